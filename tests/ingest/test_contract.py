@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from tests.ingest.samples import ARCHIVES, COMPRESSIONS, SPELLINGS, billed, content, jsonl, values_in, zipped
 from tokentax.errors import TokentaxError
-from tokentax.ingest import dispatch, has_skips, read_traces
+from tokentax.ingest import files, has_skips, read_traces
+from tokentax.ingest.reader import Reader
 from tokentax.ingest.readers import readers
 from tokentax.table.records import CallTable
 
@@ -76,11 +77,16 @@ def assert_sound(table):
 
 
 def test_every_reader_has_a_fixture(monkeypatch):
-    used, switch = set(), dispatch.Dispatcher._switch_to
-    monkeypatch.setattr(dispatch.Dispatcher, "_switch_to", lambda self, kind: (used.add(kind), switch(self, kind)))
+    used, switch = set(), files.Dispatcher._switch_to
+    monkeypatch.setattr(files.Dispatcher, "_switch_to", lambda self, kind: (used.add(kind), switch(self, kind)))
     read_traces(FOLDERS, workers=1)
     assert [kind.title for kind in readers() if kind not in used] == []
     assert sorted(path for path in FIXTURES.iterdir() if path.is_dir()) == FOLDERS
+
+
+def test_a_reader_that_can_join_files_says_so():
+    for kind in readers():
+        assert kind.joins_files == (kind.combine.__func__ is not Reader.combine.__func__), kind.title
 
 
 @each_format

@@ -7,7 +7,7 @@ import pytest
 from tests.ingest.samples import jsonl, transcript
 from tokentax.ingest import read_traces, workers
 from tokentax.ingest.files import read_source
-from tokentax.ingest.sources import Source, find_sources
+from tokentax.ingest.io.sources import Source, find_sources
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Read traces of any supported format into the call table."""
 
-from tokentax.ingest.diagnostics import has_skips, tally
-from tokentax.ingest.discovery import Location, discover
+from tokentax.ingest.errors import has_skips, tally
+from tokentax.ingest.io.sources import Location, discover
 from tokentax.ingest.pipeline import read_traces
 from tokentax.ingest.selection import Selection
 

@@ -10,10 +10,11 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from tokentax.effects import classify
+from tokentax.ingest.errors import skip_if_malformed
 from tokentax.steps.attach import ATTACH_MARK, attach, detach
 from tokentax.steps.output import MAX_TEXT_CHARS, clip, exit_code_in, reports_failure, text_of
 from tokentax.steps.step import step_name
-from tokentax.table.records import Action, Call, Run
+from tokentax.table.records import Action, Call, Diagnostic, Run
 
 MEDIA_CHARS = 6000
 """An image or a document weighs about as much as this much text, whatever the size of its encoding."""
@@ -36,6 +37,15 @@ def new_action(call_id: object, tool: object, arguments: Any) -> Action:
         args = {} if args is None else {"input": arguments}
     tool = sys.intern(tool) if tool and isinstance(tool, str) else UNNAMED_TOOL
     return Action(str(call_id or ""), tool, sys.intern(step_name(tool, args)), _bounded(args), classify(tool, args))
+
+
+def add_blocks(call: Call, content: Any, tool_type: str, diagnostics: list[Diagnostic]) -> None:
+    """Give a call the text and tool calls in its content blocks. It stays in the bill whatever they hold."""
+    with skip_if_malformed("the content of a reply", call.path, call.line, diagnostics):
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+        call.text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
+        requests = (block for block in blocks if block["type"] == tool_type)
+        call.actions = [new_action(block.get("id"), block.get("name"), block.get("arguments")) for block in requests]
 
 
 def _bounded(value: Any) -> Any:

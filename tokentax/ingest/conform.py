@@ -8,10 +8,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import FieldInfo, fields, replace
 
-from tokentax.ingest import limits
 from tokentax.ingest.build import UNNAMED_TOOL
-from tokentax.ingest.diagnostics import encodable
+from tokentax.ingest.errors import encodable
 from tokentax.table.records import Diagnostic, Run
+
+ARGUMENT_DEPTH = 64
+"""Levels of a tool's arguments that are kept. A record as a whole may nest as far as Python can recurse."""
 
 Row = TypeVar("Row", bound=Struct)
 
@@ -42,7 +44,7 @@ def conform(run: Run, diagnostics: list[Diagnostic]) -> Run:
                 action.exit_code = None
             for value in action.args.values():
                 if isinstance(value, (dict, list)):
-                    action.args = _plain(action.args, limits.ARGUMENT_DEPTH)
+                    action.args = _plain(action.args, ARGUMENT_DEPTH)
                     break
     return run
 
@@ -66,7 +68,7 @@ def _value(value: Any, field: FieldInfo, dropped: set[str]) -> Any:
         return _repaired(value, dropped)
     if isinstance(value, list | tuple) and value and all(isinstance(item, Struct) for item in value):
         return type(value)(_repaired(item, dropped) for item in value)
-    plain = _plain(value, limits.ARGUMENT_DEPTH)
+    plain = _plain(value, ARGUMENT_DEPTH)
     for candidate in (plain, str(plain)) if type(plain) in (int, float) else (plain,):
         with suppress(*_INVALID):
             return msgspec.convert(candidate, field.type)

@@ -1,4 +1,4 @@
-"""Read one source, from its bytes to runs. This is the work that worker processes share."""
+"""Read one source and hand its records to the readers of their formats."""
 
 import sqlite3
 import sys
@@ -9,19 +9,26 @@ from typing import IO, Any
 
 from msgspec import Struct, field
 
-from tokentax.ingest import database
 from tokentax.ingest.build import unreadable_times
 from tokentax.ingest.conform import conform, note_missing_input
-from tokentax.ingest.containers import HEAD_BYTES, Member, Unpacker
-from tokentax.ingest.diagnostics import BoundedDiagnostics, cause_of, encodable, has_skips
-from tokentax.ingest.dispatch import BarrenFileError, Dispatcher, Format
+from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable, has_skips
 from tokentax.ingest.finishing import fold_rule_turns
-from tokentax.ingest.lines import read_values
-from tokentax.ingest.reader import Reader
+from tokentax.ingest.io import sqlite
+from tokentax.ingest.io.archives import HEAD_BYTES, Member, Unpacker
+from tokentax.ingest.io.json_stream import lines_by_object, read_values
+from tokentax.ingest.io.sources import STDIN, Source
+from tokentax.ingest.io.streams import Stream, as_utf8, open_file
+from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers import readers
-from tokentax.ingest.sources import STDIN, Source
-from tokentax.ingest.streams import Stream, as_utf8, open_file
 from tokentax.table.records import Diagnostic, Run
+
+Format = type[Reader[Any]]
+
+LINES_WITHOUT_RECORD = 5_000_000
+"""A file is given up after this many lines in a row that hold no record."""
+
+OPENING_LINES = 10_000
+"""Lines or records before the first one of a trace, in a file that was only found in a folder or an archive."""
 
 NO_CALLS = "a trace with no model call"
 _BROKEN_JSON = ("cut short", "invalid JSON at", "larger than", "nested too deeply")
@@ -85,9 +92,9 @@ def accept(runs: Sequence[Run], diagnostics: list[Diagnostic], parts: Sequence[A
 
 def _read_member(member: Member, named: bool, on_disk: Path | None) -> Reading:
     reading = Reading(member.path)
-    if member.head.startswith(database.MAGIC):
+    if member.head.startswith(sqlite.MAGIC):
         _read_database(on_disk or member.stream, reading, named)
-    elif member.head.startswith(database.LOG_MAGICS):
+    elif member.head.startswith(sqlite.LOG_MAGICS):
         if on_disk:
             _reject(reading, "a SQLite log, which is read with its database", named)
         else:
@@ -119,7 +126,7 @@ def _read_text(stream: Stream, reading: Reading, named: bool) -> None:
     unreadable_times.set(times)
     try:
         read_values(stream, dispatcher)
-    except BarrenFileError as stop:
+    except NoRecordsError as stop:
         stopped = stop.args[0]
     if not dispatcher.readers:
         _explain_no_trace(reading, diagnostics, dispatcher.values, stopped, named)
@@ -154,7 +161,7 @@ def _explain_no_trace(
 def _read_database(source: Path | Stream, reading: Reading, named: bool) -> None:
     diagnostics = BoundedDiagnostics()
     try:
-        with database.open_database(source) as connection:
+        with sqlite.open_database(source) as connection:
             connection.execute("SELECT count(*) FROM sqlite_master")
             for kind in readers():
                 if (parts := kind.read_database(connection, reading.path, diagnostics)) is not None:
@@ -169,7 +176,7 @@ def _read_database(source: Path | Stream, reading: Reading, named: bool) -> None
 
 def _keep(kind: Format, parts: Sequence[Any], reading: Reading, diagnostics: list[Diagnostic]) -> None:
     reading.is_trace = True
-    if not any("combine" in vars(base) for base in kind.__mro__ if base is not Reader):
+    if not kind.joins_files:
         reading.runs += accept(parts, diagnostics)
     elif parts:
         reading.parts[kind] = [conform(part, diagnostics) if isinstance(part, Run) else part for part in parts]
@@ -177,3 +184,110 @@ def _keep(kind: Format, parts: Sequence[Any], reading: Reading, diagnostics: lis
 
 def _reject(reading: Reading, cause: str, named: bool) -> None:
     reading.diagnostics.append(Diagnostic(reading.path, None, cause, "skipped_file" if named else "unrelated_file"))
+
+
+class NoRecordsError(BaseException):
+    """Ends a file that has gone on too long with no record. No handler for a reader's errors may catch it."""
+
+
+class Dispatcher:
+    """Tells formats apart record by record, so that one stream may mix them."""
+
+    def __init__(self, path: str, named: bool, diagnostics: list[Diagnostic]) -> None:
+        self.readers: dict[Format, Reader[Any]] = {}
+        self.values = 0
+        self._path = path
+        self._diagnostics = diagnostics
+        self._current: Reader[Any] | None = None
+        self._wrapped = False
+        self._patience = LINES_WITHOUT_RECORD if named else OPENING_LINES
+        self._misses = self._last_miss = 0
+
+    def take_raw(self, raw: bytes, line: int) -> bool:
+        """Whether the current reader took the line undecoded."""
+        try:
+            return self._current is not None and self._current.feed_raw(raw, line)
+        except Exception:  # The usual path either reads the line or says what is wrong with it.
+            return False
+
+    def take(self, value: Any, line: int, text: str = "") -> None:
+        """Take a decoded line, document or item of an array. `text` is its source, if that has several lines."""
+        self.values += 1
+        if isinstance(value, dict):
+            self._record(value, line, text)
+        elif not isinstance(value, list):
+            self.skip(line, "not a JSON object")
+        elif value and isinstance(value[0], dict) and "role" in value[0] and self._format_of({"messages": value}):
+            self._record({"messages": value}, line)  # Only the brackets tell one conversation from the next.
+        else:
+            self._items(value, line)
+
+    def skip(self, line: int, cause: str) -> None:
+        self._diagnostics.append(Diagnostic(self._path, line, cause))
+        self.miss(line)
+
+    def miss(self, line: int, weight: int = 1) -> None:
+        """Count a line that held nothing of a trace. A very long one weighs as many."""
+        if self._current and line > self._last_miss + 1:
+            self._misses = 0
+        self._misses += weight
+        self._last_miss = line
+        if self._misses > self._patience:
+            raise NoRecordsError(line)
+
+    def _items(self, items: list[Any], line: int) -> None:
+        try:
+            for item in items:
+                self.take(item, line)
+        except RecursionError as error:
+            self.skip(line, cause_of(error))
+
+    def _record(self, record: Record, line: int, text: str = "") -> None:
+        kind = self._format_of(record)
+        if kind is None and (self._current is None or self._wrapped) and (items := self._wrapped_items(record)):
+            if not self._wrapped:
+                message = "JSON in no known format; only the lists of records inside it were read"
+                self._diagnostics.append(Diagnostic(self._path, line, message, "note"))
+            self._wrapped = False
+            self._items(items, line)
+            self._wrapped = True
+            return
+        if kind is not None and kind is not type(self._current) and self._yields(record, kind):
+            self._switch_to(kind)
+        if self._current is None:
+            self.miss(line)
+            return
+        try:
+            if key := self._current.message_key:
+                self._current.message_lines = lines_by_object(key, record, text, line) if text else {}
+            self._current.feed(record, line)
+        except Exception as error:  # Whatever a record makes a reader raise, the other records still count.
+            self.skip(line, cause_of(error))
+
+    def _yields(self, record: Record, kind: Format) -> bool:
+        return self._current is None or (kind.interrupts(record) and not self._current.keeps(record))
+
+    def _format_of(self, record: Record) -> Format | None:
+        for kind in readers():
+            try:
+                if kind.recognises(record):
+                    return kind
+            except Exception:  # A record that breaks a reader's test is not of its format.
+                continue
+        return None
+
+    def _wrapped_items(self, record: Record, depth: int = 2) -> list[Any]:
+        """The records in an envelope such as `{"data": [...]}`, whatever its key."""
+        found: list[Any] = []
+        for value in record.values():
+            if isinstance(value, list) and any(isinstance(item, dict) and self._format_of(item) for item in value[:50]):
+                found.append(value)
+            elif isinstance(value, dict) and depth > 1:
+                found += self._wrapped_items(value, depth - 1)
+        return found
+
+    def _switch_to(self, kind: Format) -> None:
+        if kind not in self.readers:
+            self.readers[kind] = kind(self._path, self._diagnostics)
+        self._current = self.readers[kind]
+        self._patience = LINES_WITHOUT_RECORD

@@ -9,14 +9,13 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
-from tokentax.ingest.diagnostics import BoundedDiagnostics, cause_of, encodable
-from tokentax.ingest.dispatch import Format
 from tokentax.ingest.duplicates import count_once
-from tokentax.ingest.files import NO_CALLS, Reading, accept
+from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable
+from tokentax.ingest.files import NO_CALLS, Format, Reading, accept
 from tokentax.ingest.finishing import finish
+from tokentax.ingest.io.sources import find_sources
 from tokentax.ingest.readers import readers
 from tokentax.ingest.selection import Selection, select
-from tokentax.ingest.sources import find_sources
 from tokentax.ingest.workers import rare_collections, read_all
 from tokentax.table.records import CallTable, Diagnostic, Run
 

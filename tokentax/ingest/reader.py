@@ -24,13 +24,15 @@ class Reader(ABC, Generic[Part]):
 
     title: ClassVar[str]
     """The format's name in the list of supported formats."""
-    landmark: ClassVar[str | None] = None
+    joins_files: ClassVar[bool] = False
+    """Whether a run may span files. If so, what `finish` returns goes to `combine`."""
+    message_key: ClassVar[str | None] = None
     """A key that each message has, by which `line_of` finds it in an indented document."""
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         self.path = path
         self.diagnostics = diagnostics
-        self.landmark_lines: dict[int, int] = {}
+        self.message_lines: dict[int, int] = {}
 
     @staticmethod
     @abstractmethod
@@ -64,7 +66,7 @@ class Reader(ABC, Generic[Part]):
 
     @classmethod
     def combine(cls, parts: list[Part], diagnostics: list[Diagnostic]) -> list[Run]:
-        """Join the parts of all files, given in order of path. Only formats whose runs span files override this.
+        """Join the parts of all files, given in order of path. Only called if `joins_files` is set.
 
         Parts that are runs have had their types checked, and are not checked again if they are returned.
         """
@@ -79,7 +81,7 @@ class Reader(ABC, Generic[Part]):
 
     def line_of(self, message: object, line: int | None) -> int | None:
         """The line of a message within the record at `line`."""
-        return self.landmark_lines.get(id(message), line)
+        return self.message_lines.get(id(message), line)
 
     def skip(self, line: int | None, cause: str) -> None:
         """Report a record, or a piece of one, that could not be used."""

@@ -19,8 +19,8 @@ from threading import Condition, Thread
 from typing import IO
 
 from tokentax.ingest.files import Reading, read_source
-from tokentax.ingest.limits import MIB
-from tokentax.ingest.sources import Source
+from tokentax.ingest.io.sources import Source
+from tokentax.ingest.io.streams import MIB
 
 _BYTES_PER_PROCESS = 12 * MIB
 _FILE_OVERHEAD_BYTES = 20_000

@@ -7,10 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from tokentax.ingest.build import new_action
-from tokentax.ingest.diagnostics import cause_of
 from tokentax.ingest.dialogue import Heard
+from tokentax.ingest.errors import MALFORMED, cause_of
 from tokentax.ingest.exchanges.marks import History, Mark
-from tokentax.ingest.salvage import MALFORMED
 from tokentax.ingest.wire.estimate import Estimator
 from tokentax.ingest.wire.labels import Labels, first_of, name_in
 from tokentax.ingest.wire.messages import Message, merge_reply, spoken_text, tool_definitions

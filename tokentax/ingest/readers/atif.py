@@ -4,10 +4,9 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from tokentax.ingest.build import count, new_action, number, set_result, set_system, timestamp
-from tokentax.ingest.diagnostics import cause_of
 from tokentax.ingest.dialogue import Dialogue
+from tokentax.ingest.errors import MALFORMED, cause_of, skip_if_malformed
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.salvage import MALFORMED, skip_if_malformed
 from tokentax.ingest.spans.counts import inclusive
 from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.ingest.spread import share_total
@@ -34,7 +33,8 @@ class Trial(NamedTuple):
 
 class AtifReader(Reader[Trajectory | Trial]):
     title = "Harbor ATIF trajectories"
-    landmark = "source"
+    joins_files = True
+    message_key = "source"
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

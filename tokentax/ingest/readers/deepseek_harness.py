@@ -5,10 +5,9 @@ from collections.abc import Hashable
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from tokentax.ingest.build import count, set_system, timestamp
+from tokentax.ingest.build import add_blocks, count, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.salvage import add_blocks
 from tokentax.ingest.wire.messages import tool_definitions
 from tokentax.steps.output import text_of
 from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
@@ -158,6 +157,7 @@ _HANDLERS = {
 
 class DeepSeekHarnessReader(Reader[_Generation]):
     title = "DeepSeek Harness sessions"
+    joins_files = True
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)

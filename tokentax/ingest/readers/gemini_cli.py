@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from tokentax.ingest.build import count, new_action, set_result, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
+from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.salvage import skip_if_malformed
 from tokentax.steps.output import text_of
 from tokentax.table.records import Action, Call, Run, Usage
 

@@ -21,6 +21,7 @@ _WRAPPED_ID = "resp_bGl0ZWxsbT"  # `resp_`, then `litellm:` in base64
 
 class LiteLlmReader(Reader[Exchange]):
     title = "LiteLLM logging payloads"
+    joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

@@ -7,8 +7,8 @@ from typing import Any
 
 from tokentax.ingest.build import count, new_action, number, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
+from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.salvage import skip_if_malformed
 from tokentax.ingest.wire.messages import Message, merge_reply, parse_message
 from tokentax.ingest.wire.usage import has_counts, service_tier, set_usage
 from tokentax.table.records import Action, Call, Diagnostic, Run
@@ -21,7 +21,7 @@ _NOT_RUN_OPENINGS = ("The last command <command>", "Command not executed")
 
 class MiniSweAgentReader(Reader[Run]):
     title = "mini-swe-agent trajectories"
-    landmark = "role"
+    message_key = "role"
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)

@@ -30,6 +30,7 @@ class RequestLogReader(Reader[Exchange | Labels]):
     """A record is `{"request", "response"}`. One that has only a run id and labels says how that run ended."""
 
     title = "OpenAI and Anthropic request/response logs"
+    joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

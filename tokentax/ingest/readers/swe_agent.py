@@ -19,7 +19,7 @@ _EDITOR_COMMAND = re.compile(r"(\w+) *(?:(\d+):(\d+))?(.*?)\nend_of_\1\b\s*(.*)"
 
 class SweAgentReader(Reader[Run]):
     title = "SWE-agent trajectories"
-    landmark = "observation"
+    message_key = "observation"
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)

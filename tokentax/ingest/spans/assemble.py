@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar
 
-from tokentax.ingest.diagnostics import cause_of
 from tokentax.ingest.dialogue import unique_id
+from tokentax.ingest.errors import MALFORMED, cause_of
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.salvage import MALFORMED
 from tokentax.ingest.spans.estimates import estimate_missing
 from tokentax.ingest.spans.span import Span
 from tokentax.ingest.spans.threads import Thread, Threads
@@ -22,6 +21,7 @@ class SpanReader(Reader[Span]):
     """A reader of a tracing format. A trace may be split over batches and files, in any order."""
 
     harness: ClassVar[str]
+    joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tokentax.ingest.diagnostics import cause_of
+from tokentax.ingest.errors import cause_of
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.claude.stream import Session, StreamReader
 from tokentax.ingest.readers.claude.transcript import TranscriptReader
@@ -14,6 +14,7 @@ _UNDECIDED_LINES = 2000
 
 class ClaudeReader(Reader[Run | Session]):
     title = "Claude Code transcripts, and its stream-json and json output"
+    joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

@@ -83,6 +83,7 @@ class _Stream:
 
 class StreamReader(Reader[Session]):
     title = "Claude Code stream-json and json output"
+    joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

@@ -32,6 +32,7 @@ _BOOKKEEPING = {
 
 class TranscriptReader(Reader[Run]):
     title = "Claude Code transcripts"
+    joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

@@ -15,6 +15,7 @@ _BARE_HEADER = {"id", "timestamp", "instructions", "git", "cwd", "model"}
 
 class CodexReader(Reader[Thread | Events]):
     title = "Codex rollouts and `codex exec --json` events"
+    joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

@@ -3,10 +3,10 @@
 from pathlib import PurePath
 from typing import Any
 
+from tokentax.ingest.errors import MALFORMED
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.message_list.documents import Document, Settings, documents, holds_conversation, is_message
 from tokentax.ingest.readers.message_list.transcript import Transcript
-from tokentax.ingest.salvage import MALFORMED
 from tokentax.ingest.wire.estimate import Estimator
 from tokentax.ingest.wire.labels import apply_labels, labels_of, name_in, with_metadata
 from tokentax.ingest.wire.messages import parse_message
@@ -21,7 +21,8 @@ class MessageListReader(Reader[Run]):
     """A record is a whole conversation, a collection of them, one message, one response or a piece of a stream."""
 
     title = "OpenAI or Anthropic message lists, and responses without requests"
-    landmark = "role"
+    joins_files = True
+    message_key = "role"
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

@@ -4,9 +4,9 @@ from typing import Any
 
 from tokentax.ingest.build import set_system
 from tokentax.ingest.dialogue import Dialogue, Heard
+from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.message_list.documents import Settings
-from tokentax.ingest.salvage import skip_if_malformed
 from tokentax.ingest.spread import share_total
 from tokentax.ingest.wire.estimate import Estimator
 from tokentax.ingest.wire.labels import cost_in, duration_in, first_of, name_in, time_in

@@ -4,16 +4,17 @@ import sqlite3
 from typing import Any
 
 from tokentax.ingest.build import timestamp
+from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.opencode.parts import Item, Message, parse_message, parse_part, parse_session
 from tokentax.ingest.readers.opencode.runs import join
 from tokentax.ingest.readers.opencode.store import read_store
-from tokentax.ingest.salvage import skip_if_malformed
 from tokentax.table.records import Diagnostic, Run
 
 
 class OpenCodeReader(Reader[Item]):
     title = "OpenCode exports, stores and `run --format json` events"
+    joins_files = True
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)

@@ -5,9 +5,9 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.opencode.parts import Item, parse_message, parse_part, parse_session
-from tokentax.ingest.salvage import skip_if_malformed
 from tokentax.table.records import Diagnostic
 
 

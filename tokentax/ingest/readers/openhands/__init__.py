@@ -16,6 +16,7 @@ _EVENT_FOLDERS = ("events", "event_cache")
 
 class OpenHandsReader(Reader[Conversation]):
     title = "OpenHands conversations"
+    joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)

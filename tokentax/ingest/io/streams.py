@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
+MIB = 1 << 20
 CHUNK_BYTES = 1 << 18
 
 Stream = io.BufferedReader

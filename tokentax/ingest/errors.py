@@ -1,10 +1,13 @@
-"""Collect and count what went wrong with the input."""
+"""Report what is wrong with the input, and read on past a malformed record."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from tokentax.ingest import limits
 from tokentax.table.records import Diagnostic
+
+LISTED_DIAGNOSTICS = 100
+"""Of each kind, for each file. The rest are counted."""
 
 
 class Overflow(Diagnostic, frozen=True, gc=False):
@@ -23,14 +26,14 @@ class BoundedDiagnostics(list[Diagnostic]):
     def append(self, diagnostic: Diagnostic) -> None:
         group = Diagnostic(diagnostic.path, None, "", diagnostic.kind)
         self._seen[group] += 1
-        if self._seen[group] <= limits.LISTED_DIAGNOSTICS:
+        if self._seen[group] <= LISTED_DIAGNOSTICS:
             super().append(diagnostic)
 
     def summary(self) -> list[Diagnostic]:
         """The listed diagnostics, and one for each group of the others."""
         found = list(self)
         for group, seen in self._seen.items():
-            if (more := seen - limits.LISTED_DIAGNOSTICS) > 0:
+            if (more := seen - LISTED_DIAGNOSTICS) > 0:
                 what = "notes" if group.kind == "note" else "records were skipped"
                 found.append(Overflow(group.path, None, f"{more:,} more {what}", group.kind, more))
         return found
@@ -64,3 +67,18 @@ def cause_of(error: BaseException) -> str:
 def encodable(text: str) -> str:
     """The text with U+FFFD for each lone surrogate, which no encoding can write."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+"""What a wrong shape makes a reader raise."""
+
+
+@contextmanager
+def skip_if_malformed(piece: str, path: str, line: int | None, diagnostics: list[Diagnostic]) -> Iterator[None]:
+    """Report the errors that a wrong shape causes, and go on after the block."""
+    try:
+        yield
+    except KeyError as error:
+        diagnostics.append(Diagnostic(path, line, f"{piece} has no {error}"))
+    except MALFORMED as error:
+        diagnostics.append(Diagnostic(path, line, f"{piece} is malformed: {error}"))

@@ -8,12 +8,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO, NamedTuple
 
-from tokentax.ingest import limits
-from tokentax.ingest.diagnostics import cause_of, encodable
-from tokentax.ingest.streams import Chunks, Stream, chunks_of, decompressed, from_chunks
+from tokentax.ingest.errors import cause_of, encodable
+from tokentax.ingest.io.streams import MIB, Chunks, Stream, chunks_of, decompressed, from_chunks
 from tokentax.table.records import Diagnostic
 
 HEAD_BYTES = 4096
+
+CONTAINER_DEPTH = 8
+"""The most layers of compression and archives that are opened."""
+
+UNPACKED_BYTES = 1024 * MIB
+UNPACKED_RATIO = 1000
+"""A file may unpack to UNPACKED_BYTES plus this many times its own size."""
 
 
 class Member(NamedTuple):
@@ -28,7 +34,7 @@ class Unpacker:
     """Opens one input. Damage is reported and ends the stream, so whatever came before it is still read."""
 
     def __init__(self, size: int, diagnostics: list[Diagnostic]) -> None:
-        self._allowance = limits.UNPACKED_BYTES + limits.UNPACKED_RATIO * size
+        self._allowance = UNPACKED_BYTES + UNPACKED_RATIO * size
         self._diagnostics = diagnostics
 
     def piped(self, pipe: IO[bytes]) -> Stream:
@@ -36,15 +42,15 @@ class Unpacker:
 
         def arriving() -> Chunks:
             for chunk in chunks_of(pipe):
-                self._allowance += limits.UNPACKED_RATIO * len(chunk)
+                self._allowance += UNPACKED_RATIO * len(chunk)
                 yield chunk
 
         return from_chunks(arriving())
 
     def members(self, path: str, stream: Stream, depth: int = 0) -> Iterator[Member]:
         """The files in a stream. One inside an archive has a path like `logs.zip/run.jsonl`."""
-        if depth > limits.CONTAINER_DEPTH:
-            self._refuse(path, f"more than {limits.CONTAINER_DEPTH} layers of compression and archives")
+        if depth > CONTAINER_DEPTH:
+            self._refuse(path, f"more than {CONTAINER_DEPTH} layers of compression and archives")
             return
         head = stream.peek(HEAD_BYTES)[:HEAD_BYTES]
         if (chunks := decompressed(stream, head)) is not None:
@@ -87,7 +93,7 @@ class Unpacker:
             for chunk in chunks:
                 self._allowance -= len(chunk)
                 if self._allowance < 0:
-                    limit = f"{limits.UNPACKED_BYTES // limits.MIB:,} MiB plus {limits.UNPACKED_RATIO:,} times its size"
+                    limit = f"{UNPACKED_BYTES // MIB:,} MiB plus {UNPACKED_RATIO:,} times its size"
                     self._refuse(path, f"unpacks to more than {limit}, so the rest was not read; unpack it first")
                     return
                 yield chunk

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.ingest.samples import billed, jsonl, problems, read_bytes
-from tokentax.ingest import dispatch, pipeline, read_traces
+from tokentax.ingest import files, pipeline, read_traces
 from tokentax.ingest.reader import Reader
 from tokentax.table.records import Call, Run, Usage
 
@@ -10,6 +10,7 @@ class Fragile(Reader):
     """A toy format whose records say where its reader should break."""
 
     title = "toy"
+    joins_files = True
 
     def __init__(self, path, diagnostics):
         super().__init__(path, diagnostics)
@@ -41,7 +42,7 @@ class Fragile(Reader):
 
 @pytest.fixture(autouse=True)
 def toy_format(monkeypatch):
-    for module in (dispatch, pipeline):
+    for module in (files, pipeline):
         monkeypatch.setattr(module, "readers", lambda: (Fragile,))
 
 

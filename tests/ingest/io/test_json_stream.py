@@ -4,7 +4,8 @@ import pytest
 
 from tests.ingest.samples import SPELLINGS, billed, content, inputs, jsonl, problems, read_bytes, transcript
 from tokentax.errors import TokentaxError
-from tokentax.ingest import documents, has_skips, limits, lines, read_traces, tally
+from tokentax.ingest import files, has_skips, read_traces, tally
+from tokentax.ingest.io import json_stream
 
 RECORDS = transcript()
 CLEAN = jsonl(RECORDS)
@@ -15,9 +16,8 @@ LINES = CLEAN.splitlines(keepends=True)
 def buffers(request, monkeypatch):
     """With tiny buffers, small input takes the paths that huge input does."""
     if request.param == "cramped":
-        monkeypatch.setattr(lines, "_BLOCK_BYTES", 200)
-        monkeypatch.setattr(lines, "WINDOW_CHARS", 150)
-        monkeypatch.setattr(documents, "WINDOW_CHARS", 150)
+        monkeypatch.setattr(json_stream, "_BLOCK_BYTES", 200)
+        monkeypatch.setattr(json_stream, "WINDOW_CHARS", 150)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -105,8 +105,8 @@ def test_deep_nesting_is_refused(tmp_path):
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_a_record_past_the_size_limit_is_refused(tmp_path, monkeypatch, indent):
-    monkeypatch.setattr(lines, "_BLOCK_BYTES", 1000)
-    monkeypatch.setattr(limits, "RECORD_BYTES", 5000)
+    monkeypatch.setattr(json_stream, "_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(json_stream, "RECORD_BYTES", 5000)
     table = read_bytes(tmp_path, json.dumps({"image": "x" * 900_000}, indent=indent).encode() + b"\n" + CLEAN)
     assert inputs(table) == [1000, 2000, 3000]
     assert problems(table) == [(1, "skipped_record", "larger than the limit of 256 MiB for one record")]
@@ -127,7 +127,7 @@ def test_many_bad_lines_are_counted_but_not_all_listed(tmp_path):
 
 
 def test_endless_blank_lines_end_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "BARREN_LINES", 50)
+    monkeypatch.setattr(files, "LINES_WITHOUT_RECORD", 50)
     table = read_bytes(tmp_path, CLEAN + b"\n" * 1000)
     assert problems(table) == [(58, "skipped_file", "too many lines with no record; gave up")]
 

@@ -7,8 +7,9 @@ import pytest
 import zstandard
 
 from tests.ingest.samples import ARCHIVES, COMPRESSIONS, inputs, jsonl, problems, read_bytes, transcript, zipped
-from tokentax.ingest import has_skips, limits, read_traces
-from tokentax.ingest.database import open_database
+from tokentax.ingest import has_skips, read_traces
+from tokentax.ingest.io import archives
+from tokentax.ingest.io.sqlite import open_database
 
 CLEAN = jsonl(transcript())
 
@@ -49,8 +50,8 @@ def test_a_damaged_container_is_one_skip(tmp_path, data):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", limits.MIB)
-    table = read_bytes(tmp_path, zstandard.compress(CLEAN) + zstandard.compress(b" " * 50 * limits.MIB))
+    monkeypatch.setattr(archives, "UNPACKED_BYTES", archives.MIB)
+    table = read_bytes(tmp_path, zstandard.compress(CLEAN) + zstandard.compress(b" " * 50 * archives.MIB))
     assert inputs(table) == [1000, 2000, 3000]
     assert "unpacks to more than 1 MiB plus 1,000 times its size" in table.diagnostics[0].message
 
