@@ -8,7 +8,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 
 
 def _shared(name):
@@ -24,9 +25,9 @@ def corpus():
 
 
 @pytest.fixture(scope="session")
-def cases():
-    """The worked example, kept outside the repository."""
-    return _shared("cases")
+def worked_example():
+    """Synthetic logs whose figures are worked out on paper in the README beside them."""
+    return ROOT / "examples" / "worked"
 
 
 @pytest.fixture(autouse=True)

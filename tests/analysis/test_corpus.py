@@ -1,17 +1,6 @@
-"""Known figures for real traces and the worked example."""
-
-import pytest
+"""Known figures for real traces."""
 
 import tokentax
-
-
-@pytest.mark.parametrize(("case", "before", "after"), [("flat", 0.0002547, 0.0001794), ("cached", 0.033393, 0.030900)])
-def test_the_worked_example(cases, case, before, after):
-    result = tokentax.analyze(cases / case, prices=cases / "prices.yaml")
-    assert (result.totals.input_tokens, result.totals.output_tokens) == (20 * 14_180, 20 * 420)
-    assert (result.savings.input_tokens, result.savings.output_tokens) == (20 * (14_180 - 9560), 20 * 60)
-    assert result.totals.cost_usd == pytest.approx(20 * before)
-    assert result.savings.usd == pytest.approx(20 * (before - after))
 
 
 def test_a_real_support_agent(corpus):

@@ -98,6 +98,19 @@ def test_added_tokens_are_written_once_then_read_until_a_compaction(priced):
     assert prompts(run, [AddTokens(1, 500)], biller)[1:] == [(5060, 3000, 2060), (7120, 5060, 2060), (2000, 0, 2000)]
 
 
+@pytest.mark.parametrize("later_edits", [[], [AddTokens(2, 100)]], ids=["alone", "with an edit after it"])
+@pytest.mark.parametrize(
+    ("logged_read", "read"),
+    [(2400, 2900), (2304, 2804), (2272, 2772), (2271, 2271)],
+    ids=["all", "rounded down to 18 blocks", "one block short", "over one block short"],
+)
+def test_a_cache_read_within_128_tokens_of_an_edit_has_reached_it(priced, later_edits, logged_read, read):
+    """500 tokens go at the end of a prompt of 2,400. The next call reads them too if it read to 2,400 - 128 = 2,272."""
+    run, biller = priced([(2000, 50, 0, 2000), (2400, 40, 2000, 400), (4000, 80, logged_read, 4000 - logged_read)])
+    size = 4600 if later_edits else 4500
+    assert prompts(run, [AddTokens(1, 500), *later_edits], biller)[-1] == (size, read, size - read)
+
+
 def test_a_smaller_prefix_outlives_a_compaction(priced):
     run, biller = priced([*LOOP[:2], (2500, 10, 2000, 500)], compacted={2})
     assert prompts(run, [ResizePrefix(-1000)], biller) == [(2000, 0, 2000), (3560, 2000, 1560), (1500, 1000, 500)]

@@ -116,9 +116,10 @@ def test_injected_notes_are_not_the_user_speaking(tmp_path):
     assert read(tmp_path, [line]).runs[0].calls[0].user_text == "Hi"
 
 
-@pytest.mark.parametrize(("name", "runs"), [("flat", 20), ("cached", 20), ("failures", 30)])
-def test_the_worked_example(cases, name, runs):
-    assert [prompts(run) for run in read_traces([cases / name]).runs] == [[3000, 4560, 6620]] * runs
+@pytest.mark.parametrize(("name", "runs"), [("no-cache", 10), ("cache", 10), ("failures", 15)])
+def test_the_worked_example(worked_example, name, runs):
+    table = read_traces([worked_example / f"{name}.jsonl"])
+    assert [prompts(run) for run in table.runs] == [[2000, 2400, 4000, 5000]] * runs
 
 
 def test_recorded_provider_traffic(corpus):
