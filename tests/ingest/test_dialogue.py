@@ -25,7 +25,7 @@ def test_a_call_with_no_usage_extends_the_last_logged_prompt(dialogue):
 
 
 def test_nothing_is_tokenized_while_usage_is_logged(dialogue, monkeypatch):
-    monkeypatch.setattr("tokentax.ingest.wire.estimate.count_tokens", None)
+    monkeypatch.setattr("tokentax.ingest.estimates.count_tokens", None)
     dialogue.say("x" * 5000)
     call = add(dialogue, usage=Usage(10, 1), text="y" * 5000)
     assert (call.estimated, call.user_chars) == (False, 5000)

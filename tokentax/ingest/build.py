@@ -1,7 +1,5 @@
 """What readers use to turn logged values into bounded rows of the call table."""
 
-import json
-import math
 import sys
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -11,6 +9,8 @@ from msgspec.structs import replace
 
 from tokentax.effects import classify
 from tokentax.ingest.errors import skip_if_malformed
+from tokentax.providers.fields import number
+from tokentax.providers.messages import parse_arguments
 from tokentax.steps.attach import ATTACH_MARK, attach, detach
 from tokentax.steps.output import MAX_TEXT_CHARS, clip, exit_code_in, reports_failure, text_of
 from tokentax.steps.step import step_name
@@ -18,7 +18,6 @@ from tokentax.table.records import Action, Call, Diagnostic, Run
 
 MEDIA_CHARS = 6000
 """An image or a document weighs about as much as this much text, whatever the size of its encoding."""
-_MAX_COUNT = 10**12
 UNNAMED_TOOL = "(unnamed)"
 
 unreadable_times: ContextVar[list[str]] = ContextVar("unreadable_times")
@@ -27,14 +26,7 @@ unreadable_times: ContextVar[list[str]] = ContextVar("unreadable_times")
 
 def new_action(call_id: object, tool: object, arguments: Any) -> Action:
     """A tool call. `arguments` is an object or its JSON text; anything else is kept under `input`."""
-    args = arguments
-    if isinstance(args, str):
-        try:
-            args = json.loads(args) if args.strip() else {}
-        except (ValueError, RecursionError):
-            args = arguments
-    if not isinstance(args, dict):
-        args = {} if args is None else {"input": arguments}
+    args = parse_arguments(arguments)
     tool = sys.intern(tool) if tool and isinstance(tool, str) else UNNAMED_TOOL
     return Action(str(call_id or ""), tool, sys.intern(step_name(tool, args)), _bounded(args), classify(tool, args))
 
@@ -118,31 +110,6 @@ def estimate_usage(call: Call, prompt_tokens: int, output_tokens: int) -> None:
 
 def set_system(run: Run, text: str) -> None:
     run.system, run.system_chars = clip(text), len(text)
-
-
-def count(value: object) -> int:
-    """A token count, which may be logged as a string or a float. Absent is 0; anything else raises ValueError."""
-    if type(value) is int and 0 <= value < _MAX_COUNT:
-        return value
-    found = value if value is None or type(value) is int else number(value)
-    if found is None:
-        return 0
-    if not 0 <= found < _MAX_COUNT:
-        raise ValueError(f"{found:g} is not a token count")
-    return int(found)
-
-
-def number(value: object) -> float | None:
-    """A finite number, which may be logged as a string. None for null, an empty string or NaN."""
-    if value is None or value == "":
-        return None
-    if isinstance(value, bool) or not isinstance(value, (int, float, str)):
-        raise ValueError(f"expected a number, found {type(value).__name__}")
-    try:
-        found = float(value)
-    except (ValueError, OverflowError):
-        raise ValueError(f"expected a number, found {str(value)[:40]!r}") from None
-    return found if math.isfinite(found) else None
 
 
 def timestamp(value: object) -> float | None:

@@ -5,11 +5,11 @@ from typing import Any
 from msgspec import Struct, field
 
 from tokentax.ingest.build import add_user_text, copy_result, new_result, set_result
+from tokentax.ingest.estimates import Estimator
 from tokentax.ingest.finishing import MAX_GAP_S
-from tokentax.ingest.wire.estimate import Estimator
-from tokentax.ingest.wire.messages import Message, ToolCall, ToolResult, spoken_text
+from tokentax.providers.messages import Message, ToolCall, ToolResult, spoken_text
 from tokentax.steps.output import clip
-from tokentax.steps.wire import is_rule_turn
+from tokentax.steps.step import is_rule_turn
 from tokentax.table.records import Action, Call, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
@@ -32,8 +32,8 @@ class Heard(Struct, gc=False, array_like=True):
     user_chars: int = 0
 
     def add(self, message: Message) -> None:
-        self.results += [new_result(*result) for result in message.results]
-        if text := spoken_text(message):
+        self.results += [new_result(one.id, one.content, one.is_error, one.exit_code) for one in message.results]
+        if message.role == "user" and (text := spoken_text(message.text)):
             add_user_text(self, text)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from tokentax.ingest.wire.responses import SHORTEST_RESPONSE_ID
+from tokentax.ingest.responses import SHORTEST_RESPONSE_ID
 from tokentax.table.records import Call, Run
 
 

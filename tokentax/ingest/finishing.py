@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from tokentax.ingest.build import has_attachment, new_action, set_result
 from tokentax.steps.attach import ATTACHED_ID_SUFFIX, Attached, attach, detach
 from tokentax.steps.output import CUT_MARK, clip
-from tokentax.steps.step import RULE_ID_PREFIX
-from tokentax.steps.wire import is_rule_turn
+from tokentax.steps.step import RULE_ID_PREFIX, is_rule_turn
 from tokentax.table.growth import apportion
 from tokentax.table.records import Action, Call, Run
 

@@ -8,8 +8,8 @@ from typing import Any, Literal, overload
 
 from msgspec import Struct
 
-from tokentax.steps.step import USER, Step, Turn, request_key
-from tokentax.steps.wire import is_rule_turn, without_notes
+from tokentax.providers.messages import spoken_text
+from tokentax.steps.step import USER, Step, Turn, is_rule_turn, request_key
 
 _MAX_REMEMBERED_CHARS = 500
 
@@ -124,7 +124,7 @@ def _turns(reply: list[Message], heard: list[Message]) -> list[Turn]:
     results: list[Result] = []
     for message in heard:
         results.extend(message.results)
-        if message.text and message.role == "user" and (text := without_notes(message.text)):
+        if message.text and message.role == "user" and (text := spoken_text(message.text)):
             said.append(text)
     if said or not reply:
         turns.append(Turn([Step(USER, {}, "\n".join(said))]))

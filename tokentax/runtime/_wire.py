@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from tokentax.providers.responses import _ARGUMENT_FIELDS as CALL_ITEMS
 from tokentax.runtime._history import Message, Result
-from tokentax.steps.wire import CALL_ITEMS
 
 _LISTS = (list, tuple)
 _SIGNED_FIELDS = ("reasoning_content", "reasoning_details", "thinking_blocks")

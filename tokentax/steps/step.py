@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from tokentax.steps.output import clip, exit_code_in, is_empty, json_in, reports_failure, stable_lines, text_of
 from tokentax.steps.shell import command_name, command_of
@@ -19,6 +19,19 @@ _INCIDENTAL = frozenset(
     {"description", "justification", "explanation", "summary", "security_risk", "timeout", "timeout_ms"}
     | {"yield_time_ms", "max_output_tokens"}
 )
+
+
+class _Identified(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+def is_rule_turn(calls: Sequence[_Identified]) -> bool:
+    """Return whether rules made these tool calls in place of the model."""
+    for call in calls:  # The runtime asks this of every turn, and `all` takes three times as long.
+        if not call.id.startswith(RULE_ID_PREFIX):
+            return False
+    return bool(calls)
 
 
 def essential_args(tool: str, args: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from tests.ingest.api_logs import (
 )
 from tokentax.ingest import read_traces
 from tokentax.ingest.exchanges import marks
-from tokentax.ingest.wire.messages import parse_message
+from tokentax.providers.parse import parse_message
 
 THREE_RUNS = [[f"{name} {step}" for step in range(3)] for name in "abc"]
 

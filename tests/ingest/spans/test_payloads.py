@@ -1,6 +1,7 @@
 import pytest
 
 from tokentax.ingest.spans.payloads import read_request, read_response, tool_result
+from tokentax.providers.messages import ToolCall, ToolResult
 
 ARGS = {"command": "ls"}
 
@@ -48,8 +49,8 @@ HISTORIES = {
 def test_every_shape_of_history_reads_alike(shape):
     said, asked, answered = read_request(HISTORIES[shape]).messages
     assert (said.role, said.text) == ("user", "Hi")
-    assert (asked.role, asked.tool_calls) == ("assistant", [("c", "bash", ARGS)])
-    assert [result[:2] for result in answered.results] == [("c", "a.c")]
+    assert (asked.role, asked.tool_calls) == ("assistant", [ToolCall("c", "bash", ARGS)])
+    assert [(result.id, result.content) for result in answered.results] == [("c", "a.c")]
 
 
 def test_tool_definitions_among_the_messages_are_not_results():
@@ -64,5 +65,5 @@ def test_the_response_id_is_the_providers_and_not_the_frameworks():
 
 
 def test_a_tools_output_is_taken_out_of_its_message():
-    assert tool_result('{"content": "no", "tool_call_id": "c", "status": "error"}')[:3] == ("c", "no", True)
+    assert tool_result('{"content": "no", "tool_call_id": "c", "status": "error"}') == ToolResult("c", "no", True)
     assert tool_result({"content": "data"}).content == {"content": "data"}

@@ -9,14 +9,16 @@ from msgspec import Struct
 from tokentax.ingest.build import new_action
 from tokentax.ingest.dialogue import Heard
 from tokentax.ingest.errors import MALFORMED, cause_of
+from tokentax.ingest.estimates import Estimator
 from tokentax.ingest.exchanges.marks import History, Mark
-from tokentax.ingest.wire.estimate import Estimator
-from tokentax.ingest.wire.labels import Labels, first_of, name_in
-from tokentax.ingest.wire.messages import Message, merge_reply, spoken_text, tool_definitions
-from tokentax.ingest.wire.responses import billing_fields, read_response
-from tokentax.ingest.wire.usage import has_counts
-from tokentax.steps.output import clip, text_of
-from tokentax.steps.wire import is_rule_turn
+from tokentax.ingest.labels import Labels
+from tokentax.ingest.responses import read_response
+from tokentax.providers.fields import name_in
+from tokentax.providers.messages import Message, merge_reply, spoken_text
+from tokentax.providers.parse import billing_fields, has_counts, messages_in, system_in, tool_definitions, tools_in
+from tokentax.providers.responses import stored_history
+from tokentax.steps.output import clip
+from tokentax.steps.step import is_rule_turn
 from tokentax.table.records import Action, Call, Diagnostic, ToolDefinition
 
 MAX_ANCHORS = 3
@@ -83,9 +85,9 @@ class Extractor:
             return bare
 
     def _whole(self, request: dict[str, Any], response: dict[str, Any], labels: Labels, line: int | None) -> Exchange:
-        history = History(_messages(request))
+        history = History(messages_in(request))
         reply = read_response(response, self._path, line, request.get("model"))
-        previous_id, conversation = _stored_history(request, response)
+        previous_id, conversation = stored_history(request, response)
         system = _system(request, history)
         setup = self._setup(request, history, system)
         if reply.needs_estimate:
@@ -124,42 +126,27 @@ class Extractor:
             mark, turn.reasoning = history.mark(end, reply), reply.reasoning
             known = anchored and (mark.ids, mark.content) in self._replies
             if is_rule_turn(reply.tool_calls) and not known:
-                turn.rule_actions = [new_action(*call) for call in reply.tool_calls]
+                turn.rule_actions = [new_action(call.id, call.name, call.arguments) for call in reply.tool_calls]
             elif anchored:
                 turn.mark, anchors = mark, anchors + 1
             if known or anchors == MAX_ANCHORS:
                 return turns[::-1]
 
     def _setup(self, request: dict[str, Any], history: History, system: str) -> Setup:
-        offered = first_of(request, "tools", "functions")
+        offered = tools_in(request)
         tools = next((tools for raw, tools in self._toolsets if raw == offered), None)
         if tools is None:
             tools = tool_definitions(offered)
             self._toolsets.appendleft((offered, tools))
-        opening = spoken_text(history[history.first]) if history.first < len(history) else ""
+        opening = ""
+        if history.first < len(history) and history[history.first].role == "user":
+            opening = spoken_text(history[history.first].text)
         return Setup(sys.intern(clip(system)), len(system), tools, sys.intern(clip(opening)))
 
 
-def _messages(request: dict[str, Any]) -> list[Any]:
-    messages = first_of(request, "messages", "input", "prompt")
-    if isinstance(messages, str | dict):
-        return [messages]
-    if messages is not None and not isinstance(messages, list):
-        raise ValueError(f"expected a list of messages, found {type(messages).__name__}")
-    return messages or []
-
-
 def _system(request: dict[str, Any], history: History) -> str:
-    pieces = [text_of(first_of(request, "system", "instructions") or None)]
+    pieces = [system_in(request)]
     return "\n".join(filter(None, pieces + [message.text for message in history.between(0, history.first)]))
-
-
-def _stored_history(request: dict[str, Any], response: dict[str, Any]) -> tuple[str | None, str | None]:
-    conversation = request.get("conversation") or response.get("conversation")
-    return (
-        name_in(request, "previous_response_id") or name_in(response, "previous_response_id"),
-        name_in(conversation if isinstance(conversation, dict) else {"id": conversation}, "id"),
-    )
 
 
 def _back(history: History, end: int, replies: bool) -> int:

@@ -11,7 +11,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from tokentax.ingest.wire.messages import Message, ToolCall, parse_message
+from tokentax.providers.messages import Message, ToolCall
+from tokentax.providers.parse import parse_message
 from tokentax.steps.output import text_of
 from tokentax.steps.step import RULE_ID_PREFIX
 

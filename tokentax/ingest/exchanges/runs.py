@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from tokentax.ingest.dialogue import Dialogue, Heard
 from tokentax.ingest.exchanges.exchange import Exchange
 from tokentax.ingest.exchanges.link import Link, link
-from tokentax.ingest.wire.labels import Labels, apply_labels
-from tokentax.ingest.wire.responses import SHORTEST_RESPONSE_ID
+from tokentax.ingest.labels import Labels, apply_labels
+from tokentax.ingest.responses import SHORTEST_RESPONSE_ID
 from tokentax.table.records import Call, Run
 
 

@@ -3,18 +3,19 @@
 from pathlib import PurePath
 from typing import NamedTuple
 
-from tokentax.ingest.build import count, new_action, number, set_result, set_system, timestamp
+from tokentax.ingest.build import new_action, set_result, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue
 from tokentax.ingest.errors import MALFORMED, cause_of, skip_if_malformed
+from tokentax.ingest.labels import Labels, apply_labels, labels_of
 from tokentax.ingest.reader import Reader, Record
+from tokentax.ingest.responses import set_usage
 from tokentax.ingest.spans.counts import inclusive
 from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.ingest.spread import share_total
-from tokentax.ingest.wire.labels import Labels, apply_labels, labels_of
-from tokentax.ingest.wire.messages import tool_definitions
-from tokentax.ingest.wire.usage import set_usage
+from tokentax.providers.fields import count, number
+from tokentax.providers.parse import tool_definitions
 from tokentax.steps.output import text_of
-from tokentax.steps.wire import is_rule_turn
+from tokentax.steps.step import is_rule_turn
 from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
 
 _MAX_CALLS_IN_STEP = 1000

@@ -5,10 +5,11 @@ from collections.abc import Hashable
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from tokentax.ingest.build import add_blocks, count, set_system, timestamp
+from tokentax.ingest.build import add_blocks, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.wire.messages import tool_definitions
+from tokentax.providers.fields import count
+from tokentax.providers.parse import tool_definitions
 from tokentax.steps.output import text_of
 from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
 

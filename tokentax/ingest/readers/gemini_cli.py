@@ -4,10 +4,11 @@ import re
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from tokentax.ingest.build import count, new_action, set_result, timestamp
+from tokentax.ingest.build import new_action, set_result, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
 from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.reader import Reader, Record
+from tokentax.providers.fields import count
 from tokentax.steps.output import text_of
 from tokentax.table.records import Action, Call, Run, Usage
 

@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tokentax.ingest.build import count, number, timestamp
+from tokentax.ingest.build import timestamp
 from tokentax.ingest.reader import Record
+from tokentax.ingest.responses import set_usage
 from tokentax.ingest.spans.assemble import SpanReader
 from tokentax.ingest.spans.counts import inclusive
 from tokentax.ingest.spans.payloads import decoded, first, mapping, read_request, read_response
 from tokentax.ingest.spans.span import Kind, Span
-from tokentax.ingest.wire.usage import has_counts, service_tier, set_usage
+from tokentax.providers.fields import count, number
+from tokentax.providers.parse import has_counts
+from tokentax.providers.usage import service_tier
 from tokentax.table.records import Call, Usage
 
 _KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool"}

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from tokentax.ingest.build import timestamp
 from tokentax.ingest.exchanges.exchange import Exchange, Extractor
 from tokentax.ingest.exchanges.runs import runs_of
+from tokentax.ingest.labels import Labels, cost_in, labels_of
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.wire.labels import Labels, cost_in, labels_of, name_in, object_in
-from tokentax.ingest.wire.usage import has_counts
+from tokentax.providers.fields import name_in, object_in
+from tokentax.providers.parse import has_counts
 from tokentax.table.records import Diagnostic, Run
 
 _REDACTED = "redacted-by-litellm"

@@ -5,12 +5,15 @@ import re
 from pathlib import PurePath
 from typing import Any
 
-from tokentax.ingest.build import count, new_action, number, set_system, timestamp
+from tokentax.ingest.build import new_action, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
 from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.wire.messages import Message, merge_reply, parse_message
-from tokentax.ingest.wire.usage import has_counts, service_tier, set_usage
+from tokentax.ingest.responses import set_usage
+from tokentax.providers.fields import count, number
+from tokentax.providers.messages import Message, merge_reply
+from tokentax.providers.parse import has_counts, parse_message
+from tokentax.providers.usage import service_tier
 from tokentax.table.records import Action, Call, Diagnostic, Run
 
 _COMMAND_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)(\n```|\Z)", re.DOTALL)
@@ -98,7 +101,7 @@ class _Trajectory:
     def _fill(self, call: Call, message: Message, extra: Record) -> None:
         call.text = message.text
         if message.tool_calls:
-            call.actions = [new_action(*request) for request in message.tool_calls]
+            call.actions = [new_action(request.id, request.name, request.arguments) for request in message.tool_calls]
         else:
             commands = [action["command"] for action in extra["actions"]] if "actions" in extra else _written(call.text)
             call.actions = [new_action(None, "bash", {"command": command}) for command in commands]

@@ -5,19 +5,10 @@ from typing import Any
 
 from tokentax.ingest.exchanges.exchange import Exchange, Extractor
 from tokentax.ingest.exchanges.runs import runs_of
+from tokentax.ingest.labels import Labels, apply_labels, cost_in, duration_in, labels_of, time_in
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.wire.labels import (
-    Labels,
-    apply_labels,
-    cost_in,
-    duration_in,
-    first_of,
-    labels_of,
-    object_in,
-    time_in,
-)
-from tokentax.ingest.wire.responses import is_response
-from tokentax.ingest.wire.streams import assemble, events_in, is_event
+from tokentax.providers.fields import first_of, object_in
+from tokentax.providers.parse import assemble_stream, is_response, is_stream_event, stream_events
 from tokentax.table.records import Diagnostic, Run
 
 _REQUESTS = ("request", "request_body", "req", "kwargs", "params")
@@ -41,13 +32,13 @@ class RequestLogReader(Reader[Exchange | Labels]):
     @staticmethod
     def recognises(record: Record) -> bool:
         response = first_of(record, *_RESPONSES)
-        if (response is None and "request" not in record) or is_event(record):
+        if (response is None and "request" not in record) or is_stream_event(record):
             return False
         request = _request(record)
         if request and request is not record and ("response" in record or "error" in record):
             return "model" in request or "messages" in request or is_response(_body(response))
         response = _body(response)
-        return is_response(response) or (isinstance(response, list) and any(map(is_event, response[:3])))
+        return is_response(response) or (isinstance(response, list) and any(map(is_stream_event, response[:3])))
 
     def feed(self, record: Record, line: int | None) -> None:
         request, response, labels = _request(record), _response(record), labels_of(record)
@@ -106,7 +97,7 @@ def _response(record: Record) -> Record | None:
     """The whole response, or None if the request failed or is still running."""
     response = _body(first_of(record, *_RESPONSES))
     if isinstance(response, list):
-        response = assemble(response)
+        response = assemble_stream(response)
     if not response or str(first_of(object_in(record, *_RESPONSES), "status_code", "status")).startswith(("4", "5")):
         return None
     if not isinstance(response, dict):
@@ -127,6 +118,6 @@ def _body(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return events_in(value) if value.lstrip().startswith(("data:", "event:")) else json.loads(value)
+        return stream_events(value) if value.lstrip().startswith(("data:", "event:")) else json.loads(value)
     except (ValueError, RecursionError):
         return value

@@ -6,11 +6,13 @@ from collections import defaultdict, deque
 from pathlib import PurePath
 from typing import Any
 
-from tokentax.ingest.build import count, new_action, number, set_system
+from tokentax.ingest.build import new_action, set_system
 from tokentax.ingest.dialogue import Dialogue
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.spread import share_total
-from tokentax.ingest.wire.messages import ToolCall, parse_message
+from tokentax.providers.fields import count, number
+from tokentax.providers.messages import ToolCall
+from tokentax.providers.parse import parse_message
 from tokentax.steps.output import text_of
 from tokentax.table.records import Action, Call, Run, Usage
 
@@ -62,7 +64,8 @@ class SweAgentReader(Reader[Run]):
                 continue
             call = Call(self.path, self.line_of(step, line), model=str(model) if model else None, text=reply)
             if tool_calls[command]:
-                call.actions = [new_action(*tool_calls[command].popleft())]
+                asked = tool_calls[command].popleft()
+                call.actions = [new_action(asked.id, asked.name, asked.arguments)]
             elif command:
                 call.actions = [_written_action(command)]
             dialogue.add(call)

@@ -4,9 +4,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentax.ingest.build import count
 from tokentax.ingest.spans.payloads import first
-from tokentax.ingest.wire.usage import any_usage, logs_cache
+from tokentax.providers.chat import logs_cache
+from tokentax.providers.fields import count
+from tokentax.providers.parse import parse_usage
 from tokentax.table.records import Call, Usage
 
 _INPUT = ("input", "input_tokens", "prompt_tokens", "promptTokens")
@@ -27,7 +28,7 @@ def inclusive(usage: Usage, total: int = 0) -> Usage:
 def set_langfuse_usage(call: Call, details: dict[str, Any]) -> bool:
     """Read Langfuse's free-form counts, which are disjoint unless `total` shows otherwise. False if there are none."""
     if any(isinstance(value, dict) for value in details.values()):
-        call.usage, call.cache_logged = any_usage(details), logs_cache(details)
+        call.usage, call.cache_logged = parse_usage(details), logs_cache(details)
         return call.usage != Usage()
     prompt, output = count(first(details, *_INPUT)), count(first(details, *_OUTPUT))
     read = _largest(details, "cache_read", "cached", "cache_hit")

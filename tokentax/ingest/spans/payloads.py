@@ -3,7 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from tokentax.ingest.wire.messages import Message, ToolCall, ToolResult, merge_reply, parse_message, tool_definitions
+from tokentax.providers.messages import Message, ToolCall, ToolResult, merge_reply
+from tokentax.providers.parse import parse_message, tool_definitions
 from tokentax.table.records import ToolDefinition
 
 _LANGCHAIN_ROLES = {"SystemMessage": "system", "HumanMessage": "user", "AIMessage": "assistant", "ToolMessage": "tool"}

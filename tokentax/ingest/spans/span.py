@@ -9,9 +9,9 @@ from msgspec import Struct, field
 
 from tokentax.ingest.build import MEDIA_CHARS, add_user_text, new_action, new_result, set_result
 from tokentax.ingest.spans.payloads import Request, tool_arguments, tool_result
-from tokentax.ingest.wire.messages import Message
+from tokentax.providers.messages import Message
 from tokentax.steps.output import clip, text_of
-from tokentax.steps.wire import is_rule_turn
+from tokentax.steps.step import is_rule_turn
 from tokentax.table.records import Action, Call, ToolDefinition
 
 Kind = Literal["model", "tool", "agent", "content", "other"]
@@ -75,7 +75,7 @@ class Span(Struct, gc=False):
             self.prompt = _prompt(request, self.call, sized=not self.metered)
         if reply is not None:
             self.call.text = clip(reply.text)
-            self.call.actions = [new_action(*tool_call) for tool_call in reply.tool_calls]
+            self.call.actions = [new_action(one.id, one.name, one.arguments) for one in reply.tool_calls]
             self.reply_mark = _mark([reply])
 
     def set_tool(self, tool: object, call_id: object, arguments: Any, output: Any) -> None:
@@ -100,8 +100,8 @@ def _prompt(request: Request, call: Call, sized: bool) -> Prompt:
         if message.role == "user" and (message.text or message.media):
             add_user_text(call, message.text)
         if is_rule_turn(message.tool_calls):
-            prompt.rule_turns.append([new_action(*tool_call) for tool_call in message.tool_calls])
-        prompt.results += [new_result(*result) for result in message.results]
+            prompt.rule_turns.append([new_action(one.id, one.name, one.arguments) for one in message.tool_calls])
+        prompt.results += [new_result(one.id, one.content, one.is_error, one.exit_code) for one in message.results]
     return prompt
 
 
@@ -117,7 +117,9 @@ def _last_reply(messages: Sequence[Message]) -> tuple[int, int]:
 
 
 def _digest(messages: Sequence[Message]) -> bytes:
-    outline = [(message.role, message.text, [call[:2] for call in message.tool_calls]) for message in messages]
+    outline = [
+        (message.role, message.text, [(call.id, call.name) for call in message.tool_calls]) for message in messages
+    ]
     return blake2b(repr(outline).encode(), digest_size=12).digest()
 
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
-from tokentax.ingest.build import count, number
 from tokentax.ingest.reader import Record
 from tokentax.ingest.spread import spread
-from tokentax.ingest.wire.usage import anthropic_usage
+from tokentax.providers import anthropic
+from tokentax.providers.fields import count, number
 from tokentax.table.records import Call, Run, Usage
 
 _FRAMING_CHARS = 100  # What a reply costs beyond its content.
@@ -52,7 +52,7 @@ class Result(Struct):
 
 def result_of(record: Record, session: str, line: int | None) -> Result:
     models: dict[str, Any] = record.get("modelUsage") or {}
-    turn = anthropic_usage(record.get("usage") or {})
+    turn = anthropic.parse_usage(record.get("usage") or {})
     return Result(
         str(record.get("uuid") or f"{session}:{record.get('duration_ms')}:{turn.input_tokens}:{turn.output_tokens}"),
         line,

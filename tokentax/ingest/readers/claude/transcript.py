@@ -5,10 +5,10 @@ from functools import partial
 
 import msgspec
 
-from tokentax.ingest.build import number
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.claude.conversation import Conversation
 from tokentax.ingest.readers.claude.lines import Line, line_of
+from tokentax.providers.fields import number
 from tokentax.table.records import Call, Diagnostic, Run
 
 _MESSAGES = ("assistant", "user")

@@ -7,11 +7,13 @@ from itertools import accumulate
 
 from msgspec import Struct, field
 
-from tokentax.ingest.build import new_action, number, set_result
+from tokentax.ingest.build import new_action, set_result
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex.rollout import usage_since
 from tokentax.ingest.spread import spread
-from tokentax.ingest.wire.usage import logs_cache, openai_usage
+from tokentax.providers import chat
+from tokentax.providers.chat import logs_cache
+from tokentax.providers.fields import number
 from tokentax.steps.output import clip
 from tokentax.table.records import Action, Call, Run, Usage
 from tokentax.tokens import CHARS_PER_TOKEN
@@ -44,7 +46,7 @@ class Events(Struct):
         elif kind in ("turn.completed", "turn.failed"):
             if usage := event.get("usage"):
                 turn = self.turns[-1]
-                turn.total, turn.cache_logged = openai_usage(usage), logs_cache(usage)
+                turn.total, turn.cache_logged = chat.parse_usage(usage), logs_cache(usage)
                 turn.calls = turn.calls or [Call(self.run.path, line)]
             self.turns.append(Turn())
             self.running, self.answered = {}, True

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
-from tokentax.ingest.build import number, set_system, timestamp
+from tokentax.ingest.build import set_system, timestamp
 from tokentax.ingest.finishing import MAX_GAP_S
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex import items
 from tokentax.ingest.readers.codex.replies import Replies
-from tokentax.ingest.wire.usage import openai_usage, service_tier
+from tokentax.providers import chat
+from tokentax.providers.fields import number
+from tokentax.providers.usage import service_tier
 from tokentax.table.records import Call, Run, ToolDefinition, Usage
 
 _UUID_CHARS = 32  # Early turn ids were counters, which are not unique.
@@ -155,9 +157,9 @@ class Rollout:
 
     def _add_count(self, info: Record, inherited: bool) -> None:
         """The older kind of usage. It is repeated whenever rate limits change, so only a new total is a new call."""
-        total = openai_usage(info.get("total_token_usage") or {})
+        total = chat.parse_usage(info.get("total_token_usage") or {})
         last = info.get("last_token_usage")
-        usage = openai_usage(last) if last else usage_since(total, self._total)
+        usage = chat.parse_usage(last) if last else usage_since(total, self._total)
         if info.get("total_token_usage"):
             if total == self._total:
                 return
@@ -177,7 +179,7 @@ class Rollout:
 
     def _add_record(self, record: Record) -> None:
         """The newer kind of usage. Most are mirrored by the older kind, just before or after."""
-        usage, response_id = openai_usage(record["usage"]), _text(record.get("response_id"))
+        usage, response_id = chat.parse_usage(record["usage"]), _text(record.get("response_id"))
         call = self._only_counted
         if call and _size(call.usage) == _size(usage):
             self.thread.counts[response_id or call.id] = self.thread.counts.pop(call.id)

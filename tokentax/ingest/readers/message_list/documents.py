@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from tokentax.ingest.labels import with_metadata
 from tokentax.ingest.reader import Record
-from tokentax.ingest.wire.labels import first_of, name_in, with_metadata
-from tokentax.ingest.wire.messages import tool_definitions
+from tokentax.providers.fields import first_of, name_in
+from tokentax.providers.parse import tool_definitions
 from tokentax.steps.output import text_of
 from tokentax.table.records import ToolDefinition
 

@@ -4,14 +4,13 @@ from pathlib import PurePath
 from typing import Any
 
 from tokentax.ingest.errors import MALFORMED
+from tokentax.ingest.estimates import Estimator
+from tokentax.ingest.labels import apply_labels, labels_of, with_metadata
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.message_list.documents import Document, Settings, documents, holds_conversation, is_message
 from tokentax.ingest.readers.message_list.transcript import Transcript
-from tokentax.ingest.wire.estimate import Estimator
-from tokentax.ingest.wire.labels import apply_labels, labels_of, name_in, with_metadata
-from tokentax.ingest.wire.messages import parse_message
-from tokentax.ingest.wire.responses import is_response
-from tokentax.ingest.wire.streams import assemble, is_event
+from tokentax.providers.fields import name_in
+from tokentax.providers.parse import assemble_stream, is_response, is_stream_event, parse_message
 from tokentax.table.records import Diagnostic, Run
 
 _MAX_OPEN_STREAMS = 64
@@ -37,15 +36,15 @@ class MessageListReader(Reader[Run]):
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        return is_message(record) or is_response(record) or is_event(record) or holds_conversation(record)
+        return is_message(record) or is_response(record) or is_stream_event(record) or holds_conversation(record)
 
     @staticmethod
     def interrupts(record: Record) -> bool:
         """Harnesses' bookkeeping lines have a type, and may hold a copy of the history."""
-        return "type" not in record or is_response(record) or is_event(record)
+        return "type" not in record or is_response(record) or is_stream_event(record)
 
     def feed(self, record: Record, line: int | None) -> None:
-        if is_event(record):
+        if is_stream_event(record):
             self._event(record, line)
         elif is_message(record) or is_response(record) or parse_message(record).role != "other":
             self._end_streams()
@@ -142,7 +141,7 @@ class MessageListReader(Reader[Run]):
     def _end_stream(self, name: str | None) -> None:
         line, events = self._streams.pop(name)
         try:
-            if is_response(response := assemble(events)):
+            if is_response(response := assemble_stream(events)):
                 self._message(response, line)
             else:
                 self.skip(line, "a stream whose start is missing")

@@ -5,14 +5,16 @@ from typing import Any
 from tokentax.ingest.build import set_system
 from tokentax.ingest.dialogue import Dialogue, Heard
 from tokentax.ingest.errors import skip_if_malformed
+from tokentax.ingest.estimates import Estimator
+from tokentax.ingest.labels import cost_in, duration_in, time_in
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.message_list.documents import Settings
+from tokentax.ingest.responses import SHORTEST_RESPONSE_ID, Reply, read_response
 from tokentax.ingest.spread import share_total
-from tokentax.ingest.wire.estimate import Estimator
-from tokentax.ingest.wire.labels import cost_in, duration_in, first_of, name_in, time_in
-from tokentax.ingest.wire.messages import Message, merge_reply, parse_message
-from tokentax.ingest.wire.responses import SHORTEST_RESPONSE_ID, Reply, billing_fields, is_response, read_response
-from tokentax.ingest.wire.usage import any_usage, has_counts, logs_cache
+from tokentax.providers.chat import logs_cache
+from tokentax.providers.fields import first_of, name_in
+from tokentax.providers.messages import Message, merge_reply
+from tokentax.providers.parse import billing_fields, has_counts, is_response, parse_message, parse_usage
 from tokentax.steps.output import clip
 from tokentax.table.records import Call, Diagnostic, Run, Usage
 
@@ -64,7 +66,7 @@ class Transcript:
             self.run.logged_cost_usd = cost_in(fields, "agent_cost", "total_cost", "total_cost_usd")
         usage = first_of(fields, "usage", "total_usage", "token_usage")
         if has_counts(usage) and calls and all(call.estimated for call in calls):
-            share_total(any_usage(usage), calls, logs_cache(usage))
+            share_total(parse_usage(usage), calls, logs_cache(usage))
 
     def _hear(self, message: Message) -> None:
         heard = Heard()

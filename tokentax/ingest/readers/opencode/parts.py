@@ -4,9 +4,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from tokentax.ingest.build import count, new_action, number, set_result, timestamp
+from tokentax.ingest.build import new_action, set_result, timestamp
 from tokentax.ingest.reader import Record
-from tokentax.ingest.wire.labels import object_in
+from tokentax.providers.fields import count, number, object_in
 from tokentax.steps.output import clip
 from tokentax.table.records import Action, Usage
 

@@ -3,12 +3,13 @@
 from collections import Counter
 from pathlib import PurePath
 
-from tokentax.ingest.build import number, timestamp
+from tokentax.ingest.build import timestamp
+from tokentax.ingest.labels import Labels, labels_of
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.openhands.conversation import Conversation, build_run
 from tokentax.ingest.readers.openhands.events import is_event, read_event, token_usage
 from tokentax.ingest.spans.payloads import first, mapping
-from tokentax.ingest.wire.labels import Labels, labels_of
+from tokentax.providers.fields import number
 from tokentax.table.records import Call, Diagnostic, Run
 
 _EVENT_FOLDERS = ("events", "event_cache")

@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tokentax.ingest.build import count, new_action, new_result, number, timestamp
+from tokentax.ingest.build import new_action, new_result, timestamp
 from tokentax.ingest.reader import Record
+from tokentax.ingest.responses import set_usage
 from tokentax.ingest.spans.counts import inclusive
 from tokentax.ingest.spans.payloads import first, mapping
-from tokentax.ingest.wire.messages import parse_message, tool_definitions
-from tokentax.ingest.wire.usage import has_counts, set_usage
+from tokentax.providers.fields import count, number
+from tokentax.providers.parse import has_counts, parse_message, tool_definitions
 from tokentax.steps.output import clip, text_of
 from tokentax.table.records import Action, Call, ToolDefinition, Usage
 
@@ -122,7 +123,7 @@ def _read_response(event: Event, call: Call, response: Record, metadata: Record)
     reply = parse_message(response["choices"][0]["message"])
     event.text = clip(reply.text)
     asked = next((each for each in reply.tool_calls if each.id == metadata.get("tool_call_id")), None)
-    event.action = new_action(*asked) if asked else None
+    event.action = new_action(asked.id, asked.name, asked.arguments) if asked else None
 
 
 def _said(kind: Literal["system", "user"], text: str, tools: Any = None) -> Event | None:

@@ -1,13 +1,13 @@
 """Read a span's attributes, under whichever convention's names they were written."""
 
-from tokentax.ingest.build import count, number
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.otel.content import request_of, response_of
 from tokentax.ingest.readers.otel.envelopes import Event
 from tokentax.ingest.spans.counts import inclusive, set_langfuse_usage
 from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.ingest.spans.span import Kind, Span
-from tokentax.ingest.wire.usage import service_tier
+from tokentax.providers.fields import count, number
+from tokentax.providers.usage import service_tier
 from tokentax.table.records import Call, Usage
 
 _KIND_NAMES = (

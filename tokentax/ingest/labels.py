@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from tokentax.ingest.build import number, timestamp
+from tokentax.ingest.build import timestamp
+from tokentax.providers.fields import first_of, name_in, number
 from tokentax.table.records import Run
 
 _RUN_IDS = ("run_id", "session_id", "conversation_id", "thread_id", "simulation_id")
@@ -49,30 +50,6 @@ def with_metadata(record: dict[str, Any]) -> dict[str, Any]:
         if isinstance(nest := record.get(name), dict):
             record = nest | record
     return record
-
-
-def first_of(fields: dict[str, Any], *names: str) -> Any:
-    """The first of these fields that is present and not null."""
-    for name in names:
-        if (value := fields.get(name)) is not None:
-            return value
-    return None
-
-
-def object_in(fields: dict[str, Any], *names: str) -> dict[str, Any]:
-    """The first of these fields that is an object, or else an empty one."""
-    for name in names:
-        if isinstance(found := fields.get(name), dict):
-            return found
-    return {}
-
-
-def name_in(fields: dict[str, Any], *names: str) -> str | None:
-    """The first of these fields that is a string or a whole number."""
-    for name in names:
-        if type(value := fields.get(name)) in (str, int) and value != "":
-            return str(value)
-    return None
 
 
 def cost_in(fields: dict[str, Any], *names: str) -> float | None:

@@ -1,6 +1,7 @@
 import pytest
 
-from tokentax.ingest.wire.messages import ToolCall, ToolResult, parse_message, tool_definitions
+from tokentax.providers.messages import ToolCall, ToolResult
+from tokentax.providers.parse import parse_message, tool_definitions
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import pytest
 
-from tokentax.ingest.wire.usage import any_usage, logs_cache, set_usage, side_iterations
+from tokentax.ingest.responses import set_usage, side_iterations
+from tokentax.providers.chat import logs_cache
+from tokentax.providers.parse import parse_usage
 from tokentax.table.records import Call, Usage
 
 CHAT = {"prompt_tokens": 1000, "completion_tokens": 200}
@@ -43,12 +45,12 @@ CACHE = {"cache_read_input_tokens": 700, "cache_creation_input_tokens": 100}
     ],
 )
 def test_counts_are_inclusive_whatever_the_convention(logged, expected):
-    assert any_usage(logged) == Usage(*expected)
+    assert parse_usage(logged) == Usage(*expected)
 
 
 def test_a_negative_count_is_refused():
     with pytest.raises(ValueError, match="not a token count"):
-        any_usage({"prompt_tokens": -1})
+        parse_usage({"prompt_tokens": -1})
 
 
 def test_cache_detail_is_known_only_where_it_was_logged():

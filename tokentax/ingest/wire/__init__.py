@@ -1,1 +1,0 @@
-"""The shapes that providers put on the wire, which many log formats embed."""

@@ -1,0 +1,155 @@
+"""OpenAI's Chat Completions, with the additions of the servers and libraries that imitate it."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from tokentax.providers.fields import Fields, count, count_in, fields_of, first_of, object_in
+from tokentax.providers.messages import Message, ToolCall, ToolResult, compact_json, parse_tool_call
+from tokentax.table.records import Usage
+
+_READS = (
+    "cache_read_input_tokens",
+    "prompt_cache_hit_tokens",
+    "cached_input_tokens",
+    "cache_read_tokens",
+    "cached_tokens",
+)
+_WRITES = ("cache_creation_input_tokens", "cache_write_input_tokens", "cache_write_tokens", "cache_creation_tokens")
+_PROMPT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
+_OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
+_RESPONSE_FIELDS = ("id", "model", "created", "service_tier", "usage")
+
+
+def add_fields(message: Message, raw: Fields) -> None:
+    """Add to a message the tool calls and reasoning that stand beside its content."""
+    if raw.get("thinking_blocks") or raw.get("reasoning_details"):
+        message.reasoning = message.signed = True
+    elif raw.get("reasoning_content"):
+        message.signed = True
+    if message.tool_calls:  # Some frameworks list the same calls among the blocks and beside them.
+        return
+    calls = raw.get("tool_calls") or raw.get("function_call")
+    if not calls:
+        return
+    if not isinstance(calls, (list, tuple)):
+        calls = [calls]
+    for call in calls:
+        fields = fields_of(call)
+        message.tool_calls.append(parse_tool_call(fields))
+        if fields.get("extra_content"):  # Where Gemini keeps its thought signature.
+            message.signed = True
+
+
+def parse_tool_message(raw: Fields) -> Message:
+    """Parse a message of the role `tool`, or of the legacy role `function`."""
+    call_id = str(raw.get("tool_call_id") or raw.get("tool_use_id") or raw.get("id") or "")
+    failed = raw.get("is_error") is True or raw.get("error") is True or raw.get("status") == "error"
+    return Message("tool", "", [], [ToolResult(call_id, raw.get("content"), failed)])
+
+
+def reply_in(response: Fields) -> dict[str, Any]:
+    """Return the first choice of a completion as an assistant's message, still unparsed."""
+    choice = (response["choices"] or [{}])[0]
+    message = choice.get("message") or {"content": choice.get("text")}
+    return {**message, "role": "assistant"}
+
+
+def parse_usage(usage: Fields) -> Usage:
+    """Parse Chat Completions or Responses usage, with the additions of DeepSeek, LiteLLM, OpenRouter and LangChain."""
+    total = count(usage.get("total_tokens"))
+    output = count_in(usage, "completion_tokens", "output_tokens")
+    prompt = count_in(usage, "prompt_tokens", "input_tokens") or max(0, total - output)
+    read, write, long_write = _cache_counts(usage)
+    reasoning = count_in(object_in(usage, *_OUTPUT_DETAILS), "reasoning_tokens", "reasoning")
+    reasoning = reasoning or count_in(usage, "reasoning_tokens", "reasoning_output_tokens")
+    # Some compatible servers leave reasoning out of the output, or the cache out of the prompt.
+    if reasoning > output or total == prompt + output + reasoning:
+        output += reasoning
+    if read > prompt:
+        prompt += read + write
+    elif read + write > prompt:  # Older LiteLLM counted reads in the prompt, but not writes.
+        prompt += write
+    return Usage(prompt, output, read, write, long_write, reasoning)
+
+
+def _cache_counts(usage: Fields) -> tuple[int, int, int]:
+    """Return the tokens read from the cache, those written to it, and those written with the longer lifetime."""
+    details = object_in(usage, *_PROMPT_DETAILS)
+    read = count_in(details, "cached_tokens", "cache_read") or count_in(usage, *_READS)
+    write = count_in(details, *_WRITES, "cache_creation") or count_in(usage, *_WRITES)
+    lifetimes = object_in(details, "cache_creation_token_details") or object_in(usage, "cache_creation")
+    long_write = (
+        count_in(object_in(details, "cache_write_tokens_details"), "ttl_12h_tokens")
+        or count_in(object_in(usage, "cache_write_tokens_details"), "ttl_12h_tokens")
+        or count_in(lifetimes, "ephemeral_1h_input_tokens")
+    )
+    return read, max(write, long_write), long_write
+
+
+def logs_cache(usage: Fields) -> bool:
+    """Return whether usage of any API says how much was cached. Details that name no cache mean that nothing was."""
+    return first_of(usage, *_READS, *_WRITES) is not None or bool(object_in(usage, *_PROMPT_DETAILS))
+
+
+def with_hidden_reasoning(usage: Usage, raw: Fields) -> Usage:
+    """Add to the output the tokens that show only in the total. Gemini's endpoint reports its thoughts in that way."""
+    hidden = count(raw.get("total_tokens")) - usage.input_tokens - usage.output_tokens
+    if hidden <= 0:
+        return usage
+    return replace(usage, output_tokens=usage.output_tokens + hidden, reasoning_tokens=usage.reasoning_tokens + hidden)
+
+
+def assemble_stream(chunks: Sequence[Fields]) -> dict[str, Any]:
+    """Return the completion that a stream's chunks add up to. Only the first choice is kept."""
+    response: dict[str, Any] = {}
+    texts: list[str] = []
+    call_pieces: list[Fields] = []
+    for chunk in chunks:
+        for name in _RESPONSE_FIELDS:
+            if chunk.get(name):
+                response[name] = chunk[name]
+        for choice in chunk.get("choices") or ():
+            if not choice.get("index"):
+                delta = choice.get("delta") or {}
+                texts.append(delta.get("content") or "")
+                call_pieces += delta.get("tool_calls") or ()
+    message = {"content": "".join(texts), "tool_calls": _assemble_tool_calls(call_pieces)}
+    return response | {"object": "chat.completion", "choices": [{"message": message}]}
+
+
+def _assemble_tool_calls(pieces: list[Fields]) -> list[dict[str, Any]]:
+    calls: list[dict[str, Any]] = []
+    by_index: dict[object, dict[str, Any]] = {}
+    for piece in pieces:
+        call = by_index.get(piece.get("index"))
+        # Some servers give every call the same index, so a new id starts a new call too.
+        if call is None or (piece.get("id") and piece["id"] != call["id"]):
+            call = {"id": piece.get("id"), "name": None, "arguments": []}
+            by_index[piece.get("index")] = call
+            calls.append(call)
+        function = piece.get("function") or {}
+        call["name"] = function.get("name") or call["name"]
+        call["arguments"].append(function.get("arguments") or "")
+    for call in calls:
+        call["arguments"] = "".join(call["arguments"])
+    return calls
+
+
+def forge_reply(model: str, calls: Sequence[ToolCall]) -> dict[str, Any]:
+    """Return a completion that makes these tool calls and used no tokens."""
+    tool_calls = []
+    for call in calls:
+        function = {"name": call.name, "arguments": compact_json(call.arguments)}
+        tool_calls.append({"id": call.id, "type": "function", "function": function})
+    message = {"role": "assistant", "content": None, "tool_calls": tool_calls}
+    return {
+        "id": calls[0].id,
+        "object": "chat.completion",
+        "created": int(time.time()),
+        "model": model,
+        "choices": [{"index": 0, "finish_reason": "tool_calls", "message": message}],
+        "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
+    }

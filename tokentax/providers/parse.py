@@ -1,0 +1,316 @@
+"""Parse a message, request, usage object, response or stream without knowing which API it is of.
+
+Logs seldom say, and gateways and frameworks mix the APIs' fields in one object, so each value is told by its shape.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokentax.providers import anthropic, chat, responses
+from tokentax.providers.fields import Fields, fields_of, first_of, listed, number
+from tokentax.providers.messages import Message, Role, compact_json, merge_reply
+from tokentax.providers.usage import Receipt, SideUsage, service_tier
+from tokentax.steps.output import text_of
+from tokentax.steps.step import is_rule_turn
+from tokentax.table.records import Effect, ToolDefinition, Usage
+
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "model": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+_MEDIA = frozenset({"image", "image_url", "input_image", "input_audio", "document", "file", "input_file"})
+_CLIENT_TOOL_TYPES = ("function", "bash_", "text_editor_", "memory_")
+_RESPONSE_OBJECTS = ("chat.completion", "text_completion", "response", "response.compaction")
+_PURPOSES = {"response.compaction": "compaction", "list": "embedding"}
+_BILLING_FIELDS = frozenset(
+    {"id", "type", "role", "model", "usage", "stop_reason", "created", "timestamp", "run_id", "session_id"}
+)
+
+
+# Messages
+
+
+def parse_message(raw: Any) -> Message:
+    """Parse one message or item, given as JSON or as an SDK's object.
+
+    A bare string is the user's, and an item of an unknown type has the role `other`.
+    """
+    if not isinstance(raw, dict):
+        if isinstance(raw, str):
+            return Message("user", raw)
+        if raw is None or isinstance(raw, (int, float, list)):
+            raise ValueError(f"expected a message, found {type(raw).__name__}")
+        raw = fields_of(raw)
+    role = _ROLES.get(str(raw.get("role") or raw.get("type")).lower())
+    if role is None:
+        return responses.parse_item(raw)
+    if role == "tool":
+        return chat.parse_tool_message(raw)
+    message = Message(role)
+    content = raw.get("content") or raw.get("refusal")
+    if isinstance(content, str):
+        message.text = content
+    elif isinstance(content, (list, tuple)):
+        for block in content:
+            _add_block(message, block)
+    elif content:
+        _add_block(message, content)
+    chat.add_fields(message, raw)
+    return message
+
+
+def _add_block(message: Message, raw: Any) -> None:
+    if isinstance(raw, str):
+        message.add_text(raw)
+        return
+    block = fields_of(raw)
+    kind = block.get("type")
+    if kind in anthropic.BLOCKS:
+        anthropic.add_block(message, block)
+    elif kind == "reasoning":
+        message.reasoning = True
+    elif kind in _MEDIA:
+        message.media += 1
+    else:
+        text = block.get("text") or block.get("refusal")
+        if isinstance(text, str):
+            message.add_text(text)
+
+
+# Requests
+
+
+def messages_in(request: Fields) -> list[Any]:
+    """Return a request's history, still unparsed: most callers need only its end."""
+    messages = first_of(request, "messages", "input", "prompt")
+    if messages is None:
+        return []
+    if isinstance(messages, str | dict):
+        return [messages]
+    if not isinstance(messages, list):
+        raise ValueError(f"expected a list of messages, found {type(messages).__name__}")
+    return messages
+
+
+def system_in(request: Fields) -> str:
+    """Return the system prompt that a request gives outside its messages."""
+    return text_of(first_of(request, "system", "instructions") or None)
+
+
+def tools_in(request: Fields) -> Any:
+    """Return the tools that a request offers, still unparsed."""
+    return first_of(request, "tools", "functions")
+
+
+def tool_definitions(tools: Any) -> tuple[ToolDefinition, ...]:
+    """Parse the tools of a request, or of an MCP listing."""
+    if not isinstance(tools, list):
+        return ()
+    return tuple(_tool_definition(tool) for tool in tools if isinstance(tool, dict))
+
+
+def _tool_definition(tool: dict[str, Any]) -> ToolDefinition:
+    body = tool["function"] if isinstance(tool.get("function"), dict) else tool
+    name = str(body.get("name") or tool.get("server_label") or tool.get("type"))
+    effect = _declared_effect(tool.get("annotations") or body.get("annotations"))
+    return ToolDefinition(name, len(compact_json(tool)), effect)
+
+
+def _declared_effect(annotations: Any) -> Effect | None:
+    if not isinstance(annotations, dict):
+        return None
+    if annotations.get("readOnlyHint") is True:
+        return "read"
+    if annotations.get("readOnlyHint") is False or annotations.get("destructiveHint") is True:
+        return "write"
+    return None
+
+
+def callable_tools(tools: Any) -> Iterator[str]:
+    """Yield the names of the tools that a forged reply may call. `tools` holds definitions or names.
+
+    Those take JSON arguments, are run by the harness and are already shown to the model.
+    """
+    for raw in listed(tools):
+        if isinstance(raw, str):
+            yield raw
+            continue
+        tool = fields_of(raw)
+        kind = tool.get("type") or "function"
+        takes_json = kind.startswith(_CLIENT_TOOL_TYPES) or tool.get("input_schema") is not None
+        if takes_json and not tool.get("defer_loading"):
+            yield fields_of(tool.get("function") or tool).get("name", "")
+
+
+# Usage
+
+
+def has_counts(usage: object) -> bool:
+    """Return whether this is a usage object that holds token counts."""
+    if not isinstance(usage, dict):
+        return False
+    return first_of(usage, "prompt_tokens", "completion_tokens", "input_tokens", "output_tokens") is not None
+
+
+def parse_usage(usage: Fields) -> Usage:
+    """Parse the token counts of a usage object. Its field names tell whether the prompt's count includes the cache."""
+    inclusive = "prompt_tokens" in usage or "input_tokens_details" in usage
+    exclusive = "cache_read_input_tokens" in usage or "cache_creation_input_tokens" in usage
+    if exclusive and not inclusive:
+        return anthropic.parse_usage(usage)
+    return chat.parse_usage(usage)
+
+
+def parse_receipt(usage: Fields, model: str | None = None) -> Receipt:
+    """Parse all that a usage object says about the price of a call to this model."""
+    counts = parse_usage(usage)
+    incomplete = _lacks_a_count(counts, usage)
+    if model and "gemini" in model and not counts.reasoning_tokens:
+        counts = chat.with_hidden_reasoning(counts, usage)
+    tier = "fast" if usage.get("speed") == "fast" else service_tier(usage.get("service_tier"))
+    region = anthropic.region_in(usage)
+    return Receipt(counts, chat.logs_cache(usage), incomplete, tier, region, anthropic.count_web_searches(usage))
+
+
+def _lacks_a_count(counts: Usage, usage: Fields) -> bool:
+    """Return whether the prompt's size is missing or the output's is null. A logged 0 is taken at its word."""
+    if counts.fresh_tokens and counts.output_tokens:
+        return False
+    if not counts.fresh_tokens and number(first_of(usage, "prompt_tokens", "input_tokens")) is None:
+        return True
+    names_output = "completion_tokens" in usage or "output_tokens" in usage
+    return names_output and number(first_of(usage, "completion_tokens", "output_tokens")) is None
+
+
+# Responses
+
+
+class Response(Struct, frozen=True, gc=False):
+    """A whole response. One that rules made has no id and an empty receipt, which is complete."""
+
+    message: Message
+    model: str | None
+    created: Any
+    """Its time, as it was written."""
+    id: str | None = None
+    purpose: str | None = None
+    """Set if it is no turn of a conversation: `compaction` or `embedding`."""
+    receipt: Receipt = Receipt()
+    side_usage: Sequence[SideUsage] = ()
+
+
+def is_response(value: Any) -> bool:
+    """Return whether this is a whole response."""
+    if not isinstance(value, dict):
+        return False
+    if "object" in value:
+        return value["object"] in _RESPONSE_OBJECTS
+    choices = value.get("choices")
+    if isinstance(choices, list) and choices and isinstance(choices[0], dict):
+        return "message" in choices[0]
+    has_body = isinstance(value.get("output", value.get("content")), list)
+    billed = "model" in value and has_counts(value.get("usage"))
+    if not has_body:  # Some logs keep nothing but what is billed.
+        return billed and value.keys() <= _BILLING_FIELDS
+    return billed or "stop_reason" in value
+
+
+def parse_response(response: dict[str, Any], model: object = None) -> Response:
+    """Parse a response, or an assistant's message with usage beside it. `model` serves if the response names none."""
+    message = _reply_in(response)
+    model = response.get("model") or model
+    if not isinstance(model, str):
+        model = None
+    created = response.get("created") or response.get("created_at")
+    if is_rule_turn(message.tool_calls):
+        return Response(message, model, created, receipt=Receipt(cache_logged=True))
+    response_id = response.get("id")
+    if not response_id or not isinstance(response_id, str):
+        response_id = None
+    purpose = _PURPOSES.get(str(response.get("object")))
+    side_usage = anthropic.side_usage(response["usage"]) if has_counts(response.get("usage")) else []
+    return Response(message, model, created, response_id, purpose, _receipt_in(response, model), side_usage)
+
+
+def _reply_in(response: dict[str, Any]) -> Message:
+    if "choices" in response:
+        return parse_message(chat.reply_in(response))
+    if isinstance(response.get("output"), list):
+        items = map(parse_message, response["output"])
+        return merge_reply(item for item in items if item.role == "assistant")
+    if "role" in response or "type" in response:
+        return parse_message(response)
+    return parse_message({**response, "role": "assistant"})
+
+
+def _receipt_in(response: Fields, model: str | None) -> Receipt:
+    tier = service_tier(response.get("service_tier"))
+    searches = responses.count_web_searches(response)
+    usage: Any = response.get("usage")
+    if not has_counts(usage):
+        return Receipt(incomplete=True, service_tier=tier, web_searches=searches)
+    receipt = parse_receipt(usage, model)
+    # No request has an empty prompt: all zeros stand for usage that the client never received.
+    all_zeros = not (receipt.usage.input_tokens or receipt.usage.output_tokens or usage.get("iterations"))
+    return replace(
+        receipt,
+        incomplete=receipt.incomplete or all_zeros,
+        service_tier=receipt.service_tier or tier,
+        web_searches=receipt.web_searches or searches,
+    )
+
+
+def billing_fields(response: Fields) -> dict[str, Any]:
+    """Return a response without its reply, for when that is malformed. It was billed all the same."""
+    kept = {name: response[name] for name in _BILLING_FIELDS | {"service_tier"} if name in response}
+    return kept | {"role": "assistant", "content": []}
+
+
+# Streams
+
+
+def is_stream_event(value: Any) -> bool:
+    """Return whether this is a chunk or an event of a streamed response."""
+    if not isinstance(value, dict):
+        return False
+    if value.get("object") == "chat.completion.chunk":
+        return True
+    kind = value.get("type")
+    return kind in anthropic.STREAM_EVENTS or (isinstance(kind, str) and kind.startswith("response."))
+
+
+def stream_events(body: str) -> list[dict[str, Any]]:
+    """Return the events in a body of server-sent events. The last one may be cut short, and is then left out."""
+    lines = [line.removeprefix("data:").strip() for line in body.split("\n") if line.startswith("data:")]
+    events = [json.loads(line) for line in lines[:-1] if line.startswith("{")]
+    if lines:
+        with suppress(ValueError):
+            events.append(json.loads(lines[-1]))
+    return events
+
+
+def assemble_stream(events: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return the response that a stream adds up to, or as much of it as the events hold, or else the stream's error."""
+    kinds = {str(event.get("type")) for event in events}
+    if "message_start" in kinds:
+        return anthropic.assemble_stream(events)
+    if any(kind.startswith("response.") for kind in kinds):
+        return responses.assemble_stream(events)
+    if any("choices" in event for event in events):
+        return chat.assemble_stream(events)
+    for event in events:
+        if event.get("error"):
+            return event
+    return {}

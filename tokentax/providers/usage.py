@@ -1,0 +1,40 @@
+"""What a response says that it used, in one form for every API."""
+
+from msgspec import Struct
+
+from tokentax.table.records import Usage
+
+_STANDARD_TIERS = (None, "", "default", "standard", "auto", "on_demand")
+
+
+class Receipt(Struct, frozen=True, gc=False):
+    """All that a response says about its own price."""
+
+    usage: Usage = Usage()
+    cache_logged: bool = False
+    """It says how much of the prompt was cached."""
+    incomplete: bool = False
+    """The size of the prompt or of the output is missing, and is 0 in `usage`."""
+    service_tier: str | None = None
+    """None for the standard tier."""
+    region: str | None = None
+    """None for the default region."""
+    web_searches: int = 0
+
+
+class SideUsage(Struct, frozen=True, gc=False):
+    """Work that the provider did for a request, and billed beside the request's own counts."""
+
+    index: int
+    """Its position among the response's iterations."""
+    purpose: str
+    model: str | None
+    """None if it is the request's."""
+    usage: Usage
+
+
+def service_tier(name: object) -> str | None:
+    """Return a logged tier, or None for any name of the standard one."""
+    if isinstance(name, str) and name not in _STANDARD_TIERS:
+        return name
+    return None
