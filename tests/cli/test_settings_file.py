@@ -47,7 +47,7 @@ def test_config_replaces_the_nearest_file(project):
     (project / "tokentax.toml").write_text("nonsense")
     (project / "ci.toml").write_text('model = "gpt-5-mini"')
     assert json.loads(analyze("--config", "../ci.toml").out)["repriced_as"] == "gpt-5-mini"
-    assert "cannot read missing.toml" in analyze("--config", "missing.toml").err
+    assert "missing.toml: cannot read" in analyze("--config", "missing.toml").err
 
 
 def test_the_search_stops_at_the_repository_and_ignores_other_projects(project):
@@ -63,12 +63,12 @@ def test_the_search_stops_at_the_repository_and_ignores_other_projects(project):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('\nmodle = "x"', "tokentax.toml:2: unknown setting 'modle'. Did you mean model?"),
-        ("zzz = 1", "The settings are: cheap-model,"),
+        ('\nmodle = "x"', "tokentax.toml:2: unknown setting `modle`; did you mean `model`?"),
+        ("zzz = 1", "use cheap-model,"),
         ("[gates]\nx = 1", "not grouped"),
-        ('strict = "yes"', "tokentax.toml:1: strict must be true or false"),
+        ('strict = "yes"', "tokentax.toml:1: `strict` must be true or false"),
         ("min-tasks = true", "a whole number"),
-        ("safe = [1]", "a list of texts"),
+        ("safe = [1]", "an item of `safe` must be text"),
         ("min-tasks = 3\nmin_tasks = 4", "set twice"),
         ("min-tasks = 1", "tokentax.toml: min-tasks must be at least 2"),
         ("fail-on-increase = 5", "tokentax.toml: fail-on-increase takes a percentage"),

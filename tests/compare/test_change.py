@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.gate import count_trips, split_runs, split_tries
 from tests.compare.builders import run, runs
-from tokentax.compare.change import measure, t_quantile
+from tokentax.compare.change import measure
 from tokentax.compare.gate import increase_gate
 from tokentax.compare.pairing import pair
 
@@ -61,11 +61,6 @@ def test_the_interval_of_few_tasks_is_as_wide_as_students():
     costs = [100, 103, 98, 101, 96, 102]
     low, high = change([run(100, str(n)) for n in range(6)], [run(c, str(n)) for n, c in enumerate(costs)]).interval
     assert high - low == pytest.approx(2 * 2.571 * stdev(costs) / sqrt(6) / mean(costs), rel=0.1)
-
-
-@pytest.mark.parametrize(("freedom", "tabled"), [(3, 3.182), (4, 2.776), (10, 2.228), (120, 1.980)])
-def test_t_quantile(freedom, tabled):
-    assert t_quantile(freedom) == pytest.approx(tabled, rel=0.002)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,11 @@ def test_the_shortest_form(tmp_path):
     assert cost(call("flat", 14_180, 420, read=5000), book) == approx(0.0002547)
 
 
+def test_models_may_share_rates_through_aliases(tmp_path):
+    book = overlay(tmp_path, "models:\n  a: &a {input: 1, output: 2}\n  b: &b {<<: *a, input: 3}\n  c: *b\n")
+    assert [(book.find(name).model.input, book.find(name).model.output) for name in "abc"] == [(1, 2), (3, 2), (3, 2)]
+
+
 def test_changes_may_come_in_any_order(tmp_path):
     changes = "    changes: [{since: 2026-06-01, input: 5, output: 0}, {since: 2026-03-01, input: 3, output: 0}]"
     book = overlay(tmp_path, MODEL + changes)
@@ -26,22 +31,26 @@ def test_changes_may_come_in_any_order(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", ":1: a price file is a mapping"),
+        ("", ":1: the file is empty"),
+        ("- m", ":1: a price file is a mapping"),
         ("models:\n  m: {input: 1\n", "not valid YAML"),
         ("models: \x00", "not valid YAML"),
-        ("date: 2026-13-45\nmodels: {}", "not valid YAML"),
+        ("date: 2026-13-45\nmodels: {}", ":1: `date` must be a valid timestamp"),
         ("source: x\nversion: 2\nnovelty: 1", ":2: this file is version 2 and tokentax reads 1: upgrade"),
         ("modles: {}", ":1: unknown key `modles`; did you mean `models`?"),
-        ("version: 1", ":1: missing `models`"),
-        ("models:\n  m: 3", ":2: m: expected a mapping"),
-        ("models:\n  m:\n    input: 1", ":2: m: missing `output`"),
-        (MODEL + "    cache_reads: 1", ":5: m: unknown key `cache_reads`; did you mean `cache_read`?"),
-        (MODEL + "    zzz: 1", ":5: m: unknown key `zzz`; the keys here are"),
-        (MODEL + "    cache_read: $3", ":5: m.cache_read: expected a number, got text"),
-        (MODEL + "    cache_read: -1", ":5: m.cache_read: expected a number >= 0"),
-        (MODEL + "    cache_read: .nan", ":5: m.cache_read: expected a number"),
-        (MODEL + "    long_context:\n    - above: 1\n    - abov: 2", ":7: m.long_context.1: unknown key `abov`; did"),
-        (MODEL + "    peak: {hours: [noon]}", ":5: m.peak.hours.0: expected a span of UTC hours"),
+        ("version: 1", ":1: the file has no `models`"),
+        ("models:\n  m: 3", ":2: `m` must be a mapping"),
+        ("models:\n  m:\n    input: 1", ":2: `m` has no `output`"),
+        (MODEL + "    cache_reads: 1", ":5: unknown key `cache_reads`; did you mean `cache_read`?"),
+        (MODEL + "    zzz: 1", ":5: unknown key `zzz`; use input, output"),
+        (MODEL + "    cache_read: $3", ":5: `cache_read` must be a number, not `$3`"),
+        (MODEL + "    cache_read: -1", ":5: `cache_read` must be at least 0, not `-1`"),
+        (MODEL + "    cache_read: .nan", ":5: `cache_read` must be at least 0, not `.nan`"),
+        (MODEL + "    long_context:\n    - above: 1\n    - abov: 2", ":7: unknown key `abov`; did"),
+        (MODEL + "    peak: {hours: [noon]}", ":5: an item of `hours` must be a span of UTC hours"),
+        (MODEL + "    service_tiers:\n      flex: 0.5\n      fast: {inpt: 1}", ":7: unknown key `inpt`; did you"),
+        (MODEL + "    regions:\n      us: 1\n      eu: high", ":7: `eu` must be a number"),
+        (MODEL + "    changes: [{since: soon, input: 1, output: 1}]", ":5: `since` must be a date"),
         (MODEL + "  m: {input: 3, output: 4}", ":5: `m` appears twice"),
     ],
 )
@@ -53,7 +62,7 @@ def test_a_bad_file_is_located_and_explained(tmp_path, text, message):
 
 
 def test_unreadable_files(tmp_path):
-    with pytest.raises(TokentaxError, match="No such file"):
+    with pytest.raises(TokentaxError, match="no such file"):
         load_prices(tmp_path / "missing.yaml")
     (tmp_path / "binary").write_bytes(b"\xff\xfe\x00")
     with pytest.raises(TokentaxError, match="UTF-8"):

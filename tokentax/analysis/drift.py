@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from tokentax.backtest.score import Score
-from tokentax.intervals import wilson
 from tokentax.mine.options import MIN_USED_SHARE
 from tokentax.rules.store import StoredRule
+from tokentax.stats import wilson
 
 _Z_99 = 2.326  # One-sided. A file holds many rules, and any one of them can fail a build.
 _REQUIRED_PRECISION = 0.9

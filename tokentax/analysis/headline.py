@@ -8,11 +8,11 @@ from msgspec import Struct
 from tokentax.analysis.ledger import Ledger
 from tokentax.analysis.totals import Totals
 from tokentax.backtest.score import Outcome
-from tokentax.intervals import central_interval, resampled_sums
 from tokentax.mine.ceiling import calls_on_hand
 from tokentax.mine.findings import AgentFindings
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import DropCall
+from tokentax.stats import central_interval, resampled_sums
 
 DAYS_PER_MONTH = 30
 

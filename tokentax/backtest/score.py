@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from tokentax.backtest.charges import Charges
 from tokentax.backtest.play import Played
-from tokentax.intervals import Z_95, wilson
 from tokentax.prices import Biller
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import Edit
+from tokentax.stats import Z_95, wilson
 
 
 @dataclass(slots=True)

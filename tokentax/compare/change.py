@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from math import exp, fsum, log, sqrt
-from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 from tokentax.compare.model import Change
 from tokentax.compare.pairing import Arm, Pairing, Tries
-from tokentax.intervals import central_interval, resampled_sums
+from tokentax.stats import Z_975, central_interval, resampled_sums, t_quantile
 
 MIN_UNITS = 5
 """The fewest tasks, or failing that runs, on each side that give an interval."""
-_Z = NormalDist().inv_cdf(0.975)
 _MAX_LOG_RATIO = 20.0
 
 _Row = tuple[float, float, float, float]
@@ -87,7 +85,7 @@ def _interval(design: _Design, ratio: float) -> tuple[float, float]:
     """
     draws = zip(*(resampled_sums(rows, seed) for seed, rows in enumerate(design.strata)), strict=True)
     low, high = central_interval([shift - log(ratio) for shift in _log_ratios(draws)])
-    stretch = sqrt(design.smallest / (design.smallest - 1)) * t_quantile(design.freedom) / _Z
+    stretch = sqrt(design.smallest / (design.smallest - 1)) * t_quantile(design.freedom) / Z_975
     return ratio * exp(min(low, 0) * stretch) - 1, ratio * exp(max(high, 0) * stretch) - 1
 
 
@@ -100,15 +98,3 @@ def _log_ratios(draws: Iterable[Sequence[Sequence[float]]]) -> Iterable[float]:
             yield log(new_usd / new_weight) - log(base_usd / base_weight)
         else:
             yield _MAX_LOG_RATIO if new_usd else -_MAX_LOG_RATIO
-
-
-def t_quantile(freedom: int) -> float:
-    """Student's 97.5th percentile by the Cornish-Fisher series, which is within 0.2% from 3 degrees of freedom."""
-    z = _Z
-    terms = (
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
-    )
-    return z + fsum(term / freedom**power for power, term in enumerate(terms, 1))

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Set
 from itertools import chain, islice
-from math import exp, lgamma
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from tokentax.mine.sources import is_id_key
 from tokentax.mine.trials import Judged, Trial, hit_units, precision
 from tokentax.rules.matcher import passes
 from tokentax.rules.model import Guard, JsonPath
+from tokentax.stats import fisher_exact
 from tokentax.steps.history import History, previous_name
 from tokentax.steps.output import http_status_in
 from tokentax.steps.step import USER, Step
@@ -126,12 +126,7 @@ def _luck(passed: Judged, judged: Judged) -> float:
     inside = {trial for trial, _ in passed}
     cells = Counter((within, hit) for _, within, hit in {(t.unit, t in inside, hit) for t, hit in judged})
     drawn, hits, total = cells[True, True] + cells[True, False], cells[True, True] + cells[False, True], cells.total()
-
-    def ways(n: int, k: int) -> float:
-        return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
-
-    outcomes = range(cells[True, True], min(drawn, hits) + 1)
-    return sum(exp(ways(hits, k) + ways(total - hits, drawn - k) - ways(total, drawn)) for k in outcomes)
+    return fisher_exact(cells[True, True], drawn, hits, total)
 
 
 def _features(trial: Trial) -> list[Guard]:

@@ -2,6 +2,7 @@
 
 from tokentax.prices.ledger import Charge
 from tokentax.prices.meter import Rates
+from tokentax.stats import least_squares
 
 TYPICAL = Rates(input=3e-6, output=15e-6, cache_read=0.3e-6, cache_write=3.75e-6, cache_write_long=6e-6)
 """Stands in where only the proportions between kinds of token matter."""
@@ -18,7 +19,7 @@ def fit_rates(charges: list[Charge]) -> Rates | None:
     used = [kind for kind in range(5) if any(row[kind] for row in rows)]
     if 0 not in used or len(rows) < 2 * len(used):
         return None
-    solution = _least_squares([[row[kind] for kind in used] for row in rows], [charge.usd for charge in sample])
+    solution = least_squares([[row[kind] for kind in used] for row in rows], [charge.usd for charge in sample])
     if solution is None or solution[0] <= 0 or min(solution) < -_TOLERANCE * solution[0]:
         return None
     scale = solution[0] / TYPICAL.input
@@ -42,21 +43,3 @@ def _tokens_by_kind(charge: Charge) -> list[int]:
         for usage in (call.usage for call in charge.calls)
     ]
     return [sum(column) for column in zip(*counts, strict=True)]
-
-
-def _least_squares(rows: list[list[int]], targets: list[float]) -> list[float] | None:
-    """Solve the normal equations by elimination. None if one column follows from the others."""
-    size = len(rows[0])
-    augmented = [[*row, target] for row, target in zip(rows, targets, strict=True)]
-    system = [[float(sum(row[i] * row[j] for row in augmented)) for j in range(size + 1)] for i in range(size)]
-    norms = [system[i][i] for i in range(size)]
-    for i in range(size):
-        pivot = system[i][i]
-        if pivot <= 1e-9 * norms[i]:
-            return None
-        system[i] = [value / pivot for value in system[i]]
-        for other in range(size):
-            if other != i:
-                factor = system[other][i]
-                system[other] = [value - factor * own for value, own in zip(system[other], system[i], strict=True)]
-    return [row[size] for row in system]

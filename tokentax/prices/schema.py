@@ -1,16 +1,19 @@
 """What a price file may hold. Rates are US dollars per million tokens."""
 
 import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct
+
+from tokentax.config_files import Node
 
 VERSION = 1
 RATE_NAMES = ("input", "output", "cache_read", "cache_write", "cache_write_long")
 
 Amount = Annotated[float, Meta(ge=0, le=1_000_000)]
 Count = Annotated[int, Meta(ge=0)]
-Window = Annotated[str, Meta(pattern=r"^([01]\d|2[0-3]):[0-5]\d-([01]\d|2[0-3]):[0-5]\d$")]
+_TIME = r"([01]\d|2[0-3]):[0-5]\d"
+Window = Annotated[str, Meta(pattern=f"^{_TIME}-{_TIME}$", description="a span of UTC hours, such as 01:00-04:00")]
 
 
 class Section(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -83,14 +86,14 @@ class Model(Period, kw_only=True):
 
 
 class Header(Section, kw_only=True):
-    """A file's top level. Models are checked one by one, so that an error can name its model."""
+    """A file's top level. `models` maps each name to a `Model`."""
 
     version: Annotated[int, Meta(ge=1)] = VERSION
     provider: str | None = None
     source: str | None = None
     url: str | None = None
     date: datetime.date | None = None
-    models: dict[Any, Any]
+    models: Node
 
 
 class Listing(Struct, frozen=True):
