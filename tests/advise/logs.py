@@ -8,16 +8,16 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from msgspec.structs import astuple, replace
 
 from tokentax.advise import advise
 from tokentax.backtest.play import Fetch, Played
 from tokentax.backtest.score import Outcome
-from tokentax.ingest.build import add_user_text, new_action, set_result
+from tokentax.ingest.build import new_action, set_result
 from tokentax.mine.agents import Agent
 from tokentax.mine.findings import AgentFindings
-from tokentax.prices import bill, load_prices
-from tokentax.table.growth import apportion
-from tokentax.table.records import Call, Run, Usage
+from tokentax.prices import load_prices, make_bill
+from tokentax.table.records import Action, Call, Run, Usage
 
 
 @cache
@@ -28,29 +28,27 @@ def book():
 def act(tool, result="ok", failed=False, **args):
     action = new_action("", tool, args)
     set_result(action, result, failed)
-    return action
+    return Action(*astuple(action))
 
 
 def call(prompt, *actions, out=0, read=0, write=0, long=0, model="flat", user=None, **fields):
-    made = Call("log", 1, model=model, usage=Usage(prompt, out, read, write, long), actions=list(actions), **fields)
-    if user:
-        add_user_text(made, user)
-    return made
+    usage = Usage(prompt, out, read, write, long)
+    return Call(
+        "log", 1, model=model, usage=usage, actions=actions, user_text=user, user_chars=len(user or ""), **fields
+    )
 
 
 def run(*calls, **fields):
-    return Run("", "test", "log", calls=list(calls), **fields)
+    return Run("", "test", "log", calls=calls, **fields)
 
 
 def advice_for(*runs, cheap_model=None, removed=()):
     """The advice for one agent's runs, named r0, r1 and so on. Rules remove the `removed` calls of the first."""
-    for number, each in enumerate(runs):
-        each.id = f"r{number}"
-        apportion(each)
+    runs = [replace(each, id=f"r{number}") for number, each in enumerate(runs)]
     fetches = [Fetch(None, "", index, 0, (index, 0), True, index) for index in removed]
     outcomes = [Outcome(Played(runs[0], fetches), "task", [], {})] if removed else []
     found = AgentFindings(Agent("test", list(runs)), len(runs), "none", outcomes=outcomes)
-    return advise([found], bill(list(runs), book()), cheap_model)
+    return advise([found], make_bill(list(runs), book()), cheap_model)
 
 
 def of_kind(kind, *runs, **options):

@@ -9,7 +9,7 @@ from tokentax.analysis.ledger import open_ledger
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.study import Study
 from tokentax.bundled import bundled
-from tokentax.prices import bill, load_prices
+from tokentax.prices import load_prices, make_bill
 
 
 def dump():
@@ -26,7 +26,7 @@ def overlaps(*runs, **options):
 
 
 def test_no_runs_give_no_advice():
-    assert advise([], bill([], load_prices())) == []
+    assert advise([], make_bill([], load_prices())) == []
 
 
 def test_the_dearest_comes_first():
@@ -55,7 +55,7 @@ def test_a_dropped_call_overlaps_with_what_shrinks_its_prompt():
 
 @pytest.mark.parametrize(("removed", "expected"), [(0, []), (2, ["rules"]), (4, [])], ids=["before", "in", "after"])
 def test_rules_overlap_only_where_they_remove_a_call_that_carries_the_tokens(removed, expected):
-    calls = call(900), call(1000, dump()), call(6500), call(1000, new_context=True), call(1000)
+    calls = call(900), call(1000, dump()), call(6500), call(1000, reset="compaction"), call(1000)
     assert overlaps(run(*calls), removed=[removed]) == {"oversized_results": expected}
 
 

@@ -74,7 +74,7 @@ def test_an_automatic_cache_that_falls_back():
 
 LOOK_ALIKES = {
     "first call": [first()],
-    "compaction": [first(), miss(new_context=True)],
+    "compaction": [first(), miss(reset="compaction")],
     "trimmed history": [first(), call(8000, write=8000, model="cached")],
     "no cache overnight": [call(10_000, model="cached", time=0), call(11_000, model="cached", time=8 * 3600)],
     "block rounding": [call(2000, read=1920, model="automatic"), call(2100, read=1024, model="automatic")],

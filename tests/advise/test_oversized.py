@@ -24,7 +24,7 @@ def test_with_a_cache_the_excess_is_written_once_and_then_read():
 
 
 def test_a_compaction_ends_the_re_reads():
-    calls = call(1000, dump()), call(6500), call(2000, new_context=True), call(2000)
+    calls = call(1000, dump()), call(6500), call(2000, reset="compaction"), call(2000)
     assert of_kind(KIND, run(*calls))[0].usd == micro(4000)
 
 

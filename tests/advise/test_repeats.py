@@ -51,7 +51,7 @@ LOOK_ALIKES = {
     "status poll": steps(*[act("get_job", '{"state": "running"}', id=7) for _ in range(3)]),
     "poll tool": steps(*[act("write_stdin", "tick", session_id=1) for _ in range(3)]),
     "sleep in between": steps(read(), act("bash", "", command="sleep 30"), read()),
-    "compaction": run(call(1000, read()), call(1000, read(), new_context=True), call(1100)),
+    "compaction": run(call(1000, read()), call(1000, read(), reset="compaction"), call(1100)),
     "one retry": steps(fail(), fail()),
     "other tries": steps(fail(day=1), fail(day=2), fail(day=3)),
     "debugging": steps(failing_tests(), act("Edit"), failing_tests(), act("Edit"), failing_tests()),

@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from tests.advise.logs import advice_for, call, micro, of_kind, run
 
 KIND = "runaway_runs"
@@ -44,5 +46,6 @@ def test_a_few_runs_do_not_show_what_is_usual():
 
 def test_a_session_that_a_person_keeps_going_is_no_runaway():
     session = long()
-    session.calls[40].user_text = "Now the docs."
+    spoken = session.calls[40]
+    session = session.with_calls(lambda each: replace(each, user_text="Now the docs.") if each is spoken else each)
     assert not of_kind(KIND, *usual(), session)

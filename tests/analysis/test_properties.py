@@ -44,7 +44,7 @@ def test_rule_savings_and_the_remainder_add_up_to_the_headline(tmp_path_factory,
 @given(seeds)
 def test_the_headline_is_the_replay_of_all_edits_together(tmp_path_factory, seed):
     study = study_of(tmp_path_factory.mktemp("whole"), scripts_of(noisy_agent, 14, seed))
-    whole = [savings(each.played.run, each.edits, study.ledger.biller) for each in study.outcomes.values()]
+    whole = [savings(each.played.run, each.edits, study.ledger.bill) for each in study.outcomes.values()]
     assert sum(each.usd for each in whole) == pytest.approx(study.savings.usd)
     labelled = sum(label.counted for run in study.ledger.runs for label in study.labels(run))
     assert labelled == sum(each.calls for each in whole) == study.savings.calls

@@ -24,7 +24,7 @@ def backtest(tmp_path):
     def run(script, *rules):
         ledger = study_of(tmp_path, [script]).ledger
         timeline, matcher = Timeline(ledger.runs[0]), Matcher(rules or [PUPS])
-        return score_run(play(timeline, matcher), "task", Charges(matcher, Typical([timeline])), ledger.biller)
+        return score_run(play(timeline, matcher), "task", Charges(matcher, Typical([timeline])), ledger.bill)
 
     return run
 

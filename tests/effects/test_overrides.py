@@ -11,8 +11,8 @@ def applied(overrides, *steps):
         new_action("", "bash", {"command": step[2:]}) if step.startswith("$ ") else new_action("", step, {})
         for step in steps
     ]
-    warnings = overrides.apply([Run("r", "test", "log", calls=[Call("log", 1, actions=actions)])])
-    return [action.effect for action in actions], warnings
+    runs = [Run("r", "test", "log", calls=[Call("log", 1, actions=actions)])]
+    return [action.effect for action in overrides.apply(runs)[0].all_actions()], overrides.unmatched(runs)
 
 
 def test_write_wins_over_read():

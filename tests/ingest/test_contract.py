@@ -148,7 +148,7 @@ def test_a_cut_copy_beside_the_whole_changes_nothing(folder):
 def test_the_order_of_paths_changes_nothing(data):
     chosen = data.draw(st.lists(st.sampled_from(FOLDERS), min_size=1, max_size=4))
     paths = [folder / name for folder in chosen for name in files_of(folder)]
-    assert read_traces(data.draw(st.permutations(paths))) == read_traces(paths)
+    assert repr(read_traces(data.draw(st.permutations(paths)))) == repr(read_traces(paths))
 
 
 def test_all_formats_are_told_apart_in_one_stream():

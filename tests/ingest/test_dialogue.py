@@ -2,7 +2,8 @@ import pytest
 
 from tokentax.ingest.build import new_action
 from tokentax.ingest.dialogue import Dialogue, unique_id
-from tokentax.table.records import Call, Run, Usage
+from tokentax.ingest.drafts import Call, Run
+from tokentax.table.records import Usage
 
 
 @pytest.fixture

@@ -2,8 +2,9 @@ from itertools import permutations
 
 import pytest
 
+from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.duplicates import count_once
-from tokentax.table.records import Action, Call, Run, Usage
+from tokentax.table.records import Usage
 
 UUID = "0a1b2c3d-0000-4000-8000-00000000abcd"
 

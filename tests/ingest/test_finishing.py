@@ -1,7 +1,8 @@
 from tokentax.ingest.conform import conform
+from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.files import accept
 from tokentax.ingest.finishing import finish, fold_rule_turns
-from tokentax.table.records import Action, Call, Run, ToolDefinition, Usage
+from tokentax.table.records import ToolDefinition, Usage
 
 
 def action(call_id="t", tool="lookup", args=None):
@@ -59,11 +60,11 @@ def test_durations_come_from_gaps_in_which_nobody_spoke():
     assert [item.duration_s for item in run.calls] == [None, 4.0, None, None, None, 2.0]
 
 
-def test_declared_effects_apply_and_growth_is_apportioned():
+def test_declared_effects_apply():
     run = run_of(call(100, actions=[action(), action(tool="other")]), call(150))
     run.tools = (ToolDefinition("lookup", effect="read"), ToolDefinition("other"))
     finish(run)
-    assert [(item.effect, item.result_tokens) for item in run.calls[0].actions] == [("read", 20), ("unknown", 20)]
+    assert [item.effect for item in run.calls[0].actions] == ["read", "unknown"]
 
 
 def test_rows_are_made_to_fit_their_types():

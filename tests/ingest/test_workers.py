@@ -34,7 +34,7 @@ def children(monkeypatch):
 def test_workers_change_nothing_and_progress_adds_up(logs, children):
     steps = []
     thresholds = gc.get_threshold()
-    assert read_traces([logs], workers=3, progress=lambda *step: steps.append(step)) == read_traces([logs])
+    assert repr(read_traces([logs], workers=3, progress=lambda *step: steps.append(step))) == repr(read_traces([logs]))
     size = sum(path.stat().st_size for path in logs.iterdir())
     assert steps == sorted(steps) and steps[-1] == (size, size)
     assert len(children) == 2 and all(child.returncode is not None for child in children)
@@ -54,7 +54,7 @@ def test_shares_are_balanced_by_size():
 @pytest.mark.parametrize("program", ["import os; os._exit(9)", "print('hello')", "import sys; sys.stdin.read()"])
 def test_a_worker_that_dies_loses_nothing(logs, monkeypatch, program):
     monkeypatch.setattr(workers, "_START", program)
-    assert read_traces([logs], workers=2) == read_traces([logs], workers=1)
+    assert repr(read_traces([logs], workers=2)) == repr(read_traces([logs], workers=1))
 
 
 def test_a_worker_delivers_what_this_process_would_read(logs):

@@ -7,7 +7,7 @@ from tokentax.mine.agents import find_agents
 def sizes(folder, *groups):
     scripts = [script for seed, act in enumerate(groups) for script in scripts_of(act, 20 + seed, seed)]
     ledger = study_of(folder, scripts).ledger
-    return sorted(len(agent.runs) for agent in find_agents(ledger.runs, ledger.tasks))
+    return sorted(len(agent.runs) for agent in find_agents(ledger.runs, ledger.tasks, ledger.bill))
 
 
 def using(*tools, opening=3000):

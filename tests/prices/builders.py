@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from tokentax.prices import bill, load_prices
+from tokentax.prices import load_prices, make_bill
 from tokentax.table.records import Call, Run, Usage
 
 BOOK = load_prices()
@@ -22,12 +22,15 @@ def run(*calls, id="run", **fields):
 
 
 def billed(*calls, book=BOOK, model=None):
-    return bill([run(*calls)], book, model)
+    return make_bill([run(*calls)], book, model)
 
 
 def cost(one, book=BOOK):
-    billed(one, book=book)
-    return one.cost_usd
+    return billed(one, book=book).costs.get(one)
+
+
+def calls_in(bill):
+    return bill.runs[0].calls
 
 
 def overlay(folder, text):

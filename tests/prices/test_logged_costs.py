@@ -1,11 +1,11 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 from pytest import approx
 
-from tests.prices.builders import BOOK, billed, call, run
-from tokentax.prices import CacheTerms, bill
+from tests.prices.builders import BOOK, billed, call, calls_in, run
+from tokentax.prices import CacheTerms, make_bill
 from tokentax.table.records import Usage
 
 # gpt-4.1 charges 2, 0.5 and 8 dollars a million for input, cache reads and output.
@@ -18,57 +18,54 @@ def undetailed(usd, model="gpt-4.1", prompt=10_000, output=100):
 
 
 def test_the_cached_share_is_inferred_from_the_cost():
-    cached, cold = undetailed(WITH_8000_CACHED), undetailed(UNCACHED)
-    biller = billed(cached, cold)
+    bill = billed(undetailed(WITH_8000_CACHED), undetailed(UNCACHED))
+    cached, cold = calls_in(bill)
     assert (cached.usage, cached.estimated) == (Usage(10_000, 100, 8000), True)
     assert (cold.usage, cold.estimated) == (Usage(10_000, 100), False)
-    assert cached.cost_usd == approx(WITH_8000_CACHED)
-    assert biller.notes == ["The cached share of 1 call is inferred from the logged cost."]
+    assert bill.usd(cached) == approx(WITH_8000_CACHED)
+    assert bill.notes == ["The cached share of 1 call is inferred from the logged cost."]
 
 
 def test_what_is_not_read_is_written_where_writes_cost_extra():
     one = undetailed((8000 * 0.3 + 2000 * 3.75 + 100 * 15) / 1e6, "claude-sonnet-4-6")
-    billed(one)
-    assert one.usage == Usage(10_000, 100, 8000, 2000)
+    assert calls_in(billed(one))[0].usage == Usage(10_000, 100, 8000, 2000)
 
 
 def test_inference_uses_the_logged_model_before_repricing():
     one = undetailed(WITH_8000_CACHED)
-    notes = billed(one, model="gpt-5").notes
-    assert one.cost_usd == approx((2000 * 1.25 + 8000 * 0.125 + 100 * 10) / 1e6)
-    assert notes[-1] == "The logs say $0.00880; the same calls come to $0.00450 repriced as gpt-5."
+    bill = billed(one, model="gpt-5")
+    assert bill.run_usd(bill.runs[0]) == approx((2000 * 1.25 + 8000 * 0.125 + 100 * 10) / 1e6)
+    assert bill.notes[-1] == "The logs say $0.00880; the same calls come to $0.00450 repriced as gpt-5."
 
 
 @pytest.mark.parametrize(("logged_model", "cached"), [(None, 8000), ("unheard-of", 0)])
 def test_the_given_model_stands_in_only_for_a_missing_one(logged_model, cached):
     one = undetailed(WITH_8000_CACHED, logged_model)
-    billed(one, model="gpt-4.1")
-    assert one.usage.cache_read_tokens == cached
+    assert calls_in(billed(one, model="gpt-4.1"))[0].usage.cache_read_tokens == cached
 
 
 @pytest.mark.parametrize("usd", [None, 0.0, 0.001, 0.5, float("nan")])
 def test_without_a_cost_that_a_cache_explains_no_caching_is_assumed(usd):
-    one = undetailed(usd)
-    assert billed(one).notes[0].startswith("No caching is assumed for 1 call ")
-    assert (one.cost_usd, one.estimated) == (approx(UNCACHED), False)
+    bill = billed(undetailed(usd))
+    (one,) = calls_in(bill)
+    assert bill.notes[0].startswith("No caching is assumed for 1 call ")
+    assert (bill.usd(one), one.estimated) == (approx(UNCACHED), False)
 
 
 def test_a_prompt_too_short_to_cache_is_not_taken_as_cached():
     one = undetailed(0.0005, prompt=500, output=0)
-    billed(one)
-    assert one.usage.cache_read_tokens == 0
+    assert calls_in(billed(one))[0].usage.cache_read_tokens == 0
 
 
 def test_a_chance_fit_among_unexplained_costs_is_ignored():
     calls = [undetailed(usd) for usd in (0.001, 0.002, WITH_8000_CACHED)]
-    billed(*calls)
-    assert [one.usage.cache_read_tokens for one in calls] == [0, 0, 0]
+    assert [one.usage.cache_read_tokens for one in calls_in(billed(*calls))] == [0, 0, 0]
 
 
 def test_a_run_total_is_explained_by_the_prefixes_that_repeat():
     calls = [undetailed(None, prompt=prompt, output=0) for prompt in (2000, 4000, 6000)]
-    bill([run(*calls, logged_cost_usd=(9000 * 2 + 3000 * 0.5) / 1e6)], BOOK)
-    assert [one.usage.cache_read_tokens for one in calls] == [0, 1000, 2000]
+    bill = make_bill([run(*calls, logged_cost_usd=(9000 * 2 + 3000 * 0.5) / 1e6)], BOOK)
+    assert [one.usage.cache_read_tokens for one in calls_in(bill)] == [0, 1000, 2000]
 
 
 def private_calls(noise=0.0):
@@ -82,27 +79,27 @@ def private_calls(noise=0.0):
 
 def test_an_unknown_model_gets_rates_fitted_to_its_costs():
     calls = private_calls()
-    biller = billed(*calls)
-    assert [one.cost_usd for one in calls] == [one.logged_cost_usd for one in calls]
-    assert biller.cost(calls[3], Usage(3000, 100, 2000)) == approx(0.0022)
-    assert biller.cache_terms(calls[0]) == CacheTerms(None, None, False, 0)
-    assert biller.notes == ["The logged cost is used for 12 calls with no list price (private)."]
+    bill = billed(*calls)
+    assert [bill.usd(one) for one in calls] == [one.logged_cost_usd for one in calls]
+    assert bill.cost(calls[3], Usage(3000, 100, 2000)) == approx(0.0022)
+    assert bill.cache_terms(calls[0]) == CacheTerms(None, None, False, 0)
+    assert bill.notes == ["The logged cost is used for 12 calls with no list price (private)."]
 
 
 def test_typical_ratios_stand_in_where_no_rates_fit():
     calls = private_calls(noise=0.5)
-    biller = billed(*calls)
-    assert astuple(biller.parts(calls[0])) == approx((0.00088, 0, 0, 0.00022, 0))
-    assert biller.cost(calls[0], Usage(500)) == approx(0.00044)
+    bill = billed(*calls)
+    assert astuple(bill.parts(calls[0])) == approx((0.00088, 0, 0, 0.00022, 0))
+    assert bill.cost(calls[0], Usage(500)) == approx(0.00044)
 
 
 @pytest.mark.parametrize("usd", [None, 0.0, -1.0])
 def test_an_unknown_model_with_no_cost_stays_unpriced(usd):
     one = call("gpt-5-minni", 1000, 10, logged_cost_usd=usd)
-    biller = billed(one, call(None, 5), call(None, 5))
-    assert (one.cost_usd, biller.cost(one, one.usage), sum(astuple(biller.parts(one)))) == (None, 0, 0)
-    assert biller.weight(one, Usage(2000)) > biller.weight(one, Usage(1000)) > 0
-    nameless, named = biller.notes
+    bill = billed(one, call(None, 5), call(None, 5))
+    assert (bill.costs.get(one), bill.cost(one, one.usage), sum(astuple(bill.parts(one)))) == (None, 0, 0)
+    assert bill.weight(one, Usage(2000)) > bill.weight(one, Usage(1000)) > 0
+    nameless, named = bill.notes
     assert nameless == "No price for 2 calls with no logged model: name it with --model."
     assert named.startswith("No price for gpt-5-minni (1 call; closest known: gpt-5-mini")
     assert "--prices" in named
@@ -121,13 +118,14 @@ def test_a_run_total_covers_subagents_and_is_counted_once():
         run(large, id="child", parent_id="parent"),
         run(own, id="paying child", parent_id="parent", logged_cost_usd=2.0),
     ]
-    assert bill(runs, BOOK).logged_cost_usd == 7
-    assert [one.cost_usd for one in (known, small, large, own)] == approx([1, 1, 3, 2])
+    bill = make_bill(runs, BOOK)
+    assert bill.logged_cost_usd == 7
+    assert [bill.usd(one) for one in (known, small, large, own)] == approx([1, 1, 3, 2])
 
 
 def test_parents_that_form_a_loop_are_harmless():
     runs = [run(call("gpt-5", 5), id="a", parent_id="b"), run(id="b", parent_id="a")]
-    assert bill(runs, BOOK).logged_cost_usd is None
+    assert make_bill(runs, BOOK).logged_cost_usd is None
 
 
 @pytest.mark.parametrize(
@@ -141,13 +139,11 @@ def test_parents_that_form_a_loop_are_harmless():
 def test_a_gap_gets_a_reason_only_if_the_reason_reproduces_it(usd, ending):
     one = call("claude-sonnet-4-6", 1_000_000, write=1_000_000, long=1_000_000)
     runs = [run(one, logged_cost_usd=usd), run(call("gpt-5", 1_000_000), id="with no logged cost")]
-    assert bill(runs, BOOK).notes == [f"The logs say ${usd:.2f}; the same calls come to {ending}"]
+    assert make_bill(runs, BOOK).notes == [f"The logs say ${usd:.2f}; the same calls come to {ending}"]
 
 
 def test_a_gap_from_other_rates_names_them():
-    calls = private_calls()
-    for one in calls:
-        one.model = "gpt-4.1"
+    calls = [replace(one, model="gpt-4.1") for one in private_calls()]
     assert "The logged costs fit $1 input and $2 output per million tokens" in billed(*calls).notes[0]
 
 
@@ -169,8 +165,8 @@ calls = st.builds(
 
 @given(st.lists(calls, max_size=15), st.none() | st.floats(0, 20))
 def test_every_view_of_a_call_agrees(calls, total):
-    biller = bill([run(*calls, logged_cost_usd=total)], BOOK)
-    for one in calls:
-        assert biller.cost(one, one.usage) == (one.cost_usd or 0)
-        assert sum(astuple(biller.parts(one))) == approx(one.cost_usd or 0)
-        assert min(one.usage.fresh_tokens, *astuple(one.usage), *astuple(biller.parts(one))) >= 0
+    bill = make_bill([run(*calls, logged_cost_usd=total)], BOOK)
+    for one in calls_in(bill):
+        assert bill.cost(one, one.usage) == (bill.usd(one))
+        assert sum(astuple(bill.parts(one))) == approx(bill.usd(one))
+        assert min(one.usage.fresh_tokens, *astuple(one.usage), *astuple(bill.parts(one))) >= 0

@@ -4,7 +4,7 @@ from pytest import approx
 
 from tests.prices.builders import BOOK, billed, call, cost, overlay, run
 from tokentax.errors import TokentaxError
-from tokentax.prices import CacheTerms, bill
+from tokentax.prices import CacheTerms, make_bill
 from tokentax.table.records import Usage
 
 MILLION = 1_000_000
@@ -78,13 +78,13 @@ def test_peak_hours_may_cross_midnight(tmp_path):
 def test_tiers_regions_and_searches(model, fields, usd):
     one = call(model, 100_000, **fields)
     assert billed(one).notes == []
-    assert one.cost_usd == approx(usd)
+    assert cost(one) == approx(usd)
 
 
 def test_an_unlisted_tier_is_named():
     one = call("gpt-5", MILLION, service_tier="scale")
     assert billed(one).notes == ["Standard rates are used for 1 call at an unlisted tier (scale)."]
-    assert one.cost_usd == approx(1.25)
+    assert cost(one) == approx(1.25)
 
 
 def test_a_host_with_its_own_rates_is_named_until_they_are_given(tmp_path):
@@ -97,36 +97,34 @@ def test_a_missing_timestamp_is_noted_only_where_it_matters():
     assert billed(call("gpt-5", 10, when=None), call("claude-opus-4-6", 10, when=None)).notes == []
     one = call("o3", MILLION, when=None)
     assert "1 call with no timestamp" in billed(one).notes[0]
-    assert one.cost_usd == approx(2)
+    assert cost(one) == approx(2)
 
 
 def test_side_calls_are_priced():
     side = call("claude-haiku-4-5", MILLION, purpose="compaction")
-    bill([run(side_calls=[side])], BOOK)
-    assert side.cost_usd == approx(1)
+    assert make_bill([run(side_calls=[side])], BOOK).usd(side) == approx(1)
 
 
 def test_parts_add_up():
     one = call("claude-sonnet-4-6", 10_000, 100, read=6000, write=3000, long=1000, web_searches=1)
     parts = astuple(billed(one).parts(one))
     assert parts == approx((0.003, 0.0018, 0.0135, 0.0015, 0.01))
-    assert sum(parts) == approx(one.cost_usd)
+    assert sum(parts) == approx(cost(one))
 
 
 def test_other_usage_can_fall_below_the_cliff_or_go_to_another_model():
     one = call("claude-sonnet-4-5", 300_000)
-    biller = billed(one)
-    assert biller.cost(one, one.usage) == biller.weight(one, one.usage) == one.cost_usd
-    assert biller.cost(one, Usage(100_000)) == approx(0.3)
-    assert biller.cost(one, one.usage, "claude-haiku-4-5") == approx(0.3)
+    bill = billed(one)
+    assert bill.cost(one, one.usage) == bill.weight(one, one.usage) == bill.usd(one)
+    assert bill.cost(one, Usage(100_000)) == approx(0.3)
+    assert bill.cost(one, one.usage, "claude-haiku-4-5") == approx(0.3)
     with pytest.raises(TokentaxError):
-        biller.cost(one, one.usage, "no-such-model")
+        bill.cost(one, one.usage, "no-such-model")
 
 
 def test_repricing_keeps_the_split_and_charges_writes_as_input_where_they_have_no_rate():
     one = call("claude-opus-5", MILLION, read=600_000, write=300_000, long=100_000)
-    billed(one, model="gpt-5")
-    assert one.cost_usd == approx(0.4 * 1.25 + 0.6 * 0.125)
+    assert billed(one, model="gpt-5").usd(one) == approx(0.4 * 1.25 + 0.6 * 0.125)
     assert one.model == "claude-opus-5"
 
 

@@ -1,9 +1,10 @@
 import pytest
 
+from tokentax.ingest.drafts import Call
 from tokentax.ingest.responses import set_usage, side_iterations
 from tokentax.providers.chat import logs_cache
 from tokentax.providers.parse import parse_usage
-from tokentax.table.records import Call, Usage
+from tokentax.table.records import Usage
 
 CHAT = {"prompt_tokens": 1000, "completion_tokens": 200}
 NAMED = {"input_tokens": 1000, "output_tokens": 200}

@@ -2,6 +2,7 @@ import json
 
 import jsonschema
 import pytest
+from msgspec.structs import replace
 
 from scripts.make_schema import SCHEMA_FILE, schema_text
 from tests.compare.builders import tokentax
@@ -50,7 +51,7 @@ def test_subagents_fold_into_their_parent_and_secret_tasks_stay_apart(tmp_path):
     scripts = [Script(f"Go {n}.", run_id=f"r{n}", task_id=f"password=hunter{n}").reply() for n in range(3)]
     ledger = study_of(tmp_path, scripts).ledger
     runs = sorted(ledger.runs, key=lambda run: run.id)
-    runs[2].parent_id = runs[0].id
+    ledger.runs[:] = [runs[0], runs[1], replace(runs[2], parent_id=runs[0].id)]
     vars(ledger).pop("roots", None)
     first, second = run_rows(ledger)
     assert (first.calls, second.calls) == (2, 1)

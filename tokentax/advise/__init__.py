@@ -16,24 +16,24 @@ from tokentax.advise.routing import routing
 from tokentax.advise.runaway import runaway_runs
 from tokentax.mine.agents import Agent
 from tokentax.mine.findings import AgentFindings
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 
 TRIVIAL_SHARE = 0.005
 """Advice that is worth less than this share of the bill is left out."""
 
 
-def advise(agents: Sequence[AgentFindings], biller: Biller, cheap_model: str | None = None) -> list[Advice]:
+def advise(agents: Sequence[AgentFindings], bill: Bill, cheap_model: str | None = None) -> list[Advice]:
     """The advice, dearest first, except that a fix which gives up work follows those that do not."""
-    scale = Scale((run for found in agents for run in found.agent.runs), biller)
+    scale = Scale((run for found in agents for run in found.agent.runs), bill)
     by_rules = {
         outcome.played.run.id: Claim(outcome.played.run, set(outcome.played.removed))
         for found in agents
         for outcome in found.outcomes
     }
     removed = {run_id: claim.calls for run_id, claim in by_rules.items()}
-    leaks = _leaks([found.agent for found in agents], removed, biller, cheap_model)
+    leaks = _leaks([found.agent for found in agents], removed, bill, cheap_model)
     priced = (PricedLeak(leak, scale) for leak in leaks)
-    kept = [each for each in priced if each.leak.asked_for or each.saving > TRIVIAL_SHARE * scale.bill]
+    kept = [each for each in priced if each.leak.asked_for or each.saving > TRIVIAL_SHARE * scale.total]
     kept.sort(key=lambda each: (each.saving <= 0, each.leak.loses_work, -each.saving))
     claims = [(each.leak.kind, claims_of(each.leak.sites)) for each in kept]
     rivals = [("rules", by_rules), *claims]
@@ -52,15 +52,15 @@ def advise(agents: Sequence[AgentFindings], biller: Biller, cheap_model: str | N
 
 
 def _leaks(
-    agents: Sequence[Agent], removed: Mapping[str, set[int]], biller: Biller, cheap_model: str | None
+    agents: Sequence[Agent], removed: Mapping[str, set[int]], bill: Bill, cheap_model: str | None
 ) -> Iterator[Leak]:
     runs = [run for agent in agents for run in agent.runs]
     yield from oversized_results(runs)
-    yield from cache_misses(runs, biller)
+    yield from cache_misses(runs, bill)
     yield from fixed_overhead(agents)
     yield from batchable_steps(agents, removed)
     yield from repeats(runs, removed)
     yield from copying(agents)
-    yield from runaway_runs(agents, biller)
+    yield from runaway_runs(agents, bill)
     if cheap_model:
-        yield from routing(runs, removed, biller, cheap_model)
+        yield from routing(runs, removed, bill, cheap_model)

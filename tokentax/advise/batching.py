@@ -111,7 +111,7 @@ def _bookkeeping_shape(tool: str) -> Shape | None:
 
 def _continues(call: Call) -> bool:
     """Whether the call follows straight on from the last one's results."""
-    return not call.new_context and call.user_text is None and not call.rule_turns
+    return not call.reset and call.user_text is None and not call.rule_turns
 
 
 def _joins(calls: Sequence[Call], head: int, index: int, shape: Shape) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal
 from tokentax.advise.leak import Leak, Site
 from tokentax.advise.signals import loads_tools
 from tokentax.figures import counted, tokens
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.prices.meter import CacheTerms
 from tokentax.replay.edits import Edit, FillCache, WarmCache
 from tokentax.table.records import Call, Run
@@ -64,11 +64,11 @@ _WORDING: dict[Cause, tuple[str, str]] = {
 }
 
 
-def cache_misses(runs: Iterable[Run], biller: Biller) -> Iterator[Leak]:
+def cache_misses(runs: Iterable[Run], bill: Bill) -> Iterator[Leak]:
     """One leak for each cause."""
     by_cause: dict[Cause, list[Site]] = defaultdict(list)
     for run in runs:
-        for cause, site in _misses(run, biller):
+        for cause, site in _misses(run, bill):
             by_cause[cause].append(site)
     for cause, sites in by_cause.items():
         why, fix = _WORDING[cause]
@@ -76,7 +76,7 @@ def cache_misses(runs: Iterable[Run], biller: Biller) -> Iterator[Leak]:
         yield Leak("cache_misses", f"{counted(len(sites), 'call')} paid again for {lost} tokens {why}.", fix, sites)
 
 
-def _misses(run: Run, biller: Biller) -> Iterator[tuple[Cause, Site]]:
+def _misses(run: Run, bill: Bill) -> Iterator[tuple[Cause, Site]]:
     long_lived = False
     last_unwritten = None
     for index in range(1, len(run.calls)):
@@ -86,7 +86,7 @@ def _misses(run: Run, biller: Biller) -> Iterator[tuple[Cause, Site]]:
         lost = previous.usage.input_tokens - call.usage.cache_read_tokens
         if lost <= ROUNDING_TOKENS or not _extends(previous, call):
             continue
-        terms = biller.cache_terms(call)
+        terms = bill.cache_terms(call)
         if terms is None or lost <= terms.min_prefix_tokens or not _cache_is_known(previous, call, terms):
             continue
         pause = 0.0 if previous.time is None or call.time is None else max(0.0, call.time - previous.time)
@@ -105,7 +105,7 @@ def _misses(run: Run, biller: Biller) -> Iterator[tuple[Cause, Site]]:
 
 
 def _extends(previous: Call, call: Call) -> bool:
-    return not call.new_context and call.usage.input_tokens >= previous.usage.input_tokens
+    return not call.reset and call.usage.input_tokens >= previous.usage.input_tokens
 
 
 def _cache_is_known(previous: Call, call: Call, terms: CacheTerms) -> bool:

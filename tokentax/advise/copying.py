@@ -51,7 +51,7 @@ def _replies_by_tool(runs: Sequence[Run]) -> dict[str, list[tuple[Run, int]]]:
     places = defaultdict(list)
     for run in runs:
         for index, call in enumerate(run.calls):
-            if call.actions or not index or call.new_context or call.user_text is not None or CUT_MARK in call.text:
+            if call.actions or not index or call.reset or call.user_text is not None or CUT_MARK in call.text:
                 continue
             before = run.calls[index - 1].actions
             if before and not call.rule_turns and all(action.result and not action.failed for action in before):

@@ -42,4 +42,4 @@ class Leak:
 
 def is_followed(run: Run, index: int) -> bool:
     """Whether the next call's prompt holds this call's results."""
-    return index + 1 < len(run.calls) and not run.calls[index + 1].new_context
+    return index + 1 < len(run.calls) and not run.calls[index + 1].reset

@@ -45,7 +45,7 @@ class Claim:
     @cached_property
     def _turns(self) -> list[int]:
         """The calls at which a cut or a new context begins, in order."""
-        return sorted(self.cuts.union(index for index, call in enumerate(self.run.calls) if call.new_context))
+        return sorted(self.cuts.union(index for index, call in enumerate(self.run.calls) if call.reset))
 
 
 def claims_of(sites: Iterable[Site]) -> dict[str, Claim]:

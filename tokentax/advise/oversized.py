@@ -7,6 +7,7 @@ from tokentax.advise.leak import Leak, Site
 from tokentax.advise.wording import code, listed
 from tokentax.figures import counted, tokens
 from tokentax.replay.edits import AddTokens
+from tokentax.table.growth import result_tokens_after
 from tokentax.table.records import Action, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
@@ -43,19 +44,20 @@ def _sites(run: Run) -> Iterator[Site]:
     readers = 0
     for index in range(len(run.calls) - 2, -1, -1):
         call, following = run.calls[index], run.calls[index + 1]
-        readers = 0 if following.new_context else readers + 1
+        readers = 0 if following.reset else readers + 1
         growth = following.usage.input_tokens - call.usage.input_tokens
         if not readers or growth <= CAP_TOKENS:
             continue
+        shares = result_tokens_after(run, index)
         for action in call.actions:
-            size = min(_own_tokens(action), growth)
+            size = min(_own_tokens(action, shares[action]), growth)
             if size > CAP_TOKENS:
                 note = f"{code(action.name)} returned {size:,} tokens, read by {counted(readers, 'call')}"
                 cap, whole = AddTokens(index + 1, CAP_TOKENS - size), AddTokens(index + 1, -size)
                 yield Site(run, index, [cap], (size - CAP_TOKENS) * readers, note, action.name, whole=[whole])
 
 
-def _own_tokens(action: Action) -> int:
+def _own_tokens(action: Action, share: int) -> int:
     """A prompt also grows by what a harness slips in unlogged, which no cap on the result would take out."""
-    plausible = action.result_tokens <= action.result_chars
-    return action.result_tokens if plausible else action.result_chars // CHARS_PER_TOKEN
+    plausible = share <= action.result_chars
+    return share if plausible else action.result_chars // CHARS_PER_TOKEN

@@ -8,7 +8,7 @@ from operator import attrgetter
 from tokentax.advise.advice import Citation
 from tokentax.advise.leak import Leak, Site
 from tokentax.figures import dollars
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.replay import savings, worth
 from tokentax.replay.edits import Edit
 from tokentax.table.records import Run
@@ -19,15 +19,15 @@ MAX_EVIDENCE = 20
 class Scale:
     """Weighs edits in dollars, or at typical rates if no call of the bill has a price."""
 
-    def __init__(self, runs: Iterable[Run], biller: Biller) -> None:
-        self._biller = biller
+    def __init__(self, runs: Iterable[Run], bill: Bill) -> None:
+        self.bill = bill
         calls = [call for run in runs for call in run.billed_calls()]
-        usd = sum(call.cost_usd or 0.0 for call in calls)
+        usd = sum(bill.usd(call) for call in calls)
         self.in_dollars = usd > 0
-        self.bill = usd or sum(biller.weight(call, call.usage) for call in calls)
+        self.total = usd or sum(bill.weight(call, call.usage) for call in calls)
 
     def saving(self, run: Run, edits: Iterable[Edit]) -> float:
-        return savings(run, edits, self._biller).usd if self.in_dollars else worth(run, edits, self._biller)
+        return savings(run, edits, self.bill).usd if self.in_dollars else worth(run, edits, self.bill)
 
 
 class PricedLeak:
@@ -57,5 +57,5 @@ class PricedLeak:
         return self._scale.saving(site.run, site.whole or site.edits)
 
     def _note(self, site: Site, usd: float) -> str:
-        priced = self._scale.in_dollars and site.run.calls[site.index].cost_usd is not None
+        priced = self._scale.in_dollars and self._scale.bill.is_priced(site.run.calls[site.index])
         return f"{site.note}: {dollars(usd)}" if priced else site.note

@@ -10,6 +10,7 @@ from tokentax.advise.wording import code, commonest
 from tokentax.figures import counted
 from tokentax.replay.edits import AddTokens, DropCall, Edit
 from tokentax.steps.step import essential_args
+from tokentax.table.growth import resent_tokens, result_tokens_after
 from tokentax.table.records import HARMLESS, Action, Run
 
 FAIR_TRIES = 2
@@ -66,9 +67,9 @@ def _repeated(run: Run) -> Iterator[tuple[int, list[tuple[Action, int]]]]:
     """Each call that repeats itself, with those actions and the call that first made each."""
     reads, failures = _Answers(), _Answers()
     for index, call in enumerate(run.calls):
-        if call.new_context or call.rule_turns:
+        if call.reset or call.rule_turns:
             reads.clear()
-        if call.new_context or call.user_text is not None:
+        if call.reset or call.user_text is not None:
             failures.clear()
         repeated = []
         for action in call.actions:
@@ -97,8 +98,9 @@ def _is_pending(result: str) -> bool:
 def _site(run: Run, index: int, repeated: list[tuple[Action, int]]) -> Site:
     call = run.calls[index]
     action, first = repeated[0]
-    growth = max(0, run.calls[index + 1].usage.input_tokens - call.usage.input_tokens - call.resent_tokens)
-    size = min(growth, sum(each.result_tokens for each, _ in repeated))
+    growth = max(0, run.calls[index + 1].usage.input_tokens - call.usage.input_tokens - resent_tokens(run, index))
+    tokens = result_tokens_after(run, index)
+    size = min(growth, sum(tokens[each] for each, _ in repeated))
     edits: list[Edit] = [AddTokens(index + 1, -size)]
     if len(repeated) == len(call.actions):
         edits.append(DropCall(index))

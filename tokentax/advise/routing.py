@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from tokentax.advise.leak import Leak, Site
 from tokentax.advise.wording import code, commonest
 from tokentax.figures import counted
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.replay.edits import ChangeModel
 from tokentax.table.records import Call, Run
 
@@ -13,21 +13,19 @@ SHORT_TOKENS = 150
 """The most output, reasoning included, of a step that took little thought."""
 
 
-def routing(runs: Iterable[Run], removed: Mapping[str, Container[int]], biller: Biller, model: str) -> Iterator[Leak]:
+def routing(runs: Iterable[Run], removed: Mapping[str, Container[int]], bill: Bill, model: str) -> Iterator[Leak]:
     """Always one leak, since "this would cost more" is an answer too. `removed` holds the calls that rules remove."""
     picks = [
         (run, index)
         for run in runs
         for index, call in enumerate(run.calls)
-        if _picks_one(call) and index not in removed.get(run.id, ())
+        if _picks_one(call, bill) and index not in removed.get(run.id, ())
     ]
-    book = biller.meters.book
+    book = bill.meters.book
     cheap = book.require(model)
-    current = {biller.model or run.calls[index].model for run, index in picks}
+    current = {bill.model or run.calls[index].model for run, index in picks}
     already = {name for name in current if name and book.find(name) == cheap}
-    sites = [
-        _site(run, index, model) for run, index in picks if (biller.model or run.calls[index].model) not in already
-    ]
+    sites = [_site(run, index, model) for run, index in picks if (bill.model or run.calls[index].model) not in already]
     if not sites:
         summary = f"No priced call is a short pick-one step that could move to {code(model)}."
         yield Leak("routing", summary, "There is nothing to route.", sites, asked_for=True)
@@ -38,10 +36,10 @@ def routing(runs: Iterable[Run], removed: Mapping[str, Container[int]], biller: 
     yield Leak("routing", summary, fix, sites, asked_for=True, fix_at_a_loss=loss)
 
 
-def _picks_one(call: Call) -> bool:
+def _picks_one(call: Call, bill: Bill) -> bool:
     """A write stays with the stronger model, and an unpriced call has no cost to compare."""
     short = len(call.actions) == 1 and call.usage.output_tokens <= SHORT_TOKENS
-    return short and call.actions[0].effect != "write" and bool(call.cost_usd and call.usage.input_tokens)
+    return short and call.actions[0].effect != "write" and bool(bill.usd(call) and call.usage.input_tokens)
 
 
 def _site(run: Run, index: int, model: str) -> Site:

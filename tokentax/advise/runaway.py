@@ -6,7 +6,7 @@ from statistics import fmean, median_high
 from tokentax.advise.leak import Leak, Site
 from tokentax.figures import counted
 from tokentax.mine.agents import Agent
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.replay.edits import DropCall
 from tokentax.table.records import Call, Run
 
@@ -17,7 +17,7 @@ DEARER = 1.1
 """The cost by depth is mentioned if late calls cost this many times the early ones."""
 
 
-def runaway_runs(agents: Iterable[Agent], biller: Biller) -> Iterator[Leak]:
+def runaway_runs(agents: Iterable[Agent], bill: Bill) -> Iterator[Leak]:
     """One leak for each agent with a tail."""
     for agent in agents:
         runs = [run for run in agent.runs if run.calls]
@@ -25,7 +25,7 @@ def runaway_runs(agents: Iterable[Agent], biller: Biller) -> Iterator[Leak]:
             continue
         cap = _cap(sorted(len(run.calls) for run in runs))
         if long := [run for run in runs if len(run.calls) > cap and not _is_steered(run, cap)]:
-            yield _leak(runs, long, cap, biller)
+            yield _leak(runs, long, cap, bill)
 
 
 def _cap(lengths: Sequence[int]) -> int:
@@ -39,9 +39,9 @@ def _is_steered(run: Run, cap: int) -> bool:
     return run.success is None and any(call.user_text is not None for call in run.calls[cap:])
 
 
-def _leak(runs: Sequence[Run], long: Sequence[Run], cap: int, biller: Biller) -> Leak:
-    early = _mean_cost((call for run in runs for call in run.calls[:cap]), biller)
-    late = _mean_cost((call for run in long for call in run.calls[cap:]), biller)
+def _leak(runs: Sequence[Run], long: Sequence[Run], cap: int, bill: Bill) -> Leak:
+    early = _mean_cost((call for run in runs for call in run.calls[:cap]), bill)
+    late = _mean_cost((call for run in long for call in run.calls[cap:]), bill)
     longest = max(len(run.calls) for run in long)
     depth = f", where a call costs {late / early:.1f} times an earlier one" if 0 < DEARER * early < late else ""
     alone = " unattended" if len(long) < sum(len(run.calls) > cap for run in runs) else ""
@@ -58,8 +58,8 @@ def _leak(runs: Sequence[Run], long: Sequence[Run], cap: int, biller: Biller) ->
     return Leak("runaway_runs", summary, fix, [_site(run, cap) for run in long], loses_work=failed < len(long))
 
 
-def _mean_cost(calls: Iterable[Call], biller: Biller) -> float:
-    return fmean([call.cost_usd or biller.weight(call, call.usage) for call in calls])
+def _mean_cost(calls: Iterable[Call], bill: Bill) -> float:
+    return fmean([bill.usd(call) or bill.weight(call, call.usage) for call in calls])
 
 
 def _site(run: Run, cap: int) -> Site:

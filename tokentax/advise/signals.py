@@ -98,7 +98,7 @@ def _remembered(word: str, calls: Sequence[Call], index: int) -> bool:
         call = calls[position]
         if call.user_text and word in call.user_text:
             return True
-        if not position or call.new_context:
+        if not position or call.reset:
             break
         for action in calls[position - 1].actions:
             if action.result and word in action.result:

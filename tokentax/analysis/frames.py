@@ -10,6 +10,7 @@ import polars as pl
 from tokentax.analysis.study import Label, Study
 from tokentax.analysis.totals import reread_tokens
 from tokentax.masking import mask, mask_value
+from tokentax.table.growth import result_tokens
 from tokentax.table.records import Call, Run
 
 TABLE_VERSION = 1
@@ -83,7 +84,7 @@ def runs_frame(study: Study) -> pl.DataFrame:
         (
             *(mask(run.id), _masked(run.parent_id), run.harness, agents[run.id], mask(study.ledger.tasks[run.id])),
             *(run.success, _masked(run.project), len(run.calls) + len(run.side_calls)),
-            run.cost_usd,
+            study.ledger.bill.run_usd(run),
             study.outcomes[run.id].savings.usd if run.id in study.outcomes else 0.0,
             run.path,
         )
@@ -101,9 +102,9 @@ def actions_frame(study: Study) -> pl.DataFrame:
         (
             *(mask(run.id), number, mask(action.tool), mask(action.name), action.effect, turn is not call.actions),
             json.dumps(mask_value(action.args), ensure_ascii=False, default=str),
-            *(_masked(action.result), action.result_tokens, action.failed, action.exit_code),
+            *(_masked(action.result), tokens[action], action.failed, action.exit_code),
         )
-        for run in study.ledger.runs
+        for run, tokens in zip(study.ledger.runs, map(result_tokens, study.ledger.runs), strict=True)
         for number, call in enumerate(run.calls, 1)
         for turn in (*call.rule_turns, call.actions)
         for action in turn
@@ -129,6 +130,7 @@ def _call_rows(run: Run, study: Study) -> Iterator[Row]:
             None if call.time is None else datetime.fromtimestamp(call.time, UTC),
             None if call.duration_s is None else round(call.duration_s * 1000),
             *(usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, reread),
-            *(usage.output_tokens, usage.reasoning_tokens, call.estimated, call.cost_usd, call.logged_cost_usd),
+            *(usage.output_tokens, usage.reasoning_tokens, call.estimated),
+            *(study.ledger.bill.costs.get(call), call.logged_cost_usd),
             *(len(call.actions), mask(", ".join(action.name for action in call.actions)), call.path, call.line),
         )

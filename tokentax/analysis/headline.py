@@ -10,6 +10,7 @@ from tokentax.analysis.totals import Totals
 from tokentax.backtest.score import Outcome
 from tokentax.mine.ceiling import calls_on_hand
 from tokentax.mine.findings import AgentFindings
+from tokentax.prices import Bill
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import DropCall
 from tokentax.stats import central_interval, resampled_sums
@@ -32,7 +33,7 @@ class Projection(Struct, frozen=True):
     monthly_usd_after: float
 
 
-def interval_of(agents: Sequence[AgentFindings], totals: Totals) -> Interval | None:
+def interval_of(agents: Sequence[AgentFindings], totals: Totals, bill: Bill) -> Interval | None:
     """Resamples whole tasks, and scales each resample's saved share to the real bill."""
     if not any(agent.outcomes for agent in agents):
         return None
@@ -41,7 +42,7 @@ def interval_of(agents: Sequence[AgentFindings], totals: Totals) -> Interval | N
         for run in found.agent.runs:
             row = rows[found.agent.name, found.units.get(run.id, "")]
             row[0] += len(run.calls) + len(run.side_calls)
-            row[1] += run.cost_usd
+            row[1] += bill.run_usd(run)
         for outcome in found.outcomes:
             row, saved = rows[found.agent.name, outcome.task], outcome.savings
             row[2] += saved.calls
@@ -58,7 +59,7 @@ def ceiling_of(ledger: Ledger, outcomes: dict[str, Outcome]) -> Savings:
     for run in ledger.runs:
         gone = {*calls_on_hand(run), *(outcomes[run.id].played.removed if run.id in outcomes else ())}
         if gone:
-            total += savings(run, map(DropCall, gone), ledger.biller)
+            total += savings(run, map(DropCall, gone), ledger.bill)
     return total
 
 

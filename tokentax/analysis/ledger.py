@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tokentax.analysis.settings import Settings
 from tokentax.effects import Overrides
 from tokentax.errors import TokentaxError
 from tokentax.ingest import Selection, has_skips, read_traces
 from tokentax.mine.tasks import root_ids, task_keys
-from tokentax.prices import Biller, bill, load_prices
+from tokentax.prices import Bill, load_prices, make_bill
 from tokentax.table.records import CallTable, Run
 
 Progress = Callable[[int, int], None]
@@ -20,7 +22,7 @@ _SHOWN_SKIPS = 10
 @dataclass
 class Ledger:
     table: CallTable
-    biller: Biller
+    bill: Bill
     settings: Settings
     overrides: Overrides
     tasks: dict[str, str]
@@ -49,6 +51,7 @@ def open_ledger(paths: Sequence[str | Path], settings: Settings, progress: Progr
         lines = (f"  {each.path}{f':{each.line}' if each.line else ''}: {each.message}" for each in skips)
         raise TokentaxError("\n".join(["--strict is set, and some input was skipped:", *lines]))
     overrides = Overrides(settings.safe, settings.read, settings.write)
-    warnings = overrides.apply(table.runs)
+    warnings = overrides.unmatched(table.runs)
     tasks = task_keys(table.runs, settings.task_from)
-    return Ledger(table, bill(table.runs, book, settings.model), settings, overrides, tasks, warnings)
+    bill = make_bill(overrides.apply(table.runs), book, settings.model)
+    return Ledger(replace(table, runs=bill.runs), bill, settings, overrides, tasks, warnings)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tokentax.backtest.timeline import Timeline
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import AddTokens, Edit, WarmCache
 from tokentax.rules.model import Rule
 from tokentax.steps.attach import ATTACHED_ID_SUFFIX
 from tokentax.steps.history import Request
 from tokentax.steps.step import RULE_ID_PREFIX
+from tokentax.table.growth import resent_tokens, result_tokens_after
 from tokentax.table.records import Action, Call, Run, Usage
 from tokentax.tokens import CHARS_PER_TOKEN
 
@@ -58,7 +59,7 @@ class _RuleTurn(NamedTuple):
     """By rule, the results that the model then asked for again."""
 
 
-def realise(runs: Sequence[Run], rules: Mapping[str, Rule], biller: Biller) -> dict[str, Realised]:
+def realise(runs: Sequence[Run], rules: Mapping[str, Rule], bill: Bill) -> dict[str, Realised]:
     """By rule id, for the runs of one agent. Each rule is credited with what it adds to those before it."""
     found: dict[str, Realised] = defaultdict(Realised)
     reply = _typical_reply(runs)
@@ -70,7 +71,7 @@ def realise(runs: Sequence[Run], rules: Mapping[str, Rule], biller: Biller) -> d
         before = Savings()
         for rule in dict.fromkeys(rule for turn in turns for rule in (turn.skipped_by, *turn.wasted_tokens) if rule):
             undone.append(rule)
-            after = _cost_without(undone, run, turns, reply, biller)
+            after = _cost_without(undone, run, turns, reply, bill)
             found[rule].savings, before = (found[rule].savings or Savings()) + after - before, after
     for rule, record in found.items():
         if record.savings is None and _is_observable(rules.get(rule)):
@@ -83,9 +84,12 @@ def _is_observable(rule: Rule | None) -> bool:
 
 
 def _typical_reply(runs: Sequence[Run]) -> _Reply:
-    calls = [call for run in runs for call in run.calls if call.actions]
-    output = [call.usage.output_tokens / len(call.actions) for call in calls]
-    resent = [call.resent_tokens / len(call.actions) for call in calls]
+    output, resent = [], []
+    for run in runs:
+        for index, call in enumerate(run.calls):
+            if call.actions:
+                output.append(call.usage.output_tokens / len(call.actions))
+                resent.append(resent_tokens(run, index) / len(call.actions))
     return _Reply(round(median(output or [0])), round(median(resent or [0])))
 
 
@@ -128,43 +132,47 @@ def _sizes(run: Run, index: int, reply: _Reply) -> list[list[int]]:
     """What each rule-made action added to the prompt of this call, with its request if that was a forged turn."""
     call = run.calls[index]
     requests = [reply.resent_tokens * _is_forged(action) for turn in call.rule_turns for action in turn]
-    grew = index > 0 and not call.new_context
+    grew = index > 0 and not call.reset
     # Ingest splits a prompt's growth between results alone, so the forged requests are taken out of them again.
-    shared = [action for turn in (run.calls[index - 1].actions, *call.rule_turns) for action in turn]
-    scale = max(0.0, 1 - sum(requests) / max(1, sum(action.result_tokens for action in shared)))
+    shared = result_tokens_after(run, index - 1) if grew else {}
+    scale = max(0.0, 1 - sum(requests) / max(1, sum(shared.values())))
 
     def size(action: Action) -> int:
-        result = action.result_tokens * scale if grew else action.result_chars / CHARS_PER_TOKEN
+        result = shared[action] * scale if grew else action.result_chars / CHARS_PER_TOKEN
         return round(result) + reply.resent_tokens * _is_forged(action)
 
     return [[size(action) for action in turn] for turn in call.rule_turns]
 
 
-def _cost_without(undone: list[str], run: Run, turns: list[_RuleTurn], reply: _Reply, biller: Biller) -> Savings:
+def _cost_without(undone: list[str], run: Run, turns: list[_RuleTurn], reply: _Reply, bill: Bill) -> Savings:
     """How much more the run would have cost without these rules."""
     cached = any(call.usage.cache_read_tokens or call.usage.cache_write_tokens for call in run.calls)
     calls: list[Call] = []
     edits: list[Edit] = []
+    costs: dict[Call, float] = {}
     restored = Savings()
-    for index, call in enumerate(run.calls):
+    for index, logged in enumerate(run.calls):
+        call = logged
         for turn in (turn for turn in turns if turn.before == index):
             if turn.skipped_by in undone:
-                skipped = _skipped_call(call, turn, reply, biller)
-                restored += Savings(1, skipped.usage.input_tokens, skipped.usage.output_tokens, skipped.cost_usd or 0.0)
+                skipped = _skipped_call(call, turn, reply)
+                usd = bill.cost(logged, skipped.usage, fees=False)
+                restored += Savings(1, skipped.usage.input_tokens, skipped.usage.output_tokens, usd)
                 calls.append(skipped)
-                call = replace(call, new_context=False)
+                call = replace(call, reset=None)
+                if bill.is_priced(logged):
+                    costs |= {skipped: usd, call: bill.usd(logged)}
                 edits += [WarmCache(len(calls))] * cached
                 edits.append(AddTokens(len(calls), 0 if turn.forged else reply.resent_tokens * turn.actions))
             edits.append(AddTokens(len(calls), -sum(turn.wasted_tokens.get(rule, 0) for rule in undone)))
         calls.append(call)
-    return restored - savings(replace(run, calls=calls), edits, biller)
+    return restored - savings(replace(run, calls=tuple(calls)), edits, bill.with_costs(costs))
 
 
-def _skipped_call(following: Call, turn: _RuleTurn, reply: _Reply, biller: Biller) -> Call:
+def _skipped_call(following: Call, turn: _RuleTurn, reply: _Reply) -> Call:
     """It finds the cache as the call that took its place did."""
     logged, size = following.usage, turn.prompt_tokens
     read = min(size, logged.cache_read_tokens)
     written = max(0, size - read - logged.fresh_tokens) if logged.cache_write_tokens else 0
     usage = Usage(size, reply.output_tokens * turn.actions, read, written, written if logged.long_write_tokens else 0)
-    call = replace(following, actions=[], rule_turns=(), web_searches=0)
-    return replace(call, usage=usage, cost_usd=None if call.cost_usd is None else biller.cost(call, usage))
+    return replace(following, usage=usage, actions=(), rule_turns=(), web_searches=0)

@@ -41,7 +41,7 @@ class Study:
     def agents(self) -> list[AgentFindings]:
         ledger, settings = self.ledger, self.ledger.settings
         options = MiningOptions(settings.min_tasks, settings.min_precision, settings.fixed_only, ledger.overrides)
-        return mine(ledger.runs, ledger.tasks, options, ledger.biller, self._forged)
+        return mine(ledger.runs, ledger.tasks, options, ledger.bill, self._forged)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -71,7 +71,7 @@ class Study:
 
     @cached_property
     def advice(self) -> list[Advice]:
-        return advise(self.agents, self.ledger.biller, self.ledger.settings.cheap_model)
+        return advise(self.agents, self.ledger.bill, self.ledger.settings.cheap_model)
 
     def labels(self, run: Run) -> Iterator[Label]:
         """One for each of `run.calls`."""

@@ -55,16 +55,14 @@ def totals_of(ledger: Ledger) -> Totals:
         cache_read_tokens=sum(call.usage.cache_read_tokens for call in calls),
         cache_write_tokens=sum(call.usage.cache_write_tokens for call in calls),
         output_tokens=sum(call.usage.output_tokens for call in calls),
-        cost_usd=sum((call.cost_usd or 0.0 for call in calls), 0.0),
-        logged_cost_usd=ledger.biller.logged_cost_usd,
+        cost_usd=sum((ledger.bill.usd(call) for call in calls), 0.0),
+        logged_cost_usd=ledger.bill.logged_cost_usd,
         calls_with_logged_cost=_calls_with_logged_cost(ledger),
-        unpriced_calls=sum(call.cost_usd is None for call in calls),
+        unpriced_calls=sum(not ledger.bill.is_priced(call) for call in calls),
         estimated_calls=sum(call.estimated for call in calls),
         tool_calls=sum(len(call.actions) + sum(map(len, call.rule_turns)) for call in calls),
         reread_tokens=sum(tokens for _, tokens in rereads),
-        reread_usd=sum(
-            (ledger.biller.parts(call).up_to(tokens, call.usage) for call, tokens in rereads if tokens), 0.0
-        ),
+        reread_usd=sum((ledger.bill.parts(call).up_to(tokens, call.usage) for call, tokens in rereads if tokens), 0.0),
     )
 
 
@@ -81,7 +79,7 @@ def reread_tokens(run: Run) -> Iterator[int]:
     """For each call, how much of its prompt the call before it had read too."""
     before = 0
     for call in run.calls:
-        yield 0 if call.new_context else min(before, call.usage.input_tokens)
+        yield 0 if call.reset else min(before, call.usage.input_tokens)
         before = call.usage.input_tokens
 
 
@@ -113,7 +111,7 @@ def breakdown(ledger: Ledger, dimension: str) -> list[Slice]:
             len(group),
             sum(call.usage.input_tokens for call in group),
             sum(call.usage.output_tokens for call in group),
-            sum((call.cost_usd or 0.0 for call in group), 0.0),
+            sum((ledger.bill.usd(call) for call in group), 0.0),
         )
         for key, group in sorted(calls.items())
     ]

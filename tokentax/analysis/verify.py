@@ -63,11 +63,11 @@ def verify_rules(file: RuleFile, ledger: Ledger, deployment: Deployment) -> Veri
     runnable = [check for rule, check in checks.items() if rule not in deployment.unsupported]
     rules = {stored.rule.id: stored.rule for stored in file.rules}
     realised: dict[str, Realised] = {}
-    for agent in find_agents(ledger.runs, ledger.tasks):
+    for agent in find_agents(ledger.runs, ledger.tasks, ledger.bill):
         tools = _tools_of(agent.runs)
         own = [check for check in runnable if not tools.isdisjoint(_tools_in(check.stored.rule))]
         _play_agent(own, agent.runs, ledger, deployment)
-        for rule, record in realise(agent.runs, rules, ledger.biller).items():
+        for rule, record in realise(agent.runs, rules, ledger.bill).items():
             realised.setdefault(rule, Realised()).add(record)
     return Verification(list(checks.values()), realised)
 
@@ -105,7 +105,7 @@ def _play_agent(checks: list[Check], runs: Sequence[Run], ledger: Ledger, deploy
         outcomes: list[Outcome] = []
         for timeline in timelines if scored else ():
             unit = ledger.tasks[timeline.run.id] if by_task else timeline.run.id
-            outcomes.append(score_run(play(timeline, matcher), unit, charges, ledger.biller))
+            outcomes.append(score_run(play(timeline, matcher), unit, charges, ledger.bill))
         scores = total_scores(outcomes)
         for check in scored:
             rule = check.stored.rule.id

@@ -10,6 +10,7 @@ from tokentax.replay.edits import AddTokens, DropCall, Edit
 from tokentax.rules.matcher import Matcher, Scene, requests
 from tokentax.rules.model import Link, refs_in
 from tokentax.steps.history import triggers
+from tokentax.table.growth import resent_tokens, result_tokens_after
 
 _FAN_OUT_SAMPLE = 200
 
@@ -22,12 +23,14 @@ class Typical:
         results: dict[str, list[int]] = defaultdict(list)
         replies = []
         for timeline in timelines:
-            for call in timeline.run.calls:
-                if call.actions:
-                    replies.append(call.resent_tokens // len(call.actions))
+            for index, call in enumerate(timeline.run.calls):
+                if not call.actions:
+                    continue
+                replies.append(resent_tokens(timeline.run, index) // len(call.actions))
+                tokens = result_tokens_after(timeline.run, index)
                 for action in call.actions:
                     for key in {action.name, action.tool, ""}:
-                        results[key].append(action.result_tokens)
+                        results[key].append(tokens[action])
         self._result_tokens = {key: round(median(sizes)) for key, sizes in results.items()}
         self._fan_out: dict[tuple[Link, str], float] = {}
         self.request_tokens = round(median(replies)) if replies else 0
@@ -69,10 +72,10 @@ class Charges:
                 continue
             index, position = fetch.place
             if any(between not in removed for between in range(fetch.at, index + 1)):
-                tokens = calls[index].actions[position].result_tokens
+                tokens = result_tokens_after(played.run, index)[calls[index].actions[position]]
                 tokens += self._typical.request_tokens if self._forged else 0
                 yield fetch, AddTokens(fetch.at, tokens)
-                if index + 1 < len(calls) and not calls[index + 1].new_context:
+                if index + 1 < len(calls) and not calls[index + 1].reset:
                     yield fetch, AddTokens(index + 1, -tokens)
             if fetch.removes is not None:
                 yield fetch, DropCall(fetch.removes, keep_reply=self._forged)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tokentax.backtest.charges import Charges
 from tokentax.backtest.play import Played
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import Edit
 from tokentax.stats import Z_95, wilson
@@ -52,7 +52,7 @@ class Outcome:
         return sum((score.savings for score in self.scores.values()), Savings())
 
 
-def score_run(played: Played, task: str, charges: Charges, biller: Biller) -> Outcome:
+def score_run(played: Played, task: str, charges: Charges, bill: Bill) -> Outcome:
     """Each rule, in the order in which they first fired, is credited with what it adds to those before it."""
     scores: dict[str, Score] = {}
     fires: dict[tuple[str, int], bool] = {}
@@ -75,7 +75,7 @@ def score_run(played: Played, task: str, charges: Charges, biller: Biller) -> Ou
     before = Savings()
     for rule, score in scores.items():
         edits += by_rule[rule]
-        after = savings(played.run, edits, biller)
+        after = savings(played.run, edits, bill)
         score.savings, before = after - before, after
     return Outcome(played, task, edits, scores)
 

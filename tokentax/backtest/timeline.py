@@ -39,7 +39,7 @@ class Timeline:
 
     def opens_context(self, index: int) -> bool:
         """True for the first call, one after a compaction, and the position past the last call."""
-        return index in (0, len(self.steps)) or self.run.calls[index].new_context
+        return index in (0, len(self.steps)) or self.run.calls[index].reset is not None
 
     def lead(self, index: int) -> list[Turn]:
         """The turns between the previous call's results and this call: the user's, and the runtime's."""
@@ -49,7 +49,7 @@ class Timeline:
         call = self.run.calls[index]
         spoke = call.user_text is not None or self.opens_context(index)
         turns = [Turn([Step(USER, {}, call.user_text or "")])] if spoke else []
-        if index and call.new_context:
+        if index and call.reset:
             turns.insert(0, Turn([]))  # Stands for what was compacted, so that this is not the start of the run.
         return turns + [Turn([action.step() for action in turn], by_rule=True) for turn in call.rule_turns]
 

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from tokentax.effects.shell import is_harmless_name, shell_effect
 from tokentax.effects.tools import command_line
 from tokentax.masking import printable
@@ -27,17 +29,21 @@ class Overrides:
         for kind in ("safe", "read", "write"):
             object.__setattr__(self, kind, tuple(getattr(self, kind)))
 
-    def apply(self, runs: Iterable[Run]) -> list[str]:
-        """Correct the runs' effects in place, and return a warning for each glob that matched nothing."""
+    def apply(self, runs: list[Run]) -> list[Run]:
+        """Return the runs with their actions' effects corrected."""
+        if not (self.read or self.write):
+            return runs
+
+        def correct(action: Action) -> Action:
+            return replace(action, effect=self._corrected(action))
+
+        return [run.with_calls(lambda call: call.with_actions(correct)) for run in runs]
+
+    def unmatched(self, runs: Iterable[Run]) -> list[str]:
+        """Return a warning for each glob that matches nothing in the runs."""
         if not (self.safe or self.read or self.write):
             return []
-        seen: set[tuple[str, str]] = set()
-        for run in runs:
-            for call in run.billed_calls():
-                for turn in (*call.rule_turns, call.actions):
-                    for action in turn:
-                        seen.add((action.tool, action.name))
-                        action.effect = self._corrected(action)
+        seen = {(action.tool, action.name) for run in runs for action in run.all_actions()}
         return [
             _unmatched(kind, glob, seen)
             for kind, globs in (("safe", self.safe), ("read", self.read), ("write", self.write))

@@ -46,9 +46,10 @@ def open_action(tool: str, args: Mapping[str, Any]) -> Action:
     return Action("", tool, step_name(tool, plain), plain, effect)
 
 
-def override(actions: list[Action], overrides: Overrides) -> list[str]:
-    """Correct the effects in place, and return a warning for each glob that matched nothing."""
-    return overrides.apply([Run("", "", "", calls=[Call("", None, actions=actions)])])
+def override(actions: Iterable[Action], overrides: Overrides) -> tuple[list[Action], list[str]]:
+    """Return the actions with their effects corrected, and a warning for each glob that matched nothing."""
+    runs = [Run("", "", "", calls=(Call("", None, actions=tuple(actions)),))]
+    return list(overrides.apply(runs)[0].all_actions()), overrides.unmatched(runs)
 
 
 def holds_only_data(command: Any) -> bool:

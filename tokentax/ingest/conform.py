@@ -9,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import FieldInfo, fields, replace
 
 from tokentax.ingest.build import UNNAMED_TOOL
+from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import encodable
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 ARGUMENT_DEPTH = 64
 """Levels of a tool's arguments that are kept. A record as a whole may nest as far as Python can recurse."""

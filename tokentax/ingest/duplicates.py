@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.echoes import drop_echoes
 from tokentax.ingest.naming import UUID, RunNames, label
 from tokentax.ingest.twins import match_twins
-from tokentax.table.records import Call, Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 _NO_TIME = 1e18
 

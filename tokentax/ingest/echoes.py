@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
+from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.responses import SHORTEST_RESPONSE_ID
-from tokentax.table.records import Call, Run
 
 
 def drop_echoes(runs: list[Run]) -> list[Run]:

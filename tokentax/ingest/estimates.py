@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from tokentax.ingest.build import MEDIA_CHARS, estimate_usage
+from tokentax.ingest.drafts import Call
 from tokentax.providers.messages import Message
 from tokentax.steps.output import text_of
-from tokentax.table.records import Call, ToolDefinition
+from tokentax.table.records import ToolDefinition
 from tokentax.tokens import CHARS_PER_TOKEN, count_tokens
 
 FRAME_TOKENS = 4

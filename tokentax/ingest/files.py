@@ -11,6 +11,7 @@ from msgspec import Struct, field
 
 from tokentax.ingest.build import unreadable_times
 from tokentax.ingest.conform import conform, note_missing_input
+from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable, has_skips
 from tokentax.ingest.finishing import fold_rule_turns
 from tokentax.ingest.io import sqlite
@@ -20,7 +21,7 @@ from tokentax.ingest.io.sources import STDIN, Source
 from tokentax.ingest.io.streams import Stream, as_utf8, open_file
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers import readers
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 Format = type[Reader[Any]]
 

@@ -7,11 +7,10 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from tokentax.ingest.build import has_attachment, new_action, set_result
+from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.steps.attach import ATTACHED_ID_SUFFIX, Attached, attach, detach
 from tokentax.steps.output import CUT_MARK, clip
 from tokentax.steps.step import RULE_ID_PREFIX, is_rule_turn
-from tokentax.table.growth import apportion
-from tokentax.table.records import Action, Call, Run
 
 MAX_GAP_S = 1800
 """A longer gap between two calls is a pause, not the time that a model took."""
@@ -101,7 +100,6 @@ def finish(run: Run) -> None:
         if call.duration_s is None:
             call.duration_s = _gap(previous, call)
     _apply_effect_hints(run)
-    apportion(run)
 
 
 def _include_cache(call: Call) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 from msgspec import Struct
 
 from tokentax.ingest.build import timestamp
+from tokentax.ingest.drafts import Run
 from tokentax.providers.fields import first_of, name_in, number
-from tokentax.table.records import Run
 
 _RUN_IDS = ("run_id", "session_id", "conversation_id", "thread_id", "simulation_id")
 _TASK_IDS = ("task_id", "instance_id", "problem_id", "case_id")

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import takewhile
 from pathlib import PurePath
 
-from tokentax.table.records import Run
+from tokentax.ingest.drafts import Run
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
+from tokentax.ingest.drafts import Run, freeze
 from tokentax.ingest.duplicates import count_once
 from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable
 from tokentax.ingest.files import NO_CALLS, Format, Reading, accept
@@ -17,7 +18,7 @@ from tokentax.ingest.io.sources import find_sources
 from tokentax.ingest.readers import readers
 from tokentax.ingest.selection import Selection, select
 from tokentax.ingest.workers import rare_collections, read_all
-from tokentax.table.records import CallTable, Diagnostic, Run
+from tokentax.table.records import CallTable, Diagnostic
 
 _SHOWN_DIAGNOSTICS = 5
 
@@ -59,7 +60,7 @@ def read_traces(
             finish(run)
         if selection:
             runs = select(runs, selection, diagnostics)
-    return CallTable(runs, _ordered(diagnostics), files, duplicates)
+    return CallTable(list(map(freeze, runs)), _ordered(diagnostics), files, duplicates)
 
 
 def _joined(readings: list[Reading], diagnostics: list[Diagnostic]) -> list[Run]:

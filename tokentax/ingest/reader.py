@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
-from tokentax.table.records import Diagnostic, Run
+from tokentax.ingest.drafts import Run
+from tokentax.table.records import Diagnostic
 
 Record = dict[str, Any]
 Part = TypeVar("Part")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 from tokentax.errors import TokentaxError
+from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.duplicates import total_tokens
-from tokentax.table.records import Call, Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 _AGE = re.compile(r"(\d+(?:\.\d+)?) ?([mhdw])", re.IGNORECASE)
 _UNIT_S = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}

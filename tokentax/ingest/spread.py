@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from tokentax.table.records import Call, Usage
+from tokentax.ingest.drafts import Call
+from tokentax.table.records import Usage
 
 
 def spread(total: int, weights: Sequence[float]) -> list[int]:

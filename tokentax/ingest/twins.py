@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterator
 from pathlib import PurePath
 
+from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.naming import UUID
-from tokentax.table.records import Call, Run
 
 _UNIQUE_ID_CHARS = 16
 

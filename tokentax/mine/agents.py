@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from tokentax.prices import Bill
 from tokentax.table.records import Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
@@ -29,7 +30,7 @@ class _Group:
     runs: list[Run]
 
 
-def find_agents(runs: Sequence[Run], tasks: dict[str, str]) -> list[Agent]:
+def find_agents(runs: Sequence[Run], tasks: dict[str, str], bill: Bill) -> list[Agent]:
     """The agents, dearest first, each with its runs in the given order."""
     families: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
@@ -39,15 +40,15 @@ def find_agents(runs: Sequence[Run], tasks: dict[str, str]) -> list[Agent]:
     for family, members in sorted(families.items()):
         groups = _by_setup([run for run in members if run.system or run.tools], tasks)
         groups += _by_behaviour([run for run in members if not (run.system or run.tools)])
-        groups.sort(key=lambda group: (-_cost(group), -len(group), min(run.id for run in group)))
+        groups.sort(key=lambda group: (-_cost(group, bill), -len(group), min(run.id for run in group)))
         for number, group in enumerate(groups, 1):
             name = family if len(groups) == 1 else f"{family} {number}"
             agents.append(Agent(name, sorted(group, key=lambda run: order[run.id])))
-    return sorted(agents, key=lambda agent: -_cost(agent.runs))
+    return sorted(agents, key=lambda agent: -_cost(agent.runs, bill))
 
 
-def _cost(runs: list[Run]) -> float:
-    return sum(call.cost_usd or 0.0 for run in runs for call in run.calls)
+def _cost(runs: list[Run], bill: Bill) -> float:
+    return sum(bill.usd(call) for run in runs for call in run.calls)
 
 
 def _overlap(one: frozenset[object], other: frozenset[object]) -> float:

@@ -18,12 +18,12 @@ def calls_on_hand(run: Run) -> Iterator[int]:
     """The calls whose actions are all `read` or `safe` and hold no value that is new to the run."""
     texts: deque[str] = deque(maxlen=_RECENT_TEXTS)
     for index, call in enumerate(run.calls):
-        if call.new_context:
+        if call.reset:
             texts.clear()
         if call.user_text:
             texts.appendleft(call.user_text)
         texts.extendleft(action.result or "" for turn in call.rule_turns for action in turn)
-        followed = index + 1 < len(run.calls) and not run.calls[index + 1].new_context
+        followed = index + 1 < len(run.calls) and not run.calls[index + 1].reset
         harmless = followed and bool(call.actions) and all(action.effect in HARMLESS for action in call.actions)
         if harmless and all(_seen(value, texts) for action in call.actions for value in _values(action)):
             yield index

@@ -10,7 +10,7 @@ from tokentax.backtest.play import play
 from tokentax.backtest.timeline import Timeline
 from tokentax.mine.candidates import Candidate
 from tokentax.mine.options import MIN_USED_SHARE
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.replay import worth
 from tokentax.rules.matcher import Binder, Matcher
 from tokentax.rules.model import Link, Rule
@@ -43,10 +43,10 @@ def firing_order(candidates: Sequence[Candidate]) -> list[Candidate]:
 class Chooser:
     """Works by elimination, which keeps links that pay only together: a call goes only if all its actions do."""
 
-    def __init__(self, timelines: list[tuple[str, Timeline]], typical: Typical, biller: Biller, binder: Binder) -> None:
+    def __init__(self, timelines: list[tuple[str, Timeline]], typical: Typical, bill: Bill, binder: Binder) -> None:
         self._timelines = timelines
         self._typical = typical
-        self._biller = biller
+        self._bill = bill
         self._names = [_trigger_names(timeline) for _, timeline in timelines]
         self._results: dict[tuple[int, tuple[Link, ...]], _Result] = {}
         self._binder = binder
@@ -116,9 +116,7 @@ class Chooser:
             if key not in self._results:
                 played = play(self._timelines[number][1], matcher)
                 self._results[key] = _Result(
-                    worth(played.run, (edit for _, edit in charges.edits(played)), self._biller)
-                    if played.fetches
-                    else 0,
+                    worth(played.run, (edit for _, edit in charges.edits(played)), self._bill) if played.fetches else 0,
                     len(played.removed),
                     Counter(fetch.match.link for fetch in played.fetches),
                     Counter(fetch.match.link for fetch in played.fetches if fetch.place),

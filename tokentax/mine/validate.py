@@ -22,7 +22,7 @@ from tokentax.mine.options import MiningOptions
 from tokentax.mine.sample import sample_runs
 from tokentax.mine.tasks import stable_order
 from tokentax.mine.verdicts import counterpart, held_up, hit_record, is_precise, warnings_for
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.rules.matcher import Matcher
 from tokentax.rules.model import Rule
 from tokentax.table.records import Run
@@ -40,9 +40,7 @@ class _Fold(NamedTuple):
     chosen: _Chosen
 
 
-def mine_agent(
-    agent: Agent, tasks: dict[str, str], options: MiningOptions, biller: Biller, forged: bool
-) -> AgentFindings:
+def mine_agent(agent: Agent, tasks: dict[str, str], options: MiningOptions, bill: Bill, forged: bool) -> AgentFindings:
     runs = [run for run in agent.runs if run.calls]
     task_count = len({tasks[run.id] for run in runs})
     if len(runs) < options.min_tasks:
@@ -53,7 +51,7 @@ def mine_agent(
     sample = sample_runs(runs, units)
     if (learned := sum(len(run.calls) for run in sample)) < sum(len(run.calls) for run in runs):
         result.sampled_calls = learned
-    _Validation(runs, sample, tasks, options, biller, forged, result).run()
+    _Validation(runs, sample, tasks, options, bill, forged, result).run()
     return result
 
 
@@ -64,18 +62,18 @@ class _Validation:
         sample: list[Run],
         tasks: dict[str, str],
         options: MiningOptions,
-        biller: Biller,
+        bill: Bill,
         forged: bool,
         result: AgentFindings,
     ) -> None:
-        self.runs, self.tasks, self.options, self.biller, self.forged = runs, tasks, options, biller, forged
+        self.runs, self.tasks, self.options, self.bill, self.forged = runs, tasks, options, bill, forged
         self.result = result
         self.final: list[Candidate] = []
         self.evidence = evidence = Evidence((result.units[run.id], Timeline(run)) for run in sample)
         binder = RememberingBinder()
         self.finder = Finder(evidence, options, binder)
         self.typical = Typical([timeline for _, timeline in evidence.timelines])
-        self.chooser = Chooser(evidence.timelines, self.typical, biller, binder)
+        self.chooser = Chooser(evidence.timelines, self.typical, bill, binder)
         self.timelines = {id(timeline.run): timeline for _, timeline in evidence.timelines}
         self.sampled_units = {unit for unit, _ in evidence.timelines}
 
@@ -151,7 +149,7 @@ class _Validation:
         for run in runs if chosen else ():
             played = play(self.timelines.get(id(run)) or Timeline(run), matcher)
             if played.fetches:
-                yield score_run(played, self.result.units[run.id], charges, self.biller)
+                yield score_run(played, self.result.units[run.id], charges, self.bill)
 
     def _findings(self, rules: list[Merged], outcomes: list[Outcome], counted: bool) -> Iterator[Finding]:
         """The rules that held up."""
@@ -159,7 +157,7 @@ class _Validation:
         for rule, members in rules:
             score = scores[rule.id]
             own = [outcome for outcome in outcomes if rule.id in outcome.scores]
-            if held_up(rule, score, own, self.options, self.biller):
+            if held_up(rule, score, own, self.options, self.bill):
                 found = [timeline.run for member in members for timeline in member.backing]
                 found += [outcome.played.run for outcome in own if outcome.scores[rule.id].hits]
                 backing = list({run.id: run for run in found}.values())

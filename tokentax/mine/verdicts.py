@@ -7,7 +7,7 @@ from tokentax.backtest.play import Played
 from tokentax.backtest.score import Outcome, Score
 from tokentax.mine.candidates import Candidate
 from tokentax.mine.options import MIN_USED_SHARE, MiningOptions
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.replay import worth
 from tokentax.rules.model import Kind, Link, Rule
 from tokentax.stats import Z_95
@@ -35,14 +35,14 @@ def is_precise(kind: Kind, hits: int, fired: int, options: MiningOptions) -> boo
     return fired > 0 and hits / fired >= needed - Z_95 * sqrt(needed * (1 - needed) / fired)
 
 
-def held_up(rule: Rule, score: Score, outcomes: list[Outcome], options: MiningOptions, biller: Biller) -> bool:
+def held_up(rule: Rule, score: Score, outcomes: list[Outcome], options: MiningOptions, bill: Bill) -> bool:
     confirmed = {outcome.task for outcome in outcomes if outcome.scores[rule.id].hits}
     if len(confirmed) < min(_MIN_CONFIRMATIONS, options.min_tasks):
         return False
     # A rule may remove no call by itself and still be needed, to cover the rest of another rule's call.
     if score.savings.calls and score.savings.usd:
         return score.savings.usd > 0
-    return sum(worth(outcome.played.run, outcome.edits, biller) for outcome in outcomes) > 0
+    return sum(worth(outcome.played.run, outcome.edits, bill) for outcome in outcomes) > 0
 
 
 def warnings_for(rule: Rule, backing: list[Run], outcomes: list[Outcome]) -> list[str]:

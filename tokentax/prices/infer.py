@@ -6,7 +6,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokentax.prices.biller import Biller
+from tokentax.prices.bill import Bill
 from tokentax.prices.ledger import Charge
 from tokentax.prices.meter import Rates
 from tokentax.table.records import Call, Usage
@@ -30,8 +30,8 @@ class _Prompt(Struct, gc=False):
         return self.rates.cost(self.usage(cached), self.call.web_searches)
 
 
-def infer_cache(charges: list[Charge], biller: Biller) -> set[int]:
-    """Rewrite the usage of calls whose cost a cache explains. Returns the `id` of each call that it settled.
+def infer_cache(charges: list[Charge], bill: Bill) -> dict[Call, Call]:
+    """Map each call whose logged cost can be explained to the call with the usage that explains it.
 
     If most of a model's charges cannot be explained, its rates are not the ones that were billed, and the few that
     fit do so by chance.
@@ -39,24 +39,22 @@ def infer_cache(charges: list[Charge], biller: Biller) -> set[int]:
     by_model: dict[str | None, list[list[tuple[Call, Usage]] | None]] = defaultdict(list)
     for charge in charges:
         if charge.usd and not all(call.cache_logged for call in charge.calls):
-            by_model[charge.calls[0].model].append(_explain(charge, biller))
-    settled = set()
+            by_model[charge.calls[0].model].append(_explain(charge, bill))
+    settled = {}
     for attempts in by_model.values():
         explained = [attempt for attempt in attempts if attempt is not None]
         if 2 * len(explained) <= len(attempts):
             continue
         for call, usage in (pair for attempt in explained for pair in attempt):
-            settled.add(id(call))
-            if usage != call.usage:
-                call.usage, call.estimated = usage, True
+            settled[call] = call if usage == call.usage else replace(call, usage=usage, estimated=True)
     return settled
 
 
-def _explain(charge: Charge, biller: Biller) -> list[tuple[Call, Usage]] | None:
+def _explain(charge: Charge, bill: Bill) -> list[tuple[Call, Usage]] | None:
     """The usage that gives the logged cost at the logged model's rates, or None if no cached share does."""
     prompts, target, as_logged = [], charge.usd, 0.0
     for call in charge.calls:
-        meter = biller.meter(call, call.model)
+        meter = bill.meter(call, call.model)
         if meter is None:
             return None
         size = call.usage.input_tokens
@@ -79,7 +77,7 @@ def _explain(charge: Charge, biller: Biller) -> list[tuple[Call, Usage]] | None:
 def _solve(prompts: list[_Prompt], target: float, slack: float) -> list[float] | None:
     """Cached tokens for each prompt. What repeats the previous prompt is taken to be cached before anything new is."""
     repeated = [0] + [
-        0 if after.call.new_context else min(before.cacheable, after.cacheable) for before, after in pairwise(prompts)
+        0 if after.call.reset else min(before.cacheable, after.cacheable) for before, after in pairwise(prompts)
     ]
     stages = [[0] * len(prompts), repeated, [prompt.cacheable for prompt in prompts]]
     costs = [sum(map(_Prompt.cost, prompts, stage)) for stage in stages]

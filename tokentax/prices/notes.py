@@ -3,8 +3,7 @@
 from collections import Counter
 
 from tokentax.figures import counted
-from tokentax.prices.biller import Biller
-from tokentax.prices.book import PriceBook
+from tokentax.prices.bill import Bill
 from tokentax.prices.names import host_in
 from tokentax.table.records import Call
 
@@ -12,35 +11,35 @@ _MAX_NAMED = 3
 _MAX_NAME_CHARS = 60
 
 
-def unlisted_notes(calls: list[Call], book: PriceBook) -> list[str]:
+def unlisted_notes(calls: list[Call], bill: Bill) -> list[str]:
     """About the calls whose model has no price list."""
     notes = []
-    unpriced = Counter(call.model or None for call in calls if call.cost_usd is None)
+    unpriced = Counter(call.model or None for call in calls if not bill.is_priced(call))
     if nameless := unpriced.pop(None, 0):
         notes.append(f"No price for {_calls(nameless)} with no logged model: name it with --model.")
     ranked = sorted(unpriced.items(), key=lambda item: (-item[1], item[0]))
     for name, count in ranked[:_MAX_NAMED]:
-        close = book.closest(str(name))
+        close = bill.meters.book.closest(str(name))
         hint = f"; closest known: {', '.join(close)}" if close else ""
         notes.append(f"No price for {_shown(name)} ({_calls(count)}{hint}): use --prices FILE or --model.")
     if rest := ranked[_MAX_NAMED:]:
         notes.append(f"No price for {_calls(sum(count for _, count in rest))} to other models.")
-    if logged := Counter(call.model for call in calls if call.cost_usd is not None):
+    if logged := Counter(call.model for call in calls if bill.is_priced(call)):
         notes.append(f"The logged cost is used for {_calls(logged.total())} with no list price ({_names(logged)}).")
     return notes
 
 
-def assumption_notes(calls: list[Call], inferred: set[int], biller: Biller) -> list[str]:
-    """About the calls at list price. `inferred` holds the `id` of those whose cached share came from their cost."""
+def assumption_notes(calls: list[Call], inferred: set[Call], bill: Bill) -> list[str]:
+    """About the calls at list price. `inferred` holds those whose cached share came from their cost."""
     from_cost = uncached = undated = 0
     tiers: Counter[str | None] = Counter()
     for call in calls:
         if not call.cache_logged:
-            if id(call) in inferred:
+            if call in inferred:
                 from_cost += bool(call.usage.cache_read_tokens or call.usage.cache_write_tokens)
             else:
-                uncached += biller.cache_terms(call) is not None
-        if (call.time is None or call.service_tier) and (meter := biller.meter(call)):
+                uncached += bill.cache_terms(call) is not None
+        if (call.time is None or call.service_tier) and (meter := bill.meter(call)):
             undated += call.time is None and meter.depends_on_time(call.usage)
             if not meter.knows_tier:
                 tiers[call.service_tier] += 1
@@ -55,11 +54,11 @@ def assumption_notes(calls: list[Call], inferred: set[int], biller: Biller) -> l
     return notes
 
 
-def host_notes(calls: list[Call], biller: Biller) -> list[str]:
+def host_notes(calls: list[Call], bill: Bill) -> list[str]:
     """About the calls at list price that somebody other than the model's maker served."""
     hosts: Counter[str | None] = Counter()
-    for name, count in Counter(biller.model or call.model for call in calls).items():
-        if name and host_in(name) and biller.meters.book.is_bundled(name):
+    for name, count in Counter(bill.model or call.model for call in calls).items():
+        if name and host_in(name) and bill.meters.book.is_bundled(name):
             hosts[host_in(name)] += count
     if not hosts:
         return []

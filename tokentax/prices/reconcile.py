@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from tokentax.prices.biller import Biller
+from tokentax.prices.bill import Bill
 from tokentax.prices.fit import fit_rates
 from tokentax.prices.ledger import Charge
 from tokentax.table.records import Call
@@ -26,25 +26,25 @@ _CAUSES: dict[str, Callable[[Call], Call]] = {
 """Ways in which a harness may have priced a call differently, each as the call that it would have seen."""
 
 
-def difference_note(charges: list[Charge], biller: Biller) -> str | None:
+def difference_note(charges: list[Charge], bill: Bill) -> str | None:
     """Both totals if they are over 1% apart, with the reason if one reproduces the logged figure."""
-    priced = [charge for charge in charges if all(call.cost_usd is not None for call in charge.calls)]
+    priced = [charge for charge in charges if all(bill.is_priced(call) for call in charge.calls)]
     logged = math.fsum(charge.usd for charge in priced)
-    ours = math.fsum(call.cost_usd or 0.0 for charge in priced for call in charge.calls)
+    ours = math.fsum(bill.usd(call) for charge in priced for call in charge.calls)
     if _agree(ours, logged):
         return None
     figures = f"The logs say {_dollars(logged)}; the same calls come to {_dollars(ours)}"
-    if biller.model and _repriced(priced, biller.model, biller):
-        return f"{figures} repriced as {biller.model}."
+    if bill.model and _repriced(priced, bill.model, bill):
+        return f"{figures} repriced as {bill.model}."
     for cause, as_seen in _CAUSES.items():
-        if _explains(as_seen, priced, logged, biller):
+        if _explains(as_seen, priced, logged, bill):
             return f"{figures} at list price. The logged figure matches ours {cause}."
-    return f"{figures} at list price.{_other_rates(priced)}"
+    return f"{figures} at list price.{_other_rates(priced, bill)}"
 
 
-def _other_rates(charges: list[Charge]) -> str:
+def _other_rates(charges: list[Charge], bill: Bill) -> str:
     """The rates that the log was priced at, if one model accounts for the gap and some rates fit it."""
-    differing = [one for one in charges if not _agree(sum(call.cost_usd or 0.0 for call in one.calls), one.usd)]
+    differing = [one for one in charges if not _agree(sum(bill.usd(call) for call in one.calls), one.usd)]
     models = {call.model for charge in differing for call in charge.calls}
     if len(models) != 1:
         return ""
@@ -57,19 +57,24 @@ def _other_rates(charges: list[Charge]) -> str:
     )
 
 
-def _explains(as_seen: Callable[[Call], Call], charges: list[Charge], logged: float, biller: Biller) -> bool:
+def _explains(as_seen: Callable[[Call], Call], charges: list[Charge], logged: float, bill: Bill) -> bool:
     """Whether the gap closes. Logs of several harnesses may be mixed, so charges that already agree are left alone."""
     total = 0.0
     for charge in charges:
-        ours = sum(call.cost_usd or 0.0 for call in charge.calls)
+        ours = sum(bill.usd(call) for call in charge.calls)
         if not _agree(ours, charge.usd):
-            ours = sum(biller.cost(seen, seen.usage) for seen in map(as_seen, charge.calls))
+            ours = sum(_cost_as(as_seen(call), call, bill) for call in charge.calls)
         total += ours
     return _agree(total, logged)
 
 
-def _repriced(charges: list[Charge], model: str, biller: Biller) -> bool:
-    book = biller.meters.book
+def _cost_as(seen: Call, call: Call, bill: Bill) -> float:
+    """Return the list price of `seen`. A call with no list price keeps its logged cost."""
+    return bill.cost(seen, seen.usage) if bill.meter(seen) else bill.usd(call)
+
+
+def _repriced(charges: list[Charge], model: str, bill: Bill) -> bool:
+    book = bill.meters.book
     names = {call.model for charge in charges for call in charge.calls}
     return any(book.find(name) is not book.find(model) for name in names if name)
 

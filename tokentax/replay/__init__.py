@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.replay.edits import Edit
 from tokentax.replay.prompts import changed_calls
 from tokentax.table.records import Call, Run, Usage
@@ -39,46 +38,46 @@ class Replayed(NamedTuple):
     cost_usd: float
 
 
-def replay(run: Run, edits: Iterable[Edit], biller: Biller) -> list[Replayed]:
+def replay(run: Run, edits: Iterable[Edit], bill: Bill) -> list[Replayed]:
     """The edited run, with one entry for each of `run.calls`."""
-    replayed = [Replayed(call.usage, call.cost_usd or 0.0) for call in run.calls]
-    for index, usage, model, refreshes in changed_calls(run, edits, biller):
-        replayed[index] = Replayed(usage, _cost(run.calls[index], usage, model, refreshes, biller))
+    replayed = [Replayed(call.usage, bill.usd(call)) for call in run.calls]
+    for index, usage, model, refreshes in changed_calls(run, edits, bill):
+        replayed[index] = Replayed(usage, _cost(run.calls[index], usage, model, refreshes, bill))
     return replayed
 
 
-def savings(run: Run, edits: Iterable[Edit], biller: Biller) -> Savings:
+def savings(run: Run, edits: Iterable[Edit], bill: Bill) -> Savings:
     calls = input_tokens = output_tokens = 0
     usd = 0.0
-    for index, usage, model, refreshes in changed_calls(run, edits, biller):
+    for index, usage, model, refreshes in changed_calls(run, edits, bill):
         call = run.calls[index]
         calls += usage is None
         input_tokens += call.usage.input_tokens - (usage.input_tokens if usage else 0)
         output_tokens += call.usage.output_tokens - (usage.output_tokens if usage else 0)
-        usd += (call.cost_usd or 0.0) - _cost(call, usage, model, refreshes, biller)
+        usd += bill.usd(call) - _cost(call, usage, model, refreshes, bill)
     return Savings(calls, input_tokens, output_tokens, usd)
 
 
-def worth(run: Run, edits: Iterable[Edit], biller: Biller) -> float:
+def worth(run: Run, edits: Iterable[Edit], bill: Bill) -> float:
     """The dollars saved, with typical rates standing in for unknown ones. For ranking, never for showing."""
     total = 0.0
-    for index, usage, _, refreshes in changed_calls(run, edits, biller):
+    for index, usage, _, refreshes in changed_calls(run, edits, bill):
         call = run.calls[index]
-        total += biller.weight(call, call.usage) - (biller.weight(call, usage) if usage else 0.0)
+        total += bill.weight(call, call.usage) - (bill.weight(call, usage) if usage else 0.0)
         if usage and refreshes:
-            total -= refreshes * biller.weight(*_refresh(call, usage))
+            total -= refreshes * bill.weight(call, _refresh(usage), fees=False)
     return total
 
 
-def _cost(call: Call, usage: Usage | None, model: str | None, refreshes: int, biller: Biller) -> float:
-    if usage is None or call.cost_usd is None:
+def _cost(call: Call, usage: Usage | None, model: str | None, refreshes: int, bill: Bill) -> float:
+    if usage is None or not bill.is_priced(call):
         return 0.0
     if usage is call.usage and model is None:
-        return call.cost_usd
-    upkeep = refreshes * biller.cost(*_refresh(call, usage)) if refreshes else 0.0
-    return biller.cost(call, usage, model) + upkeep
+        return bill.usd(call)
+    upkeep = refreshes * bill.cost(call, _refresh(usage), fees=False) if refreshes else 0.0
+    return bill.cost(call, usage, model) + upkeep
 
 
-def _refresh(call: Call, usage: Usage) -> tuple[Call, Usage]:
-    """A request that only reads what this call goes on to find in the cache."""
-    return replace(call, web_searches=0), Usage(usage.cache_read_tokens, cache_read_tokens=usage.cache_read_tokens)
+def _refresh(usage: Usage) -> Usage:
+    """A request that only reads what a call goes on to find in the cache."""
+    return Usage(usage.cache_read_tokens, cache_read_tokens=usage.cache_read_tokens)

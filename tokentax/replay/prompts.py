@@ -7,8 +7,9 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from tokentax.prices import Biller
+from tokentax.prices import Bill
 from tokentax.replay.edits import AddOutput, AddTokens, ChangeModel, DropCall, Edit, FillCache, ResizePrefix, WarmCache
+from tokentax.table.growth import resent_tokens
 from tokentax.table.records import Call, Run, Usage
 
 CACHE_BLOCK_TOKENS = 128
@@ -19,17 +20,17 @@ Change = tuple[int, Usage | None, str | None, int]
 """A call's position, its new usage (None if dropped), its new model if any, and the cache refreshes that it needs."""
 
 
-def changed_calls(run: Run, edits: Iterable[Edit], biller: Biller) -> Iterator[Change]:
+def changed_calls(run: Run, edits: Iterable[Edit], bill: Bill) -> Iterator[Change]:
     """The calls that the edits reach, in order. The rest of the run is not visited."""
     plan = _Plan(run, edits)
-    context = _Context(plan.prefix, biller)
+    context = _Context(plan.prefix, bill)
     edited = {*plan.dropped, *plan.added, *plan.output, *plan.models, *plan.warm, *plan.filled}
     stops = sorted(edited)
     positions = iter(range(len(run.calls)))
     for index in positions:
         call = run.calls[index]
-        if call.new_context:
-            context = _Context(plan.prefix, biller)
+        if call.reset:
+            context = _Context(plan.prefix, bill)
         if index not in edited:
             usage = context.send(call)
             if usage is not call.usage:
@@ -68,7 +69,7 @@ class _Plan:
             match edit:
                 case DropCall(index, keep_reply) if index not in self.dropped:
                     self.dropped.add(index)
-                    self.added[index + 1] -= 0 if keep_reply else run.calls[index].resent_tokens
+                    self.added[index + 1] -= 0 if keep_reply else resent_tokens(run, index)
                 case AddTokens(index, tokens):
                     self.added[index] += tokens
                 case AddOutput(index, tokens):
@@ -86,8 +87,8 @@ class _Plan:
 class _Context:
     """The state of the prompt and the cache between two compactions."""
 
-    def __init__(self, prefix: int, biller: Biller) -> None:
-        self.biller = biller
+    def __init__(self, prefix: int, bill: Bill) -> None:
+        self.bill = bill
         self.bypassed: list[Call] = []
         """The calls since `last` that no longer reach its model."""
         self.last: Call | None = None
@@ -150,7 +151,7 @@ class _Context:
 
     def _lapses(self, last: Call, call: Call, writers: Iterable[Call], model: str | None) -> bool:
         """Whether the gap between two calls outlasts the lifetime that the writers chose."""
-        terms = self.biller.cache_terms(call, model)
+        terms = self.bill.cache_terms(call, model)
         if terms is None or last.time is None or call.time is None:
             return False
         long = any(each.usage.long_write_tokens for each in writers)
@@ -170,7 +171,7 @@ class _Context:
     def _cached(self, call: Call, size: int, left: int, model: str | None) -> Usage:
         """The usage of a call that reads `left` tokens from the cache and stores the rest, on the model's terms."""
         usage = call.usage
-        terms = self.biller.cache_terms(call, model)
+        terms = self.bill.cache_terms(call, model)
         if terms is None or size < terms.min_prefix_tokens:
             return Usage(size, usage.output_tokens, reasoning_tokens=usage.reasoning_tokens)
         read = min(size, left) if left >= terms.min_prefix_tokens else 0

@@ -9,6 +9,7 @@ from tokentax.masking import printable
 from tokentax.mine.tasks import stable_order
 from tokentax.report.model import RunRow, ToolRow
 from tokentax.report.spending import Spending
+from tokentax.table.growth import result_tokens
 from tokentax.table.records import Run
 
 _NAME_CHARS = 80
@@ -25,17 +26,18 @@ def run_rows(ledger: Ledger) -> tuple[RunRow, ...]:
 def tool_rows(ledger: Ledger) -> tuple[ToolRow, ...]:
     calls: Counter[str] = Counter()
     sizes: Counter[str] = Counter()
-    turns = (turn for run in ledger.runs for call in run.billed_calls() for turn in (*call.rule_turns, call.actions))
-    for action in (action for turn in turns for action in turn):
-        calls[_shown(action.name)] += 1
-        sizes[_shown(action.name)] += action.result_tokens
+    for run in ledger.runs:
+        tokens = result_tokens(run)
+        for action in run.all_actions():
+            calls[_shown(action.name)] += 1
+            sizes[_shown(action.name)] += tokens[action]
     return tuple(ToolRow(name, calls[name], sizes[name]) for name in sorted(calls))
 
 
 def list_rates(ledger: Ledger) -> dict[str, dict[str, float]]:
     """Today's rates for the models that priced the bill. Two reports that disagree on them used different tables."""
-    meters = ledger.biller.meters
-    names = {ledger.biller.model or call.model for run in ledger.runs for call in run.billed_calls()}
+    meters = ledger.bill.meters
+    names = {ledger.bill.model or call.model for run in ledger.runs for call in run.billed_calls()}
     found = {}
     for name in sorted(filter(None, names)):
         if (listing := meters.book.find(name)) and (meter := meters[name, None, None]):
@@ -47,7 +49,7 @@ def list_rates(ledger: Ledger) -> dict[str, dict[str, float]]:
 def _run_row(root: str, family: list[Run], ledger: Ledger) -> RunRow:
     spending = Spending()
     for run in family:
-        spending.add(run, ledger.biller)
+        spending.add(run, ledger.bill)
     calls = [call for run in family for call in run.billed_calls()]
     task = ledger.tasks[root]
     return RunRow(
@@ -55,7 +57,7 @@ def _run_row(root: str, family: list[Run], ledger: Ledger) -> RunRow:
         task=None if task == f"run-{root}" else _task_name(task),
         success=next((run.success for run in family if run.id == root), None),
         calls=len(calls),
-        cost_usd=fsum(call.cost_usd or 0.0 for call in calls),
+        cost_usd=fsum(map(ledger.bill.usd, calls)),
         opening_usd=spending.opening_usd,
         opening_reread_usd=spending.opening_reread_usd,
         step_usd=_by_shown_name(spending.step_usd),

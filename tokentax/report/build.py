@@ -15,6 +15,7 @@ from tokentax.figures import counted
 from tokentax.ingest import tally
 from tokentax.masking import printable
 from tokentax.mine.findings import REMAINDER, AgentFindings, Finding
+from tokentax.prices import Bill
 from tokentax.report.answers import answers_for
 from tokentax.report.baseline import list_rates, run_rows, tool_rows
 from tokentax.report.model import AdviceRow, AgentRow, Answers, HeldOut, Inputs, Place, Report, RuleRow
@@ -30,12 +31,12 @@ def build_report(study: Study, by: Sequence[str] = (), by_run: bool = True) -> R
     return Report(
         totals=study.totals,
         savings=study.savings,
-        savings_interval=interval_of(study.agents, study.totals),
+        savings_interval=interval_of(study.agents, study.totals, study.ledger.bill),
         ceiling=study.ceiling,
         projection=project(study.totals, study.savings, settings.runs_per_day) if settings.runs_per_day else None,
         rules=(*map(rule_row, study.findings), *_remainder(study)),
         advice=tuple(_advice_row(advice, runs) for advice in study.advice),
-        agents=tuple(map(_agent_row, study.agents)),
+        agents=tuple(_agent_row(found, ledger.bill) for found in study.agents),
         models=tuple(printable(row.key, 80) for row in breakdown(ledger, "model") if row.key != "unknown"),
         repriced_as=settings.model,
         breakdowns={
@@ -43,7 +44,7 @@ def build_report(study: Study, by: Sequence[str] = (), by_run: bool = True) -> R
             for dimension in by
         },
         inputs=inputs_of(ledger),
-        notes=tuple(map(printable, (*ledger.biller.notes, *_mining_notes(study)))),
+        notes=tuple(map(printable, (*ledger.bill.notes, *_mining_notes(study)))),
         diagnostics=diagnostics_of(ledger),
         rates=list_rates(ledger),
         tools=tool_rows(ledger) if by_run else (),
@@ -116,9 +117,9 @@ def _advice_row(advice: Advice, runs: dict[str, Run]) -> AdviceRow:
     return AdviceRow(advice.kind, summary, advice.calls, advice.usd, fix, tuple(advice.overlaps), evidence)
 
 
-def _agent_row(found: AgentFindings) -> AgentRow:
+def _agent_row(found: AgentFindings, bill: Bill) -> AgentRow:
     runs = found.agent.runs
-    cost = sum((run.cost_usd for run in runs), 0.0)
+    cost = sum(map(bill.run_usd, runs), 0.0)
     return AgentRow(
         found.agent.name,
         len(runs),

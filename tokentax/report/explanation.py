@@ -126,12 +126,12 @@ def _cite(outcome: Outcome, fetch: Fetch) -> Place:
 
 def _replayed(outcome: Outcome, study: Study) -> Iterator[ReplayedCall]:
     run, removed = outcome.played.run, outcome.played.removed
-    for index, (call, after) in enumerate(zip(run.calls, replay(run, outcome.edits, study.ledger.biller), strict=True)):
+    for index, (call, after) in enumerate(zip(run.calls, replay(run, outcome.edits, study.ledger.bill), strict=True)):
         yield ReplayedCall(
             index + 1,
             reply_text(call),
             call.usage.input_tokens,
-            call.cost_usd or 0.0,
+            study.ledger.bill.usd(call),
             after.usage.input_tokens if after.usage else None,
             after.cost_usd,
             removed[index].match.rule.id if index in removed else None,

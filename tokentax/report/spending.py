@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tokentax.analysis.totals import reread_tokens
-from tokentax.prices import Biller, CostParts
+from tokentax.prices import Bill, CostParts
+from tokentax.table.growth import result_tokens
 from tokentax.table.records import Action, Call, Run
 
 REPLY = "(reply)"
@@ -15,27 +16,30 @@ SIDE_CALL = "(side call)"
 class Spending:
     """A step pays for the calls that chose it, and for its results in every later prompt."""
 
+    by_tool: bool = False
+    """Name each step after its tool, not its trigger."""
     opening_usd: float = 0.0
     opening_reread_usd: float = 0.0
     step_usd: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     step_calls: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
-    def add(self, run: Run, biller: Biller) -> None:
+    def add(self, run: Run, bill: Bill) -> None:
         opening = 0
         held: dict[str, float] = defaultdict(float)
-        latest: list[Action] = []
+        latest: tuple[Action, ...] = ()
+        tokens = result_tokens(run)
         for call, reread in zip(run.calls, reread_tokens(run), strict=True):
             if not reread:
-                opening, latest = call.usage.input_tokens, []
+                opening, latest = call.usage.input_tokens, ()
                 held.clear()
-            fresh = _result_tokens([*latest, *(action for turn in call.rule_turns for action in turn)])
-            for_input = self._charge_prompt(call, biller.parts(call), opening, reread, held, fresh)
-            self._charge_call([action.name for action in call.actions] or [REPLY], (call.cost_usd or 0.0) - for_input)
+            fresh = self._tokens_by_name([*latest, *call.rule_actions()], tokens)
+            for_input = self._charge_prompt(call, bill.parts(call), opening, reread, held, fresh)
+            self._charge_call(list(map(self._name, call.actions)) or [REPLY], bill.usd(call) - for_input)
             for name, size in fresh.items():
                 held[name] += size
             latest = call.actions
         for call in run.side_calls:
-            self._charge_call([SIDE_CALL], call.cost_usd or 0.0)
+            self._charge_call([SIDE_CALL], bill.usd(call))
 
     def _charge_prompt(
         self, call: Call, parts: CostParts, opening: int, reread: int, held: dict[str, float], fresh: dict[str, float]
@@ -62,9 +66,11 @@ class Spending:
             self.step_usd[name] += usd / len(steps)
             self.step_calls[name] += 1 / len(steps)
 
+    def _name(self, action: Action) -> str:
+        return action.tool if self.by_tool else action.name
 
-def _result_tokens(actions: list[Action]) -> dict[str, float]:
-    sizes: dict[str, float] = defaultdict(float)
-    for action in actions:
-        sizes[action.name] += action.result_tokens
-    return sizes
+    def _tokens_by_name(self, actions: list[Action], tokens: dict[Action, int]) -> dict[str, float]:
+        sizes: dict[str, float] = defaultdict(float)
+        for action in actions:
+            sizes[self._name(action)] += tokens[action]
+        return sizes

@@ -80,7 +80,7 @@ def build_verification(found: Verification, ledger: Ledger, target: str) -> Veri
         drifted=tuple(row.id for row in rows if row.counted and row.status == "drifted"),
         realised=_realised(found, rows) if found.realised else None,
         inputs=inputs_of(ledger),
-        notes=tuple(map(printable, ledger.biller.notes)),
+        notes=tuple(map(printable, ledger.bill.notes)),
         diagnostics=diagnostics_of(ledger),
     )
 

@@ -15,7 +15,7 @@ from tokentax.errors import TokentaxError
 from tokentax.table.records import Usage
 
 if TYPE_CHECKING:
-    from tokentax.prices.biller import Meters
+    from tokentax.prices.bill import Meters
 
 log = logging.getLogger("tokentax.runtime")
 _open_caps: ContextVar[tuple["SpendingCap", ...]] = ContextVar("tokentax_caps", default=())
@@ -106,6 +106,6 @@ def charge_caps(read: Callable[[], Receipt]) -> None:
 @lru_cache(maxsize=8)
 def _load_meters(prices: Path | None) -> "Meters":
     from tokentax.prices import load_prices
-    from tokentax.prices.biller import Meters
+    from tokentax.prices.bill import Meters
 
     return Meters(load_prices(prices))

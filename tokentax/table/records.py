@@ -1,15 +1,28 @@
-"""The rows of the call table. Readers fill them, and everything after ingest reads only these."""
+"""The records of the call table: frozen, and holding what was logged. Everything after ingest reads only these.
 
-from collections.abc import Iterator
+Costs are in `prices.Bill` and token growth in `table.growth`. Calls and actions compare and hash by identity, so that
+such figures can be kept in dicts beside them.
+"""
+
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tokentax.steps.step import Step
 
 Effect = Literal["read", "safe", "unknown", "write"]
 HARMLESS = ("read", "safe")
 """The effects that a rule may have without review."""
+
+Reset = Literal["compaction", "rewind", "gap"]
+"""Why a prompt does not extend the one before it.
+
+- `compaction`: the history was summarised, trimmed or cleared.
+- `rewind`: the conversation went back to an earlier point and took another way.
+- `gap`: the calls in between are missing, because they were not logged, were copies or lie outside the period.
+"""
 
 
 class Usage(Struct, frozen=True, gc=False, array_like=True):
@@ -31,8 +44,8 @@ class Usage(Struct, frozen=True, gc=False, array_like=True):
         return self.input_tokens - self.cache_read_tokens - self.cache_write_tokens
 
 
-class Action(Struct, gc=False, array_like=True):
-    """A tool call and its result. Readers make it with `ingest.build.new_action` and `set_result`."""
+class Action(Struct, frozen=True, eq=False, gc=False, array_like=True):
+    """A tool call and its result."""
 
     id: str
     tool: str
@@ -45,8 +58,6 @@ class Action(Struct, gc=False, array_like=True):
     """A bounded extract. None if the log has no result."""
     result_chars: int = 0
     """The size of the whole result."""
-    result_tokens: int = 0
-    """Its share of the next prompt's growth. Set after reading."""
     failed: bool = False
     exit_code: int | None = None
 
@@ -57,7 +68,7 @@ class Action(Struct, gc=False, array_like=True):
         return step
 
 
-class Call(Struct, gc=False, array_like=True):
+class Call(Struct, frozen=True, eq=False, gc=False, array_like=True):
     """One billed request to a model."""
 
     path: str
@@ -85,17 +96,22 @@ class Call(Struct, gc=False, array_like=True):
     user_chars: int = 0
     text: str = ""
     """An extract of the reply's visible text."""
-    actions: list[Action] = field(default_factory=list)
-    new_context: bool = False
-    """The prompt does not extend the previous call's: the history was compacted, cleared or rewound."""
+    actions: tuple[Action, ...] = ()
+    reset: Reset | None = None
+    """None if the prompt extends the previous call's."""
     purpose: str | None = None
     """Why a side call was made: `compaction`, `advisor`, `retry`, `unlogged` and so on."""
-    rule_turns: tuple[list[Action], ...] = ()
-    """Turns that the tokentax runtime made just before this call, in place of the model. Set after reading."""
-    resent_tokens: int = 0
-    """The part of the reply that later prompts carry. Set after reading."""
-    cost_usd: float | None = None
-    """Set by pricing. None if the call could not be priced."""
+    rule_turns: tuple[tuple[Action, ...], ...] = ()
+    """Turns that the tokentax runtime made just before this call, in place of the model."""
+
+    def rule_actions(self) -> list[Action]:
+        """Return the actions of the rule turns, in order."""
+        return [action for turn in self.rule_turns for action in turn]
+
+    def with_actions(self, change: Callable[[Action], Action]) -> "Call":
+        """Return a copy in which each action, those of rule turns too, is what `change` makes of it."""
+        rule_turns = tuple(tuple(map(change, turn)) for turn in self.rule_turns)
+        return replace(self, actions=tuple(map(change, self.actions)), rule_turns=rule_turns)
 
 
 class ToolDefinition(Struct, frozen=True, gc=False, array_like=True):
@@ -108,16 +124,16 @@ class ToolDefinition(Struct, frozen=True, gc=False, array_like=True):
     """What its MCP annotations declare."""
 
 
-class Run(Struct, gc=False, array_like=True):
+class Run(Struct, frozen=True, eq=False, gc=False, array_like=True):
     """One conversation between a harness and a model. A subagent's conversation is a run of its own."""
 
     id: str
     harness: str
     path: str
     line: int | None = None
-    calls: list[Call] = field(default_factory=list)
+    calls: tuple[Call, ...] = ()
     """The conversation, in order."""
-    side_calls: list[Call] = field(default_factory=list)
+    side_calls: tuple[Call, ...] = ()
     """Billed calls outside the conversation, each with a `purpose`. No rule removes them."""
     parent_id: str | None = None
     """For a subagent, the run that started it."""
@@ -135,17 +151,21 @@ class Run(Struct, gc=False, array_like=True):
     logged_cost_usd: float | None = None
     """Only where the log has a total and no cost per call. It includes subagents that log none of their own."""
 
-    converted: bool = False
-    """The log was made from the harness's own, which replaces it if both are read."""
-
     def billed_calls(self) -> Iterator[Call]:
+        """Yield the conversation's calls, then the side calls."""
         yield from self.calls
         yield from self.side_calls
 
-    @property
-    def cost_usd(self) -> float:
-        """Of the calls that could be priced, side calls included."""
-        return sum((call.cost_usd or 0.0 for call in self.billed_calls()), 0.0)
+    def all_actions(self) -> Iterator[Action]:
+        """Yield every action of every billed call, each call's rule turns first."""
+        for call in self.billed_calls():
+            for turn in call.rule_turns:
+                yield from turn
+            yield from call.actions
+
+    def with_calls(self, change: Callable[[Call], Call]) -> "Run":
+        """Return a copy in which each billed call is what `change` makes of it."""
+        return replace(self, calls=tuple(map(change, self.calls)), side_calls=tuple(map(change, self.side_calls)))
 
 
 class Diagnostic(Struct, frozen=True, gc=False):
@@ -157,7 +177,7 @@ class Diagnostic(Struct, frozen=True, gc=False):
     kind: Literal["skipped_record", "skipped_file", "unrelated_file", "note"] = "skipped_record"
 
 
-class CallTable(Struct):
+class CallTable(Struct, frozen=True):
     """Everything that was read."""
 
     runs: list[Run]

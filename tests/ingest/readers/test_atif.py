@@ -81,7 +81,7 @@ def test_subagents_are_runs_however_they_are_stored(tmp_path):
 def test_compaction_starts_a_new_context(tmp_path):
     boundary = step(source="system", extra={"context_management": {"type": "compaction", "boundary": "replace"}})
     [run] = read(tmp_path, [trajectory(step(900), boundary, step(200))]).runs
-    assert [call.new_context for call in run.calls] == [False, True]
+    assert [bool(call.reset) for call in run.calls] == [False, True]
 
 
 def test_keystrokes_are_shell_commands_and_the_screen_answers_the_last(tmp_path):

@@ -49,19 +49,19 @@ def test_a_document_resumed_as_jsonl_counts_once(tmp_path):
     write(tmp_path / "session.jsonl", HEADER, *history, {"$set": {"messages": history}}, reply("b", 150))
     table = read_traces([tmp_path])
     assert (len(table.runs), totals(table)) == (1, (2, 250, 20, 0))
-    assert not table.runs[0].calls[1].new_context
+    assert not bool(table.runs[0].calls[1].reset)
 
 
 def test_rewound_calls_stay_billed(tmp_path):
     records = [user("u", "one"), reply("a", 100), user("v", "two"), reply("b", 120), {"$rewindTo": "v"}]
     run = run_of(tmp_path / "log", HEADER, *records, user("w", "three"), reply("c", 121))
-    assert [(c.user_text, c.new_context) for c in run.calls] == [("one", False), ("two", False), ("three", True)]
+    assert [(c.user_text, bool(c.reset)) for c in run.calls] == [("one", False), ("two", False), ("three", True)]
 
 
 def test_compression_starts_a_new_context_and_invents_no_calls(tmp_path):
     compressed = {"$set": {"messages": [user("v", "<state_snapshot>..."), reply("made-up")]}}
     table = read_traces([write(tmp_path / "log", HEADER, reply("a", 100), compressed, reply("b", 90))])
-    assert [(call.new_context, call.user_text) for call in table.runs[0].calls] == [(False, None), (True, None)]
+    assert [(bool(call.reset), call.user_text) for call in table.runs[0].calls] == [(False, None), (True, None)]
     assert [(note.line, note.kind) for note in table.diagnostics] == [(3, "note")]
 
 

@@ -80,6 +80,6 @@ def test_embeddings_are_side_calls(tmp_path):
     lines = [payload(name, [[1, 2]], None, 8, call_type="aembedding", response={"data": []}) for name in "ab"]
     [run] = read(tmp_path, lines).runs
     assert (run.calls, [(call.purpose, call.usage.input_tokens) for call in run.side_calls]) == (
-        [],
+        (),
         [("embedding", 8)] * 2,
     )

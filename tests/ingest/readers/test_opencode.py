@@ -167,7 +167,7 @@ def test_compaction_is_a_side_call_and_its_prompt_is_no_person(tmp_path):
     )
     run = run_of(tmp_path / "log", export(*messages))
     assert [call.purpose for call in run.side_calls] == ["compaction"]
-    assert [(call.new_context, call.user_text) for call in run.calls] == [(False, None), (True, None)]
+    assert [(bool(call.reset), call.user_text) for call in run.calls] == [(False, None), (True, None)]
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_condensation_and_calls_with_no_event_are_side_calls(tmp_path):
     events = [acts(1, "make"), event("Condensation", "environment", llm_response_id=response_id(2)), acts(3, "ls")]
     save(tmp_path, events, agent=ledger([(1, 900), (3, 200), (4, 50)]), condenser=ledger([(2, 700)]))
     [run] = read_traces([tmp_path]).runs
-    assert [call.new_context for call in run.calls] == [False, True]
+    assert [bool(call.reset) for call in run.calls] == [False, True]
     assert {call.purpose: call.usage.input_tokens for call in run.side_calls} == {"compaction": 700, "unlogged": 50}
 
 
@@ -107,5 +107,5 @@ def test_evaluation_output(tmp_path):
     record = {"instance_id": "bug-1", "history": history, "metrics": metrics, "report": {"resolved": True}}
     table = read(tmp_path, [record])
     [run] = table.runs
-    assert (prompts(table), run.side_calls) == ([[100, 120, 140]], [])
+    assert (prompts(table), run.side_calls) == ([[100, 120, 140]], ())
     assert (run.task, run.success, run.logged_cost_usd) == ("bug-1", True, 0.5)

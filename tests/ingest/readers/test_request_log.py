@@ -70,7 +70,7 @@ def test_a_failed_request_is_noted_and_free(tmp_path, failure):
     lines = session("a")
     lines.insert(1, lines[1] | {"response": failure})
     table = read(tmp_path, lines)
-    assert [(prompts(run), run.side_calls) for run in table.runs] == [([100, 200, 300], [])]
+    assert [(prompts(run), run.side_calls) for run in table.runs] == [([100, 200, 300], ())]
     assert [(note.kind, note.line) for note in table.diagnostics] == [("note", 2)]
 
 
@@ -108,7 +108,7 @@ def test_only_searches_among_web_actions_have_a_fee(tmp_path):
     output = [{"type": "web_search_call", "action": {"type": kind}} for kind in ("search", "open_page", "search")]
     response = {"object": "response", "service_tier": "flex", "output": output, "usage": {"input_tokens": 9}}
     [call] = read(tmp_path, [{"request": {"model": "gpt-5", "input": "News?"}, "response": response}]).runs[0].calls
-    assert (call.web_searches, call.service_tier, call.actions, call.model) == (2, "flex", [], "gpt-5")
+    assert (call.web_searches, call.service_tier, call.actions, call.model) == (2, "flex", (), "gpt-5")
 
 
 def test_injected_notes_are_not_the_user_speaking(tmp_path):

@@ -102,7 +102,7 @@ def test_a_handoff_starts_another_run(tmp_path):
 def test_a_shortened_history_is_a_new_context(tmp_path):
     summary = [SYSTEM, {"role": "user", "content": "So far: nothing"}, *SECOND[2:]]
     [run] = read(tmp_path, [chat("a", 0, 900, FIRST, asks("c1", "make")), chat("b", 2, 200, summary, DONE)]).runs
-    assert [call.new_context for call in run.calls] == [False, True]
+    assert [bool(call.reset) for call in run.calls] == [False, True]
 
 
 def test_a_conversation_id_joins_traces_that_have_no_messages(tmp_path):
@@ -152,7 +152,7 @@ def test_an_agents_total_is_shared_between_calls_with_no_usage(tmp_path):
 
 def test_a_total_with_no_calls_is_billed_and_noted(tmp_path):
     table = read(tmp_path, [agent("lead", 0, 9, TOTAL)])
-    assert (sums(table), table.runs[0].calls) == ((1, 300, 20), [])
+    assert (sums(table), table.runs[0].calls) == ((1, 300, 20), ())
     assert "no model spans" in table.diagnostics[0].message
 
 

@@ -10,7 +10,7 @@ from tokentax.analysis.study import Study
 from tokentax.effects import Overrides
 from tokentax.export.functions import rule_functions
 from tokentax.mine.tasks import task_keys
-from tokentax.prices import bill, load_prices
+from tokentax.prices import load_prices, make_bill
 from tokentax.report.build import build_report
 from tokentax.report.html.render import render_html
 from tokentax.table.records import Action, Call, CallTable, Run, Usage
@@ -38,8 +38,8 @@ def run_of(name, calls, harness="synthetic", **fields):
 
 def study_of_runs(folder, runs):
     (folder / "prices.yaml").write_text(PRICES)
-    biller = bill(runs, load_prices(folder / "prices.yaml"))
-    return Study(Ledger(CallTable(runs), biller, Settings(), Overrides((), (), ()), task_keys(runs), []))
+    bill = make_bill(runs, load_prices(folder / "prices.yaml"))
+    return Study(Ledger(CallTable(runs), bill, Settings(), Overrides((), (), ()), task_keys(runs), []))
 
 
 def fetch_ahead(script, rng, number):

@@ -138,7 +138,7 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
     for function in functions:
         arguments = Arguments(function.node)
         actions |= {call: open_action(tool, arguments.of(call)) for tool, call in function.expressions.tool_calls}
-    unmatched = override(list(actions.values()), overrides)
+    corrected, unmatched = override(actions.values(), overrides)
     uses = {
         call: ToolUse(
             call.lineno,
@@ -146,7 +146,7 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
             action.effect,
             action.effect in HARMLESS or overrides.marks_safe(action.tool, action.name),
         )
-        for call, action in actions.items()
+        for call, action in zip(actions, corrected, strict=True)
     }
     programs: dict[Function, Program] = {}
     for function in functions:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tokentax.ingest.build import new_action
 from tokentax.ingest.dialogue import Heard
+from tokentax.ingest.drafts import Action, Call
 from tokentax.ingest.errors import MALFORMED, cause_of
 from tokentax.ingest.estimates import Estimator
 from tokentax.ingest.exchanges.marks import History, Mark
@@ -19,7 +20,7 @@ from tokentax.providers.parse import billing_fields, has_counts, messages_in, sy
 from tokentax.providers.responses import stored_history
 from tokentax.steps.output import clip
 from tokentax.steps.step import is_rule_turn
-from tokentax.table.records import Action, Call, Diagnostic, ToolDefinition
+from tokentax.table.records import Diagnostic, ToolDefinition
 
 MAX_ANCHORS = 3
 """How many replies back a request's predecessor is looked for. Harnesses forge turns, and logs lose lines."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tokentax.ingest.build import new_action, set_result, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue
+from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.errors import MALFORMED, cause_of, skip_if_malformed
 from tokentax.ingest.labels import Labels, apply_labels, labels_of
 from tokentax.ingest.reader import Reader, Record
@@ -16,7 +17,7 @@ from tokentax.providers.fields import count, number
 from tokentax.providers.parse import tool_definitions
 from tokentax.steps.output import text_of
 from tokentax.steps.step import is_rule_turn
-from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
+from tokentax.table.records import Diagnostic, Usage
 
 _MAX_CALLS_IN_STEP = 1000
 _INJECTED = ("<environment_context>", "# AGENTS.md", "<system-reminder>", "<task-notification>", "<local-command-")

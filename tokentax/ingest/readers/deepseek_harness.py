@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from tokentax.ingest.build import add_blocks, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
+from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import count
 from tokentax.providers.parse import tool_definitions
 from tokentax.steps.output import text_of
-from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
+from tokentax.table.records import Diagnostic, Usage
 
 _EVENT_FAMILIES = ("agent/", "assistant/", "compaction/", "request/", "session/", "system/", "tool/", "user/")
 _VERSION_IN_NAME = re.compile(r"\.v(\d{1,3})\.jsonl")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tokentax.ingest.build import timestamp
+from tokentax.ingest.drafts import Call
 from tokentax.ingest.reader import Record
 from tokentax.ingest.responses import set_usage
 from tokentax.ingest.spans.assemble import SpanReader
@@ -13,7 +14,7 @@ from tokentax.ingest.spans.span import Kind, Span
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import has_counts
 from tokentax.providers.usage import service_tier
-from tokentax.table.records import Call, Usage
+from tokentax.table.records import Usage
 
 _KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool"}
 _TIERS = ("priority", "flex")

@@ -7,6 +7,7 @@ from typing import Any
 
 from tokentax.ingest.build import new_action, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
+from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.responses import set_usage
@@ -14,7 +15,7 @@ from tokentax.providers.fields import count, number
 from tokentax.providers.messages import Message, merge_reply
 from tokentax.providers.parse import has_counts, parse_message
 from tokentax.providers.usage import service_tier
-from tokentax.table.records import Action, Call, Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 _COMMAND_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)(\n```|\Z)", re.DOTALL)
 _RETURN_CODE = re.compile(r"\s*<returncode>(-?\d{1,4})</returncode>")

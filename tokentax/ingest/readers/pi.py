@@ -5,10 +5,11 @@ from typing import Any
 
 from tokentax.ingest.build import add_blocks, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
+from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import count, number
 from tokentax.steps.output import text_of
-from tokentax.table.records import Call, Run, Usage
+from tokentax.table.records import Usage
 
 _SUMMARIES = ("compaction", "branch_summary")
 _STREAM_EVENTS = ("message_start", "message_update", "message_end", "turn_end")

@@ -3,13 +3,14 @@
 import json
 from typing import Any
 
+from tokentax.ingest.drafts import Run
 from tokentax.ingest.exchanges.exchange import Exchange, Extractor
 from tokentax.ingest.exchanges.runs import runs_of
 from tokentax.ingest.labels import Labels, apply_labels, cost_in, duration_in, labels_of, time_in
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import first_of, object_in
 from tokentax.providers.parse import assemble_stream, is_response, is_stream_event, stream_events
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 _REQUESTS = ("request", "request_body", "req", "kwargs", "params")
 _RESPONSES = ("response", "response_body", "resp", "res", "completion", "chunks", "events", "result")

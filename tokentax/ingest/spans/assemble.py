@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from tokentax.ingest.dialogue import unique_id
+from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import MALFORMED, cause_of
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.spans.estimates import estimate_missing
@@ -14,7 +15,7 @@ from tokentax.ingest.spans.span import Span
 from tokentax.ingest.spans.threads import Thread, Threads
 from tokentax.ingest.spans.tree import Tree, distinct_calls, logged_counts
 from tokentax.ingest.spread import share_total
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 
 class SpanReader(Reader[Span]):

@@ -4,11 +4,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tokentax.ingest.drafts import Call
 from tokentax.ingest.spans.payloads import first
 from tokentax.providers.chat import logs_cache
 from tokentax.providers.fields import count
 from tokentax.providers.parse import parse_usage
-from tokentax.table.records import Call, Usage
+from tokentax.table.records import Usage
 
 _INPUT = ("input", "input_tokens", "prompt_tokens", "promptTokens")
 _OUTPUT = ("output", "output_tokens", "completion_tokens", "completionTokens")

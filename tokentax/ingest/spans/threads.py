@@ -6,9 +6,9 @@ from itertools import islice
 
 from msgspec import Struct
 
+from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.spans.span import Prompt, Span
 from tokentax.ingest.spans.tree import Tree
-from tokentax.table.records import Action, Call, Run
 
 _UNIQUE_ID_CHARS = 16  # Shorter tool-call ids may be counters, which mean something only within a trace.
 _CANDIDATES = 8

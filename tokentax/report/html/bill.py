@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from tokentax.masking import printable
 from tokentax.report.html.context import Context
 from tokentax.report.model import Report
@@ -69,8 +67,8 @@ def _run_amount(context: Context, run: Run) -> float:
 
 def _by_token(context: Context) -> Split:
     if context.priced:
-        biller = context.study.ledger.biller
-        costs = (biller.parts(call) for run in context.runs for call in run.billed_calls())
+        bill = context.study.ledger.bill
+        costs = (bill.parts(call) for run in context.runs for call in run.billed_calls())
         amounts = _added((name, getattr(parts, key)) for parts in costs for key, name in _PARTS.items())
     else:
         totals = context.study.totals
@@ -95,25 +93,13 @@ def _by_purpose(context: Context) -> Split:
 def _by_step(context: Context) -> Iterator[Split]:
     if not context.priced:
         return
-    spending = Spending()
+    # A shell step's own name quotes the command.
+    spending = Spending(by_tool=not context.quoter.shows_content)
     for run in context.runs:
-        spending.add(run if context.quoter.shows_content else _by_tool_alone(run), context.study.ledger.biller)
+        spending.add(run, context.study.ledger.bill)
     amounts = {"(opening prompt)": spending.opening_usd, **spending.step_usd}
     note = "A step pays for the calls that chose it, and for its results in every later prompt."
     yield Split("By step", _largest(amounts), note)
-
-
-def _by_tool_alone(run: Run) -> Run:
-    """The run with every step named after its tool, since a shell step's own name quotes the command."""
-    calls = [
-        replace(
-            call,
-            actions=[replace(action, name=action.tool) for action in call.actions],
-            rule_turns=tuple([replace(action, name=action.tool) for action in turn] for turn in call.rule_turns),
-        )
-        for call in run.calls
-    ]
-    return replace(run, calls=calls)
 
 
 def _by_run(context: Context) -> Split:

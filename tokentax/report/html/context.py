@@ -30,7 +30,7 @@ class Context:
     def __init__(self, study: Study, content: bool) -> None:
         self.study = study
         self.quoter = Quoter() if content else Withholder(finding.rule.id for finding in study.findings)
-        self.runs = dearest_first(study.ledger.runs)
+        self.runs = dearest_first(study.ledger.runs, study.ledger.bill)
         self.ranks = {run.id: rank for rank, run in enumerate(self.runs, 1)}
         self.priced = study.totals.unpriced_calls < study.totals.calls
         self.format: Callable[[float], str] = dollars if self.priced else tokens
@@ -42,7 +42,7 @@ class Context:
 
     def amount(self, call: Call) -> float:
         """What charts weigh a call by: its dollars, or its tokens if no call has a price."""
-        return (call.cost_usd or 0.0) if self.priced else call.usage.input_tokens + call.usage.output_tokens
+        return self.study.ledger.bill.usd(call) if self.priced else call.usage.input_tokens + call.usage.output_tokens
 
     def removed(self, run: Run) -> set[int]:
         outcome = self.study.outcomes.get(run.id)

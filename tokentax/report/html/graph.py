@@ -87,7 +87,7 @@ def graph_of(agent: Agent, context: Context) -> Graph:
 def _calls(run: Run, context: Context) -> Iterator[tuple[tuple[Node, Node], Tally]]:
     removed, source = context.removed(run), PROMPT
     for index, call in enumerate(run.calls):
-        if call.user_text is not None or call.new_context or source == REPLY:
+        if call.user_text is not None or call.reset or source == REPLY:
             source = PROMPT
         target, amount, gone = _chosen(call, context), context.amount(call), index in removed
         yield (source, target), Tally(1, amount, gone, amount * gone, (gone, amount, run.id, index))

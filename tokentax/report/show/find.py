@@ -6,14 +6,17 @@ from pathlib import Path
 from tokentax.analysis.ledger import Ledger
 from tokentax.errors import TokentaxError
 from tokentax.figures import counted, dollars
+from tokentax.prices import Bill
 from tokentax.table.records import Run
 
 _SHOWN_CANDIDATES = 8
 
 
-def dearest_first(runs: Iterable[Run]) -> list[Run]:
+def dearest_first(runs: Iterable[Run], bill: Bill) -> list[Run]:
     """Runs with no price go by their tokens."""
-    return sorted(runs, key=lambda run: (-run.cost_usd, -sum(call.usage.input_tokens for call in run.calls), run.id))
+    return sorted(
+        runs, key=lambda run: (-bill.run_usd(run), -sum(call.usage.input_tokens for call in run.calls), run.id)
+    )
 
 
 def find_run(ledger: Ledger, wanted: str) -> Run:
@@ -27,7 +30,7 @@ def find_run(ledger: Ledger, wanted: str) -> Run:
     if len(own) == 1:
         return own[0]
     problem = f"{wanted!r} matches {len(matches):,} runs" if matches else f"no run matches {wanted!r}"
-    candidates = dearest_first(matches or ledger.runs)
+    candidates = dearest_first(matches or ledger.runs, ledger.bill)
     lines = [_candidate(run, ledger) for run in candidates[:_SHOWN_CANDIDATES]]
     which = f"The dearest {len(lines)} of {len(candidates):,}" if len(lines) < len(candidates) else "Dearest first"
     raise TokentaxError("\n".join([f"{problem}; name one by its id. {which}:", *lines]))
@@ -49,6 +52,6 @@ def _ends_in(path: str, tail: Path) -> bool:
 
 
 def _candidate(run: Run, ledger: Ledger) -> str:
-    price = dollars(run.cost_usd) if any(call.cost_usd is not None for call in run.billed_calls()) else "no price"
+    price = dollars(ledger.bill.run_usd(run)) if any(map(ledger.bill.is_priced, run.billed_calls())) else "no price"
     calls = counted(len(run.calls) + len(run.side_calls), "call")
     return f"{run.id} · {price} · {calls} · task {ledger.tasks[run.id]} · {Path(run.path).name}"

@@ -11,6 +11,7 @@ from tokentax.masking import printable
 from tokentax.replay import Replayed, replay
 from tokentax.report.model import SCHEMA_VERSION
 from tokentax.report.show.quoting import Quoter
+from tokentax.table.growth import result_tokens
 from tokentax.table.records import Action, Call, Effect, Run
 
 _TEXT_CHARS = 600
@@ -105,11 +106,13 @@ class RunView:
         outcome = study.outcomes.get(run.id)
         self.calls = list(run.billed_calls())
         self._run = run
+        self._bill = study.ledger.bill
+        self._result_tokens = result_tokens(run)
         self._task = study.ledger.tasks[run.id]
         self._quoter = quoter
         self._labels: list[Label | None] = [*study.labels(run), *(None for _ in run.side_calls)]
-        self._after = replay(run, outcome.edits if outcome else (), study.ledger.biller)
-        self._after += [Replayed(call.usage, call.cost_usd or 0.0) for call in run.side_calls]
+        self._after = replay(run, outcome.edits if outcome else (), study.ledger.bill)
+        self._after += [Replayed(call.usage, self._bill.usd(call)) for call in run.side_calls]
         self._fetches = _extra_fetches(outcome.played) if outcome else {}
 
     def summary(self) -> RunSummary:
@@ -122,8 +125,8 @@ class RunView:
             path=line(run.path),
             line=run.line,
             success=run.success,
-            unpriced_calls=sum(call.cost_usd is None for call in self.calls),
-            before=_sums([Replayed(call.usage, call.cost_usd or 0.0) for call in self.calls]),
+            unpriced_calls=sum(not self._bill.is_priced(call) for call in self.calls),
+            before=_sums([Replayed(call.usage, self._bill.usd(call)) for call in self.calls]),
             after=_sums(self._after),
         )
 
@@ -136,7 +139,7 @@ class RunView:
             rule=quoter.rule(label.rule) if label and label.rule else None,
             purpose=call.purpose and quoter.line(call.purpose, _NAME_CHARS),
             model=call.model and printable(call.model, _NAME_CHARS),
-            new_context=call.new_context and index > 0,
+            new_context=call.reset is not None and index > 0,
             user=call.user_text and quoter.block(call.user_text, _TEXT_CHARS),
             deployed_actions=self._deployed(call),
             rule_actions=tuple(map(self._rule_action, self._fetches.get(index, ()))),
@@ -146,11 +149,11 @@ class RunView:
             cache_read_tokens=call.usage.cache_read_tokens,
             output_tokens=call.usage.output_tokens,
             estimated=call.estimated,
-            usd=call.cost_usd,
+            usd=self._bill.costs.get(call),
             removed=after is None,
             input_tokens_after=after.input_tokens if after else 0,
             cache_read_tokens_after=after.cache_read_tokens if after else 0,
-            usd_after=None if call.cost_usd is None else usd_after,
+            usd_after=usd_after if self._bill.is_priced(call) else None,
         )
 
     def _deployed(self, call: Call) -> tuple[ShownAction, ...]:
@@ -159,7 +162,7 @@ class RunView:
     def _action(self, action: Action) -> ShownAction:
         result = action.result and self._quoter.block(action.result, _TEXT_CHARS)
         request = self._quoter.request(action.tool, action.args)
-        return ShownAction(request, action.effect, result, action.result_tokens, action.failed)
+        return ShownAction(request, action.effect, result, self._result_tokens[action], action.failed)
 
     def _rule_action(self, fetch: Fetch) -> RuleAction:
         request = self._quoter.request(fetch.match.request.tool, fetch.match.request.args)

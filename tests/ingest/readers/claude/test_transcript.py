@@ -107,7 +107,7 @@ def test_compaction_and_rewinds_start_a_new_context(run_of):
         user("From the top", parentUuid=None),
         reply("m6", usage(100, 1)),
     )
-    assert [call.new_context for call in run.calls] == [False, False, True, False, True, True]
+    assert [bool(call.reset) for call in run.calls] == [False, False, True, False, True, True]
     assert run.calls[4].user_text is None
 
 

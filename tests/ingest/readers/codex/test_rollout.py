@@ -61,7 +61,7 @@ def test_cache_and_reasoning_are_inside_the_counts(run_of):
 def test_compaction_is_a_side_call(run_of):
     compacted = line("compacted", compaction_response_id="r2", latest_token_usage_record=recorded("r1", 500)["payload"])
     run = run_of(counted(500, 500), recorded("r2", 400), compacted, counted(500, 0), counted(950, 450))
-    assert [(call.usage.input_tokens, call.new_context) for call in run.calls] == [(500, False), (450, True)]
+    assert [(call.usage.input_tokens, bool(call.reset)) for call in run.calls] == [(500, False), (450, True)]
     assert [(call.usage.input_tokens, call.purpose) for call in run.side_calls] == [(400, "compaction")]
 
 
@@ -127,7 +127,7 @@ def test_an_interrupted_reply_is_reported_and_not_given_to_the_next_call(tmp_pat
     )
     table = read_logs(tmp_path, log=lines)
     call = table.runs[0].calls[0]
-    assert (call.user_text, call.actions) == ("One\nTwo", [])
+    assert (call.user_text, call.actions) == ("One\nTwo", ())
     assert [(found.kind, found.line) for found in table.diagnostics] == [("note", 4)]
 
 
@@ -158,7 +158,7 @@ def test_forks_of_a_missing_parent_share_its_turns(tmp_path):
 def test_lines_before_a_subagent_s_own_history_are_its_parent_s(tmp_path):
     lines = rollout("c", command("a", "ls"), PARENT[0], counted(150, None), subagent_history_start_ordinal=4)
     [call] = read_logs(tmp_path, log=lines).runs[0].calls
-    assert (call.usage.input_tokens, call.actions) == (50, [])
+    assert (call.usage.input_tokens, call.actions) == (50, ())
 
 
 def test_a_compressed_copy_is_the_same_thread(tmp_path):

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import cause_of
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.claude.stream import Session, StreamReader
 from tokentax.ingest.readers.claude.transcript import TranscriptReader
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 _UNDECIDED_LINES = 2000
 """So many lines may wait for a `result` line to show that they are a stream."""

@@ -7,11 +7,12 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from tokentax.ingest.drafts import Run
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.claude.conversation import Conversation
 from tokentax.ingest.readers.claude.lines import line_of
 from tokentax.ingest.readers.claude.totals import Logged, Result, continues, result_of, settle
-from tokentax.table.records import Diagnostic, Run, ToolDefinition
+from tokentax.table.records import Diagnostic, ToolDefinition
 from tokentax.tokens import CHARS_PER_TOKEN
 
 

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
+from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.reader import Record
 from tokentax.ingest.spread import spread
 from tokentax.providers import anthropic
 from tokentax.providers.fields import count, number
-from tokentax.table.records import Call, Run, Usage
+from tokentax.table.records import Usage
 
 _FRAMING_CHARS = 100  # What a reply costs beyond its content.
 _ASSUMED_PROMPT_TOKENS = 50_000  # Where no prompt was seen: small enough to stay clear of long-context prices.

@@ -5,11 +5,12 @@ from functools import partial
 
 import msgspec
 
+from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.claude.conversation import Conversation
 from tokentax.ingest.readers.claude.lines import Line, line_of
 from tokentax.providers.fields import number
-from tokentax.table.records import Call, Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 _MESSAGES = ("assistant", "user")
 _EVENTS = ("attachment", "progress", "system", "cost-state")

@@ -8,6 +8,7 @@ from itertools import accumulate
 from msgspec import Struct, field
 
 from tokentax.ingest.build import new_action, set_result
+from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex.rollout import usage_since
 from tokentax.ingest.spread import spread
@@ -15,7 +16,7 @@ from tokentax.providers import chat
 from tokentax.providers.chat import logs_cache
 from tokentax.providers.fields import number
 from tokentax.steps.output import clip
-from tokentax.table.records import Action, Call, Run, Usage
+from tokentax.table.records import Usage
 from tokentax.tokens import CHARS_PER_TOKEN
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call")

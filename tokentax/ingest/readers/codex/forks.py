@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from tokentax.ingest.drafts import Call
 from tokentax.ingest.readers.codex.rollout import Thread
-from tokentax.table.records import Call
 
 
 def drop_inherited(threads: list[Thread]) -> None:

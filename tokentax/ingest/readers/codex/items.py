@@ -3,9 +3,9 @@
 import re
 
 from tokentax.ingest.build import new_action, set_result
+from tokentax.ingest.drafts import Action
 from tokentax.ingest.reader import Record
 from tokentax.steps.output import text_of
-from tokentax.table.records import Action
 
 TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 REPLY_ITEMS = ("message", "reasoning", "web_search_call", *TOOL_CALLS)

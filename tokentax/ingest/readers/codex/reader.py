@@ -1,12 +1,13 @@
 """One reader for both of Codex's formats, because a thread that is in both must be counted once."""
 
 from tokentax.ingest.build import timestamp
+from tokentax.ingest.drafts import Run
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.codex.events import Events, join_events
 from tokentax.ingest.readers.codex.forks import drop_inherited
 from tokentax.ingest.readers.codex.items import REPLY_ITEMS, TOOL_OUTPUTS
 from tokentax.ingest.readers.codex.rollout import Rollout, Thread, source_of
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 _ROLLOUT_LINES = ("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record", "compacted")
 _EVENTS = ("thread.started", "turn.started", "turn.completed", "turn.failed", "item.started", "item.completed")

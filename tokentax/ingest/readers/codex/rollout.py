@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from tokentax.ingest.build import set_system, timestamp
+from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.finishing import MAX_GAP_S
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex import items
@@ -14,7 +15,7 @@ from tokentax.ingest.readers.codex.replies import Replies
 from tokentax.providers import chat
 from tokentax.providers.fields import number
 from tokentax.providers.usage import service_tier
-from tokentax.table.records import Call, Run, ToolDefinition, Usage
+from tokentax.table.records import ToolDefinition, Usage
 
 _UUID_CHARS = 32  # Early turn ids were counters, which are not unique.
 

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from typing import Any
 
+from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import MALFORMED
 from tokentax.ingest.estimates import Estimator
 from tokentax.ingest.labels import apply_labels, labels_of, with_metadata
@@ -11,7 +12,7 @@ from tokentax.ingest.readers.message_list.documents import Document, Settings, d
 from tokentax.ingest.readers.message_list.transcript import Transcript
 from tokentax.providers.fields import name_in
 from tokentax.providers.parse import assemble_stream, is_response, is_stream_event, parse_message
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Diagnostic
 
 _MAX_OPEN_STREAMS = 64
 

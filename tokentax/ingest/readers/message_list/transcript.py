@@ -4,6 +4,7 @@ from typing import Any
 
 from tokentax.ingest.build import set_system
 from tokentax.ingest.dialogue import Dialogue, Heard
+from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.estimates import Estimator
 from tokentax.ingest.labels import cost_in, duration_in, time_in
@@ -16,7 +17,7 @@ from tokentax.providers.fields import first_of, name_in
 from tokentax.providers.messages import Message, merge_reply
 from tokentax.providers.parse import billing_fields, has_counts, is_response, parse_message, parse_usage
 from tokentax.steps.output import clip
-from tokentax.table.records import Call, Diagnostic, Run, Usage
+from tokentax.table.records import Diagnostic, Usage
 
 _RESPONSE_IDS = ("msg_", "chatcmpl-", "resp_", "gen-")
 

@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from tokentax.ingest.build import new_action, set_result, timestamp
+from tokentax.ingest.drafts import Action
 from tokentax.ingest.reader import Record
 from tokentax.providers.fields import count, number, object_in
 from tokentax.steps.output import clip
-from tokentax.table.records import Action, Usage
+from tokentax.table.records import Usage
 
 
 class Charge(NamedTuple):

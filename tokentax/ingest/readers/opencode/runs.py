@@ -4,8 +4,9 @@ from collections import defaultdict
 from functools import reduce
 
 from tokentax.ingest.dialogue import Dialogue
+from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.readers.opencode.parts import Charge, Content, Item, Message, Part, Session, Text
-from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
+from tokentax.table.records import Diagnostic, Usage
 
 
 def join(items: list[Item], diagnostics: list[Diagnostic]) -> list[Run]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from tokentax.ingest.build import new_action, new_result, timestamp
+from tokentax.ingest.drafts import Action, Call
 from tokentax.ingest.reader import Record
 from tokentax.ingest.responses import set_usage
 from tokentax.ingest.spans.counts import inclusive
@@ -12,7 +13,7 @@ from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import has_counts, parse_message, tool_definitions
 from tokentax.steps.output import clip, text_of
-from tokentax.table.records import Action, Call, ToolDefinition, Usage
+from tokentax.table.records import ToolDefinition, Usage
 
 _RESULTS = ("ObservationEvent", "AgentErrorEvent", "UserRejectObservation")
 _LEGACY_TOOLS = {"run": "execute_bash", "run_ipython": "execute_ipython_cell"}

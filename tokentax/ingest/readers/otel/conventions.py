@@ -1,5 +1,6 @@
 """Read a span's attributes, under whichever convention's names they were written."""
 
+from tokentax.ingest.drafts import Call
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.otel.content import request_of, response_of
 from tokentax.ingest.readers.otel.envelopes import Event
@@ -8,7 +9,7 @@ from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.ingest.spans.span import Kind, Span
 from tokentax.providers.fields import count, number
 from tokentax.providers.usage import service_tier
-from tokentax.table.records import Call, Usage
+from tokentax.table.records import Usage
 
 _KIND_NAMES = (
     "openinference.span.kind",

@@ -1,10 +1,14 @@
-"""Answer what a call costs, or would have cost with other tokens or on another model."""
+"""The bill: what each call cost, and what it would have cost with other tokens or on another model."""
+
+from collections import ChainMap
+from collections.abc import MutableMapping
+from copy import copy
 
 from tokentax.prices.book import PriceBook
 from tokentax.prices.fit import TYPICAL
 from tokentax.prices.meter import CacheTerms, CostParts, Meter, Rates
 from tokentax.prices.names import region_in
-from tokentax.table.records import Call, Usage
+from tokentax.table.records import Call, Run, Usage
 
 
 class Meters(dict[tuple[str | None, str | None, str | None], Meter | None]):
@@ -20,10 +24,14 @@ class Meters(dict[tuple[str | None, str | None, str | None], Meter | None]):
         return self[key]
 
 
-class Biller:
-    """Prices for the calls of one bill. `bill` makes it."""
+class Bill:
+    """The costs of a set of runs, kept beside their calls. `make_bill` makes it."""
 
     def __init__(self, book: PriceBook, model: str | None = None) -> None:
+        self.runs: list[Run] = []
+        """The runs as billed: where a call's cached share was inferred, a copy of the call holds it."""
+        self.costs: MutableMapping[Call, float] = {}
+        """Dollars for each call that could be priced."""
         self.model = model
         """The model that every call is repriced as."""
         self.notes: list[str] = []
@@ -36,28 +44,49 @@ class Biller:
         self.observed_caches: dict[str | None, CacheTerms] = {}
         """For models with no price list, what their usage shows of a cache."""
 
-    def cost(self, call: Call, usage: Usage, model: str | None = None) -> float:
-        """Dollars for this call had it used `usage`, at its own date and tier. 0 if it is unpriced."""
+    def usd(self, call: Call) -> float:
+        """Return what the call cost, or 0 if it is unpriced."""
+        return self.costs.get(call, 0.0)
+
+    def is_priced(self, call: Call) -> bool:
+        return call in self.costs
+
+    def run_usd(self, run: Run) -> float:
+        """Return what the run's priced calls cost, side calls included."""
+        return sum(map(self.usd, run.billed_calls()), 0.0)
+
+    def with_costs(self, costs: dict[Call, float]) -> "Bill":
+        """Return a bill that also knows these calls, which no log holds."""
+        wider = copy(self)
+        wider.costs = ChainMap(costs, self.costs)
+        return wider
+
+    def cost(self, call: Call, usage: Usage, model: str | None = None, fees: bool = True) -> float:
+        """Return dollars for this call had it used `usage`, at its own date and tier. 0 if it is unpriced.
+
+        Without `fees`, its web searches are left out.
+        """
         meter = self.meters[model or self.model or call.model, call.service_tier, call.region]
         if meter is not None:
-            return meter.rates(call.time, usage.input_tokens).cost(usage, call.web_searches)
+            return meter.rates(call.time, usage.input_tokens).cost(usage, call.web_searches if fees else 0)
         if model and model != call.model:
             self.meters.book.require(model)
-        if not call.cost_usd:
+        usd = self.usd(call)
+        if not usd:
             return 0.0
         rates = self.fitted_rates.get(call.model, TYPICAL)
         own = rates.cost(call.usage)
-        return call.cost_usd * (rates.cost(usage) / own) if own else call.cost_usd
+        return usd * (rates.cost(usage) / own) if own else usd
 
-    def weight(self, call: Call, usage: Usage) -> float:
+    def weight(self, call: Call, usage: Usage, fees: bool = True) -> float:
         """Like `cost`, with typical rates for an unpriced call. It is for ranking and is never shown."""
-        return TYPICAL.cost(usage) if call.cost_usd is None else self.cost(call, usage)
+        return self.cost(call, usage, None, fees) if call in self.costs else TYPICAL.cost(usage)
 
     def parts(self, call: Call) -> CostParts:
         """The call's cost by what it paid for. A logged cost with no tokens behind it counts as fees."""
         if meter := self.meter(call):
             return meter.rates(call.time, call.usage.input_tokens).parts(call.usage, call.web_searches)
-        rates, usd = self.fitted_rates.get(call.model, TYPICAL), call.cost_usd or 0.0
+        rates, usd = self.fitted_rates.get(call.model, TYPICAL), self.usd(call)
         own = rates.cost(call.usage)
         return rates.parts(call.usage, scale=usd / own) if own else CostParts(fees=usd)
 
