@@ -17,8 +17,7 @@ from tokentax.compare.model import Diff
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.report.ci_logs import defuse
-from tokentax.report.markdown import report_markdown
-from tokentax.report.markdown_parts import code, document
+from tokentax.report.markdown import code, document, report_markdown
 from tokentax.report.model import GateResult, Report
 
 _SHARED = ("model", "prices", "task-from", "config")

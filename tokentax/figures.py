@@ -1,37 +1,58 @@
-"""Figures as people read them."""
+"""Format figures as people read them."""
 
 from math import floor, log10
 
 
 def dollars(usd: float) -> str:
-    """To the cent from $1, and to three significant digits below."""
+    """Format dollars to the cent from $1, and to three significant digits below."""
     size = abs(usd)
     if size < 1e-9:
         return "$0"
-    places = 2 if size >= 0.9995 else 2 - floor(log10(size))
-    return f"{'-' if usd < 0 else ''}${size:,.{places}f}"
+    places = 2
+    if size < 0.9995:
+        places -= floor(log10(size))
+    sign = "-" if usd < 0 else ""
+    return f"{sign}${size:,.{places}f}"
 
 
 def tokens(count: float) -> str:
+    """Format a count in full below 10,000, and from there to three digits with a unit, as in 46.3k."""
+    if abs(count) >= 1e12:
+        return f"{count / 1e9:,.0f}B"
     for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
         if abs(count) >= max(size * 0.9995, 10_000):
-            return f"{count / size:.3g}{unit}" if abs(count) < 1e12 else f"{count / size:,.0f}{unit}"
+            return f"{count / size:.3g}{unit}"
     return f"{count:,.0f}"
 
 
+def fraction(part: float, whole: float) -> float:
+    """Return `part / whole`, or 0 if there is no whole."""
+    return part / whole if whole else 0.0
+
+
 def share(part: float, whole: float, places: int = 1) -> str:
-    return f"{part / whole if whole else 0:.{places}%}"
+    """Format a part of a whole as a percentage."""
+    return f"{fraction(part, whole):.{places}%}"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Format a count with its noun, as in "1 call" or "2 calls"."""
+    if count == 1:
+        return f"{count} {noun}"
+    return f"{count:,} {noun}s"
 
 
 def duration(seconds: float) -> str:
+    """Format a time in seconds, minutes or hours."""
     if seconds < 120:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"
 
 
 def location(path: str, line: int | None) -> str:
-    return path if line is None else f"{path}:{line}"
+    """Format a file and, if it is known, a line."""
+    if line is None:
+        return path
+    return f"{path}:{line}"

@@ -65,54 +65,72 @@ _ESCAPE_SEQUENCE = re.compile(r"(?:\x1b\[|\x9b)[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\]
 
 
 def mask(text: str) -> str:
-    """The text with each secret-looking value replaced by `[masked]`."""
-    text = _PREFIXED.sub(MASK, _PRIVATE_KEY.sub(MASK, text))
-    text = _AFTER_A_LEAD.sub(lambda found: found[found.lastgroup or 0] + MASK, text)
-    return _LONG_WORD.sub(_mask_if_random, _mask_assignments(text))
+    """Return the text with each secret-looking value replaced by `[masked]`."""
+    text = _PRIVATE_KEY.sub(MASK, text)
+    text = _PREFIXED.sub(MASK, text)
+    text = _AFTER_A_LEAD.sub(_mask_after_lead, text)
+    text = _mask_assignments(text)
+    return _LONG_WORD.sub(_mask_if_random, text)
 
 
 def mask_value(value: Any, name: str = "", depth: int = 0) -> Any:
-    """A copy of a JSON value with secrets masked, whether their text or the name of their field gives them away."""
+    """Return a copy of a JSON value with secrets masked, whether their text or their field's name gives them away."""
     if depth > _MAX_DEPTH:
         return MASK
     if isinstance(value, Mapping):
-        # In `{"name": "X-Api-Key", "value": ...}` and `{"password": {"value": ...}}`, the telling name is elsewhere.
-        labels = (value.get("name"), value.get("key"), name)
-        outer = next((label for label in labels if isinstance(label, str) and _secrecy(label) != "never"), "")
-        return {
-            mask(key) if isinstance(key, str) else key: mask_value(
-                item, outer if key == "value" else str(key), depth + 1
-            )
-            for key, item in value.items()
-        }
+        return _mask_mapping(value, name, depth + 1)
     if isinstance(value, list | tuple):
         items = [_mask_item(value, index, name, depth + 1) for index in range(len(value))]
         return items if isinstance(value, list) else tuple(items)
     if isinstance(value, str):
         return MASK if _is_secret(name, value) else mask(value)
     is_number = isinstance(value, int) and not isinstance(value, bool)
-    return MASK if is_number and _is_secret(name, str(value)) else value
+    if is_number and _is_secret(name, str(value)):
+        return MASK
+    return value
+
+
+def _mask_mapping(mapping: Mapping[Any, Any], name: str, depth: int) -> dict[Any, Any]:
+    masked = {}
+    for key, item in mapping.items():
+        item_name = _name_of_value(mapping, name) if key == "value" else str(key)
+        masked_key = mask(key) if isinstance(key, str) else key
+        masked[masked_key] = mask_value(item, item_name, depth)
+    return masked
+
+
+def _name_of_value(mapping: Mapping[Any, Any], outer_name: str) -> str:
+    """Find the telling name in `{"name": "X-Api-Key", "value": ...}` or `{"password": {"value": ...}}`."""
+    for label in (mapping.get("name"), mapping.get("key"), outer_name):
+        if isinstance(label, str) and _secrecy(label) != "never":
+            return label
+    return ""
 
 
 def _mask_item(items: Sequence[Any], index: int, name: str, depth: int) -> Any:
-    """An item of a list may be a command's argument, which the option before it gives away."""
-    item, option = items[index], items[index - 1] if index else None
-    if not (isinstance(option, str) and option.startswith("-") and "=" not in option):
+    """Mask one item of a list. It may be a command's argument, which the option before it gives away."""
+    item = items[index]
+    option = items[index - 1] if index else None
+    if not isinstance(option, str) or not option.startswith("-") or "=" in option:
         return mask_value(item, name, depth)
-    lead = f"{items[0]} {option} " if isinstance(items[0], str) else f"{option} "
+    lead = f"{option} "
+    if isinstance(items[0], str):
+        lead = f"{items[0]} {lead}"
     if isinstance(item, str) and mask(lead + item) != mask(lead) + mask(item):
         return MASK
-    return mask_value(item, option if option.startswith("--") else name, depth)
+    if option.startswith("--"):
+        name = option
+    return mask_value(item, name, depth)
 
 
 def looks_secret(value: Any, name: str = "") -> bool:
-    """Whether a JSON value, passed as the argument `name`, holds anything that would be masked."""
+    """Return whether a JSON value, passed as the argument `name`, holds anything that would be masked."""
     masked = mask_value(value, name)
     return masked is not value and bool(masked != value)
 
 
 def printable(text: str, limit: int | None = None) -> str:
-    """The text masked, on one line, with nothing that a terminal would act on, in at most `limit` characters."""
+    """Return the text masked, on one line, with nothing that a terminal acts on, in at most `limit` characters."""
     line = mask(text)
     if not line.isprintable():
         # Masked again, since taking out a colour code or an invisible character can join the halves of a secret.
@@ -120,37 +138,52 @@ def printable(text: str, limit: int | None = None) -> str:
     line = " ".join(line.split())
     if limit is None or len(line) <= limit:
         return line
-    return line[: limit - 1].rstrip() + "…" if limit > 0 else ""
+    if limit <= 0:
+        return ""
+    return line[: limit - 1].rstrip() + "…"
 
 
 def _harmless(character: str) -> str:
+    """Drop an invisible format character, and replace a control character or a lone surrogate."""
     if character.isspace():
         return character
     category = unicodedata.category(character)
-    return "" if category == "Cf" else "\ufffd" if category in ("Cc", "Cs") else character
+    if category == "Cf":
+        return ""
+    if category in ("Cc", "Cs"):
+        return "\ufffd"
+    return character
+
+
+def _mask_after_lead(found: re.Match[str]) -> str:
+    lead = found[found.lastgroup or 0]
+    return lead + MASK
 
 
 def _mask_assignments(text: str) -> str:
+    """Mask the values in `name=value`, `name: value` and `--name value` whose names mark them as secret."""
     pieces: list[str] = []
     done = 0
     for found in _NAME.finditer(text):
         name = found["flag"] or found["name"]
         if found.start() < done or _secrecy(name) == "never":
             continue
-        start = _VALUE.match(text, found.end(), found.end() + _JUDGED_CHARS)
-        if start is None or not _is_secret(name, start[start.lastindex or 0]):
+        opening = _VALUE.match(text, found.end(), found.end() + _JUDGED_CHARS)
+        if opening is None or not _is_secret(name, opening[opening.lastindex or 0]):
             continue
-        if name.lower() == "token" and found["sign"] == ":" and (start[4] or "").rstrip(".").isalpha():
+        unquoted = opening[4] or ""
+        if name.lower() == "token" and found["sign"] == ":" and unquoted.rstrip(".").isalpha():
             continue  # "Unexpected token: else"
-        value = _VALUE.match(text, found.end()) or start
-        pieces += [text[done : value.start(value.lastindex or 0)], MASK]
-        done = value.end(value.lastindex or 0)
+        value = _VALUE.match(text, found.end()) or opening
+        start, end = value.span(value.lastindex or 0)
+        pieces += [text[done:start], MASK]
+        done = end
     return "".join([*pieces, text[done:]])
 
 
 @lru_cache(maxsize=4096)
 def _secrecy(name: str) -> _Secrecy:
-    """What a name says of its value. The last word decides, so `token_count` and `password_file` say nothing."""
+    """Classify a name by its last word, so that `token_count` and `password_file` mark nothing as secret."""
     words = [word.lower() for word in _NAME_WORD.findall(name[-80:])]
     if not words or words[0] in ("no", "has", "is", "use", "with"):
         return "never"
@@ -160,7 +193,9 @@ def _secrecy(name: str) -> _Secrecy:
         return "never"
     if words[-1].endswith("token") or (words[-1] == "pass" and len(words) > 1):
         return "always"
-    return "if_random" if words[-1] in ("key", "auth", "pass", "pwd", "sig", "signature") else "never"
+    if words[-1] in ("key", "auth", "pass", "pwd", "sig", "signature"):
+        return "if_random"
+    return "never"
 
 
 def _is_secret(name: str, value: str) -> bool:
@@ -174,16 +209,21 @@ def _is_secret(name: str, value: str) -> bool:
 
 
 def _mask_if_random(found: re.Match[str]) -> str:
+    """Mask a long word that looks generated, unless it is a provider's id. A path is judged part by part."""
     word = found[0]
     if _PUBLIC_ID.match(word):
         return word
     if _PATH.search(word) and len(word) < 400:
-        return "/".join(MASK if len(part) >= 32 and _is_random(part) else part for part in word.split("/"))
+        return "/".join(map(_mask_path_part, word.split("/")))
     return MASK if _is_random(word) else word
 
 
+def _mask_path_part(part: str) -> str:
+    return MASK if len(part) >= 32 and _is_random(part) else part
+
+
 def _is_random(word: str) -> bool:
-    """Whether a long word mixes its characters as generated keys do, and as names and hexadecimal hashes do not."""
+    """Return whether a long word mixes its characters as generated keys do, unlike names and hexadecimal hashes."""
     pieces = [piece for piece in re.split(r"[/_+=-]", word) if len(piece) >= 12 and re.search("[g-zG-Z]", piece)]
     text = "".join(pieces)
     if len(text) < 24:
@@ -192,4 +232,5 @@ def _is_random(word: str) -> bool:
     if text.islower() or text.isupper():
         return numbers >= 4 and len(set(text)) >= 16
     in_words = sum(map(len, re.findall("[A-Z]?[a-z]{3,}", text)))
-    return in_words < len(text) * (0.7 if numbers >= 3 else 0.5) and len(set(text)) >= 14
+    max_share_in_words = 0.7 if numbers >= 3 else 0.5
+    return in_words < len(text) * max_share_in_words and len(set(text)) >= 14

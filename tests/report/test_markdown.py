@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tests.compare.builders import HOSTILE, tokentax, traces
-from tokentax.report.markdown_parts import MAX_BYTES, bullets, code, document, folded, prose, table
+from tokentax.report.markdown import MAX_BYTES, bullets, code, document, folded, prose, table
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 OWN_HTML = re.compile(r"<!-- tokentax:\w+ -->|<details><summary>[\w :,+$.-]+</summary>|</details>")

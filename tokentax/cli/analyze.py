@@ -78,8 +78,7 @@ def analyze(
 
 
 def _draw(report: "Report", console: "Console", arguments: str, everything: bool) -> None:
-    from tokentax.report.gates_text import render_gates
-    from tokentax.report.text import render_report
+    from tokentax.report.text import render_gates, render_report
 
     render_report(report, console, arguments, everything)
     render_gates(report.gates, console)

@@ -6,7 +6,7 @@ from tokentax.compare import phrases
 from tokentax.compare.causes import largest
 from tokentax.compare.model import Cause, Diff
 from tokentax.figures import dollars
-from tokentax.report.markdown_parts import bullets, code, document, folded, prose, table, verdicts
+from tokentax.report.markdown import bullets, code, document, folded, prose, table, verdicts
 
 _SHOWN_CAUSES = 12
 

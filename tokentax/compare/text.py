@@ -7,8 +7,8 @@ from tokentax.compare import phrases
 from tokentax.compare.causes import largest
 from tokentax.compare.model import Diff
 from tokentax.figures import dollars
-from tokentax.report.gates_text import render_gates
 from tokentax.report.terminal import heading, plain_table, prose, say
+from tokentax.report.text import render_gates
 
 _SHOWN_CAUSES = 8
 _SHOWN_RULES = 6

@@ -12,5 +12,5 @@ def defuse(text: str) -> str:
 
 
 def defuse_json(text: str) -> str:
-    """The same data, spelled so that a runner sees no command. No line of JSON starts with a colon."""
+    """Respell JSON so that a runner sees no command in it. No line of JSON starts with a colon."""
     return _INLINE_COMMAND.sub(r"\1\\u005b", text)

@@ -1,10 +1,10 @@
-"""The gates on one report: cost per run, and the share of the bill that rules can remove."""
+"""Judge one report against its limits: cost per run, and the share of the bill that rules can remove."""
 
 from collections import Counter
 
 from msgspec.structs import replace
 
-from tokentax.figures import counted, dollars, share
+from tokentax.figures import counted, dollars, fraction, share
 from tokentax.report.limits import Limits
 from tokentax.report.model import GateResult, Report
 
@@ -12,25 +12,29 @@ _ROUNDING = 1e-12
 
 
 def with_gates(report: Report, limits: Limits) -> Report:
+    """Return the report with a verdict for each limit that is set."""
     checks = (
         ("max-cost-per-run", limits.max_cost_per_run, _cost_per_run),
         ("max-avoidable-share", limits.max_avoidable_share, _avoidable_share),
     )
-    gates = (
-        _unpriced(name, limit, report) if report.totals.unpriced_calls else check(name, limit, report)
-        for name, limit, check in checks
-        if limit is not None
-    )
+    gates = []
+    for name, limit, check in checks:
+        if limit is None:
+            continue
+        if report.totals.unpriced_calls:
+            gates.append(_unpriced(name, limit, report))
+        else:
+            gates.append(check(name, limit, report))
     return replace(report, gates=tuple(gates))
 
 
 def exceeds(value: float, limit: float) -> bool:
-    """A figure at the limit passes, however its floats were added."""
+    """Return whether a figure is over its limit. One at the limit passes, however its floats were added."""
     return value > limit + _ROUNDING
 
 
 def percent(limit: float) -> str:
-    """A limit as it was typed."""
+    """Format a limit as it was typed."""
     return f"{limit * 100:g}%"
 
 
@@ -60,12 +64,13 @@ def _cost_per_run(name: str, limit: float, report: Report) -> GateResult:
 
 def _avoidable_share(name: str, limit: float, report: Report) -> GateResult:
     cost = report.totals.cost_usd
-    avoidable = report.savings.usd / cost if cost else 0.0
+    avoidable = fraction(report.savings.usd, cost)
     figure = f"Rules can remove {avoidable:.1%} of the bill"
     if exceeds(avoidable, limit):
         top = max((rule for rule in report.rules if rule.counted), key=lambda rule: rule.savings.usd)
-        advice = "" if top.kind == "remainder" else f" Start with `tokentax explain {top.id}`."
-        message = f"{figure}, {(avoidable - limit) * 100:.1f} points over the limit of {percent(limit)}.{advice}"
+        message = f"{figure}, {(avoidable - limit) * 100:.1f} points over the limit of {percent(limit)}."
+        if top.kind != "remainder":
+            message += f" Start with `tokentax explain {top.id}`."
         return GateResult(name, "failed", limit, avoidable, message)
     unmined = sum(agent.cost_usd for agent in report.agents if agent.runs_needed)
     if cost and exceeds(avoidable + unmined / cost, limit):

@@ -1,79 +1,117 @@
-"""The report's sentences, shared by every format that people read. Code stands between backticks."""
+"""Word the report's figures, once for every format that people read. Code stands between backticks."""
 
+from tokentax.analysis.totals import Totals
 from tokentax.figures import counted, dollars, duration, share, tokens
+from tokentax.replay import Savings
 from tokentax.report.model import Report, RuleRow
 
 ASSUMPTION = "Replay assumes that the model otherwise behaves the same."
+OUTCOMES = {True: "succeeded", False: "failed", None: ""}
+"""By a run's `success`."""
 
 
-def is_priced(report: Report) -> bool:
-    return report.totals.unpriced_calls < report.totals.calls
+def is_priced(totals: Totals) -> bool:
+    """Return whether any call has a price. If none has, reports give tokens in place of dollars."""
+    return totals.unpriced_calls < totals.calls
+
+
+def dotted(*facts: str | None) -> str:
+    """Join facts with middle dots, leaving out the empty ones."""
+    return " · ".join(filter(None, facts))
 
 
 def scope(report: Report) -> str:
-    totals, models = report.totals, report.models
-    named = models[0] + f" and {len(models) - 1} more" * (len(models) > 1) if models else ""
-    priced = f"priced as {report.repriced_as}" if report.repriced_as else named
-    return " · ".join(filter(None, (counted(totals.runs, "run"), counted(totals.calls, "model call"), priced)))
+    """Say how many runs and calls were read, and of which models."""
+    if report.repriced_as:
+        models = f"priced as {report.repriced_as}"
+    elif len(report.models) > 1:
+        models = f"{report.models[0]} and {len(report.models) - 1} more"
+    else:
+        models = "".join(report.models)
+    return dotted(counted(report.totals.runs, "run"), counted(report.totals.calls, "model call"), models)
 
 
 def cost(report: Report) -> str:
+    """Give the bill, what it leaves out, and what the logs themselves say."""
     totals = report.totals
-    if not is_priced(report):
+    if not is_priced(totals):
         return "no price is known"
-    text = dollars(totals.cost_usd) + f", or {dollars(totals.cost_usd / totals.runs)} a run" * (totals.runs > 1)
-    text += f", without {counted(totals.unpriced_calls, 'unpriced call')}" if totals.unpriced_calls else ""
+    text = dollars(totals.cost_usd)
+    if totals.runs > 1:
+        text += f", or {dollars(totals.cost_usd / totals.runs)} a run"
+    if totals.unpriced_calls:
+        text += f", without {counted(totals.unpriced_calls, 'unpriced call')}"
     if totals.logged_cost_usd is None:
         return text
-    part = share(totals.calls_with_logged_cost, totals.calls, 0)
-    return f"{text} (the logs say {dollars(totals.logged_cost_usd)}{f' for {part} of calls' * (part != '100%')})"
+    logged = dollars(totals.logged_cost_usd)
+    covered = share(totals.calls_with_logged_cost, totals.calls, 0)
+    if covered != "100%":
+        logged += f" for {covered} of calls"
+    return f"{text} (the logs say {logged})"
 
 
 def volume(report: Report) -> str:
+    """Give the tokens in and out."""
     totals = report.totals
     cached = share(totals.cache_read_tokens, totals.input_tokens, 0)
     return f"{tokens(totals.input_tokens)} tokens in ({cached} from cache), {tokens(totals.output_tokens)} out."
 
 
 def round_trip_tax(report: Report) -> str:
+    """Give the share of the bill that went on re-reading."""
     totals = report.totals
-    of_tokens = share(totals.reread_tokens, totals.input_tokens + totals.output_tokens, 0)
-    of_dollars = f" and {share(totals.reread_usd, totals.cost_usd, 0)} of dollars" if is_priced(report) else ""
-    return f"Round-trip tax: {of_tokens} of tokens{of_dollars} went on re-reading."
+    shares = f"{share(totals.reread_tokens, totals.input_tokens + totals.output_tokens, 0)} of tokens"
+    if is_priced(totals):
+        shares += f" and {share(totals.reread_usd, totals.cost_usd, 0)} of dollars"
+    return f"Round-trip tax: {shares} went on re-reading."
 
 
 def saving(report: Report) -> str:
+    """Say what the counted rules remove."""
     saved, totals = report.savings, report.totals
     if not any(rule.counted for rule in report.rules):
         return "none to count"
     calls = f"{counted(saved.calls, 'call')} ({share(saved.calls, totals.calls)})"
-    if not is_priced(report):
+    if not is_priced(totals):
         return f"remove {calls} and {tokens(saved.input_tokens)} input tokens"
     return f"remove {calls} and save {dollars(saved.usd)} ({share(saved.usd, totals.cost_usd)})"
 
 
 def confidence(report: Report) -> str:
-    """How sure the saving is, or why there is none."""
+    """Say how sure the saving is, or why there is none."""
     interval, totals = report.savings_interval, report.totals
     if interval is None:
-        if all(agent.runs_needed for agent in report.agents):
-            needed = counted(min(agent.runs_needed for agent in report.agents), "more run")
+        runs_needed = [agent.runs_needed for agent in report.agents]
+        if all(runs_needed):
+            needed = counted(min(runs_needed), "more run")
             return f"Too few runs to look for rules: add at least {needed} of the same agent."
         return "No harmless step was predictable enough to pay for itself on held-out tasks."
-    (low, high), whole = (interval.usd, totals.cost_usd) if is_priced(report) else (interval.calls, totals.calls)
-    unit = "runs" if all(agent.validation != "task" for agent in report.agents) else "tasks"
-    return f"On held-out {unit}, net of misfires; 95% interval {share(low, whole)} to {share(high, whole)}."
+    if is_priced(totals):
+        ends, whole = interval.usd, totals.cost_usd
+    else:
+        ends, whole = interval.calls, totals.calls
+    by_task = any(agent.validation == "task" for agent in report.agents)
+    unit = "tasks" if by_task else "runs"
+    return f"On held-out {unit}, net of misfires; 95% interval {share(ends[0], whole)} to {share(ends[1], whole)}."
+
+
+def shares_of_bill(saved: Savings, totals: Totals) -> str:
+    """Give a saving as a share of the calls and, if they have prices, of the dollars."""
+    text = f"{share(saved.calls, totals.calls)} of calls"
+    if is_priced(totals):
+        text += f", {share(saved.usd, totals.cost_usd)} of dollars"
+    return text
 
 
 def ceiling(report: Report) -> str:
-    most, totals = report.ceiling, report.totals
-    of_dollars = f", {share(most.usd, totals.cost_usd)} of dollars" if is_priced(report) else ""
-    return f"Ceiling (reads with known arguments): {share(most.calls, totals.calls)} of calls{of_dollars}."
+    """Give the most that any rules could remove."""
+    return f"Ceiling (reads with known arguments): {shares_of_bill(report.ceiling, report.totals)}."
 
 
 def projection(report: Report) -> str | None:
+    """Give the daily and monthly bill before and after the rules, if the user asked for it."""
     ahead = report.projection
-    if ahead is None or not is_priced(report):
+    if ahead is None or not is_priced(report.totals):
         return None
     daily = f"{dollars(ahead.daily_usd_before)} → {dollars(ahead.daily_usd_after)} a day"
     monthly = f"{dollars(ahead.monthly_usd_before)} → {dollars(ahead.monthly_usd_after)} a month"
@@ -81,28 +119,35 @@ def projection(report: Report) -> str | None:
 
 
 def record(rule: RuleRow) -> str:
-    """A rule's held-out record."""
-    return f"{rule.held_out.hits:,}/{rule.held_out.fired:,} {'used' if rule.kind == 'prefetch' else 'right'}"
+    """Give a rule's held-out hits and fires."""
+    hit = "used" if rule.kind == "prefetch" else "right"
+    return f"{rule.held_out.hits:,}/{rule.held_out.fired:,} {hit}"
 
 
 def gain(rule: RuleRow) -> str:
+    """Give the calls, tokens and time that a rule saves."""
     saved = rule.savings
-    time = f", up to {duration(rule.model_seconds)} of model time" if rule.model_seconds else ""
-    return f"{counted(saved.calls, 'call')}, {tokens(saved.input_tokens + saved.output_tokens)} tokens{time}"
+    text = f"{counted(saved.calls, 'call')}, {tokens(saved.input_tokens + saved.output_tokens)} tokens"
+    if rule.model_seconds:
+        text += f", up to {duration(rule.model_seconds)} of model time"
+    return text
 
 
 def input_summary(report: Report) -> str:
-    """One line on what was skipped or estimated."""
-    inputs, totals = report.inputs, report.totals
-    lost = [
-        counted(count, noun)
-        for count, noun in ((inputs.skipped_records, "record"), (inputs.skipped_files, "file"))
-        if count
-    ]
-    parts = [f"Read {counted(inputs.files, 'file')}", f"skipped {' and '.join(lost) or 'nothing'}"]
+    """Say in one line what was read, skipped and estimated."""
+    inputs = report.inputs
+    skipped = []
+    if inputs.skipped_records:
+        skipped.append(counted(inputs.skipped_records, "record"))
+    if inputs.skipped_files:
+        skipped.append(counted(inputs.skipped_files, "file"))
+    parts = [f"Read {counted(inputs.files, 'file')}", f"skipped {' and '.join(skipped) or 'nothing'}"]
     if inputs.unrelated_files:
         parts.append(f"passed over {counted(inputs.unrelated_files, 'unrelated file')}")
     if inputs.duplicate_calls:
         parts.append(f"dropped {counted(inputs.duplicate_calls, 'duplicate call')}")
-    estimated = counted(totals.estimated_calls, "call") if totals.estimated_calls else "nothing"
-    return f"{'; '.join(parts)}; estimated {'usage for ' * bool(totals.estimated_calls)}{estimated}."
+    if report.totals.estimated_calls:
+        parts.append(f"estimated usage for {counted(report.totals.estimated_calls, 'call')}")
+    else:
+        parts.append("estimated nothing")
+    return "; ".join(parts) + "."

@@ -6,6 +6,7 @@ import polars as pl
 
 
 def encode_table(frame: pl.DataFrame, kind: str) -> bytes:
+    """Return the bytes of a `parquet`, `csv` or `jsonl` file."""
     buffer = BytesIO()
     if kind == "parquet":
         frame.write_parquet(buffer)

@@ -7,40 +7,52 @@ from rich.text import Text
 
 
 def prose(sentence: str, style: str = "") -> Text:
-    """A sentence with what stands between backticks picked out. The backticks stay, for pipes and NO_COLOR."""
+    """Highlight what stands between backticks. The backticks stay, for pipes and NO_COLOR."""
     text = Text(sentence, style)
     text.highlight_regex(r"`[^`]+`", "cyan")
     return text
 
 
 def hanging(console: Console, lead: str | Text, body: str | Text) -> list[Text]:
-    """The body, wrapped to the console and indented under its lead."""
-    lead = Text(lead) if isinstance(lead, str) else lead
-    body = prose(body) if isinstance(body, str) else body
-    lines = body.wrap(console, max(20, console.width - lead.cell_len))
-    for line in lines:
+    """Return the body's lines, wrapped to the console and indented under its lead."""
+    if isinstance(lead, str):
+        lead = Text(lead)
+    if isinstance(body, str):
+        body = prose(body)
+    lines = []
+    for line in body.wrap(console, max(20, console.width - lead.cell_len)):
         line.rstrip()
-    return [Text.assemble(" " * lead.cell_len if number else lead, line) for number, line in enumerate(lines)]
+        lines.append(Text.assemble(lead, line))
+        lead = Text(" " * lead.cell_len)
+    return lines
 
 
 def say(console: Console, body: str | Text, lead: str | Text = "") -> None:
+    """Print the body, wrapped and indented under its lead."""
     show(console, hanging(console, lead, body))
 
 
 def show(console: Console, lines: list[Text]) -> None:
+    """Print lines as they are, with no wrapping."""
     for line in lines:
         console.print(line, soft_wrap=True)
 
 
 def heading(console: Console, title: str, rest: str = "", style: str = "") -> None:
+    """Print a blank line and a bold title, with `rest` after it in `style`."""
+    text = Text.assemble((title, "bold"))
+    if rest:
+        text.append(f": {rest}", style)
     console.print()
-    say(console, Text.assemble((title, "bold"), (f": {rest}" if rest else "", style)))
+    say(console, text)
 
 
 def plain_table(*columns: str, left: tuple[int, ...] = (0,)) -> Table:
-    """A table whose columns hold figures, but for those in `left`."""
+    """Return an empty table. The columns in `left` hold text that may fold, and the others hold figures."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for number, column in enumerate(columns):
-        text = number in left
-        table.add_column(column, justify="left" if text else "right", no_wrap=not text, overflow="fold")
+        if number in left:
+            table.add_column(column, overflow="fold")
+        else:
+            table.add_column(column, justify="right", no_wrap=True, overflow="fold")
     return table
