@@ -12,8 +12,8 @@ from pathlib import Path
 
 import msgspec
 
-from tokentax.compare.markdown import diff_markdown
 from tokentax.compare.model import Diff
+from tokentax.compare.render import diff_markdown
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.report.ci_logs import defuse

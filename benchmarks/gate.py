@@ -17,9 +17,8 @@ from msgspec.structs import replace
 
 from tokentax.analysis.ledger import open_ledger
 from tokentax.analysis.settings import Settings
-from tokentax.compare.change import measure
+from tokentax.compare.change import measure, pair
 from tokentax.compare.gate import increase_gate
-from tokentax.compare.pairing import pair
 from tokentax.compare.side import SideRun
 from tokentax.errors import TokentaxError
 from tokentax.report.as_json import to_data

@@ -36,8 +36,7 @@ def diff(
 ) -> None:
     """Compare two sets of runs, and fail on a rise in cost that is not noise."""
     from tokentax.compare.build import build_diff
-    from tokentax.compare.markdown import diff_markdown
-    from tokentax.compare.text import render_diff
+    from tokentax.compare.render import diff_markdown, render_diff
     from tokentax.prices import load_prices
     from tokentax.report.as_json import to_json
 
@@ -58,8 +57,7 @@ def diff(
 def _side(name: str, path: str, settings: Settings, output: Path | None) -> "Side":
     from tokentax.analysis.study import Study
     from tokentax.cli.reading import read_ledger
-    from tokentax.compare.saved import read_saved
-    from tokentax.compare.side import side_of
+    from tokentax.compare.side import read_saved, side_of
     from tokentax.report.build import build_report
 
     if not path:

@@ -1,47 +1,52 @@
-"""Put a comparison together."""
+"""Put a comparison together: the figures, the rules that came and went, and where the sides are not alike."""
 
+from collections.abc import Iterator
 from math import fsum
 
-from tokentax.compare.causes import causes_of
-from tokentax.compare.caveats import notes, pricing_warnings
-from tokentax.compare.change import measure
+from tokentax.compare.change import causes_of, measure, pair
 from tokentax.compare.gate import increase_gate
-from tokentax.compare.model import Diff, Figures
-from tokentax.compare.pairing import pair
-from tokentax.compare.rules import rule_changes
-from tokentax.compare.side import Side
+from tokentax.compare.model import Change, Diff, Figures, RuleChange
+from tokentax.compare.side import Side, SideRule
+from tokentax.figures import counted, dollars
+from tokentax.mine.findings import REMAINDER
+from tokentax.prices.names import name_key
 from tokentax.report.limits import Limits
 
 
 def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None) -> Diff:
-    """`model` is the listed name of the model that the user asked both sides to be priced as."""
+    """Compare two sides. `model` is the listed name of the model that the user asked both to be priced as."""
     pairing = pair(base.runs, new.runs)
-    change, causes = measure(pairing), causes_of(pairing, base, new)
-    warnings = tuple(pricing_warnings(base, new, model))
-    limit = limits.fail_on_increase
-    gates = () if limit is None else (increase_gate(change, limit, limits.gate_small_samples, causes, not warnings),)
+    change = measure(pairing)
+    causes = causes_of(pairing, base, new)
+    warnings = tuple(_pricing_warnings(base, new, model))
+    gates = []
+    if limits.fail_on_increase is not None:
+        gates.append(increase_gate(change, limits.fail_on_increase, limits.gate_small_samples, causes, not warnings))
     return Diff(
         base=_figures(base),
         new=_figures(new),
         change=change,
-        gates=gates,
+        gates=tuple(gates),
         warnings=warnings,
         causes=causes,
         rules=tuple(rule_changes(base, new)),
-        notes=tuple(notes(base, new, change)),
+        notes=tuple(_notes(base, new, change)),
     )
 
 
 def _figures(side: Side) -> Figures:
     totals, runs = side.totals, len(side.runs)
-    priced = totals.unpriced_calls < totals.calls
     judged = [run for run in side.runs if run.success is not None]
     successes = sum(bool(run.success) for run in judged)
+    per_run = per_success = None
+    if totals.unpriced_calls < totals.calls:
+        per_run = fsum(run.cost_usd for run in side.runs) / runs
+        per_success = _ratio(fsum(run.cost_usd for run in judged), successes)
     return Figures(
         runs=runs,
         success_rate=_ratio(successes, len(judged)),
-        cost_per_run_usd=fsum(run.cost_usd for run in side.runs) / runs if priced else None,
-        cost_per_success_usd=_ratio(fsum(run.cost_usd for run in judged), successes) if priced else None,
+        cost_per_run_usd=per_run,
+        cost_per_success_usd=per_success,
         model_calls_per_run=totals.calls / runs,
         tool_calls_per_run=totals.tool_calls / runs,
         tokens_per_tool_call=_ratio(sum(tool.result_tokens for tool in side.tools), totals.tool_calls),
@@ -52,3 +57,137 @@ def _figures(side: Side) -> Figures:
 
 def _ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
+
+
+def rule_changes(base: Side, new: Side) -> list[RuleChange]:
+    """Return new rules, those that are gone, and then variants; none if a side had too few runs to show its rules."""
+    if not (_was_mined(base) and _was_mined(new)):
+        return []
+    before, after = _rules_by_id(base), _rules_by_id(new)
+    changes, variants = [], []
+    for rule in after.values():
+        if rule.id in before:
+            continue
+        usd_per_run = rule.savings.usd / len(new.runs)
+        if _is_variant(rule, before):
+            variants.append(RuleChange(rule.id, "variant", rule.summary, usd_per_run))
+        else:
+            changes.append(RuleChange(rule.id, "new", rule.summary, usd_per_run))
+    for rule in before.values():
+        if rule.id not in after and not _is_variant(rule, after):
+            changes.append(RuleChange(rule.id, "gone", rule.summary, rule.savings.usd / len(base.runs)))
+    return changes + variants
+
+
+def _was_mined(side: Side) -> bool:
+    return any(not agent.runs_needed for agent in side.agents)
+
+
+def _rules_by_id(side: Side) -> dict[str, SideRule]:
+    return {rule.id: rule for rule in side.rules if rule.kind != REMAINDER}
+
+
+def _is_variant(rule: SideRule, others: dict[str, SideRule]) -> bool:
+    """Tell whether related rules of the other side make the same tool calls.
+
+    Another sample of the same agent often picks another guard or trigger, or cuts a chain elsewhere.
+    """
+    covered: set[str] = set()
+    for other in others.values():
+        if other.tools == rule.tools or other.after & rule.after:
+            covered |= other.tools
+    return rule.tools <= covered
+
+
+def _pricing_warnings(base: Side, new: Side, model: str | None) -> Iterator[str]:
+    """Yield the reasons why the dollars cannot be compared."""
+    differing = [name for name in sorted(base.rates) if _rates_differ(base.rates[name], new.rates.get(name, {}))]
+    if _repriced_as(base) != _repriced_as(new):
+        yield (
+            f"The sides are priced differently: the base {_pricing(base)}, and the new runs {_pricing(new)}. "
+            "A saved report cannot be repriced, so use the same `--model` for both."
+        )
+    elif model is not None and _repriced_as(base) != name_key(model):
+        yield f"Both saved reports are priced {_pricing(base)}, and `--model {model}` cannot reprice them."
+    elif differing:
+        yield (
+            f"The sides used different prices for `{differing[0]}`. "
+            "Save the report again with the same `--prices` and the same release, or compare the traces."
+        )
+    for name, side in _named(base, new):
+        if side.totals.unpriced_calls:
+            calls = f"{side.totals.unpriced_calls:,} of {counted(side.totals.calls, 'call')}"
+            yield f"There is no price for {calls} in {name}. Give one with `--prices FILE` or `--model`."
+
+
+def _repriced_as(side: Side) -> str | None:
+    """Return the key of the model that a side was repriced as.
+
+    A repriced report has one model's rates, under the listed name, however `--model` spelled it.
+    """
+    return side.repriced_as and name_key(next(iter(side.rates), side.repriced_as))
+
+
+def _pricing(side: Side) -> str:
+    return f"as `{side.repriced_as}`" if side.repriced_as else "as logged"
+
+
+def _rates_differ(before: dict[str, float], after: dict[str, float]) -> bool:
+    return any(after.get(kind, rate) != rate for kind, rate in before.items())
+
+
+def _notes(base: Side, new: Side, change: Change) -> Iterator[str]:
+    """Yield the ways in which the sides differ that the agent did not cause."""
+    yield from _pairing_notes(base, new, change)
+    if set(base.models) != set(new.models):
+        yield f"The logged models differ: {_models(base)} in the base, and {_models(new)} in the new runs."
+    for name, side in _named(base, new):
+        yield from _input_notes(name, side)
+    if not (_was_mined(base) and _was_mined(new)):
+        yield "Rules are not compared, since a side has too few runs to look for them."
+
+
+def _pairing_notes(base: Side, new: Side, change: Change) -> Iterator[str]:
+    if not change.paired:
+        few = f"Only {counted(change.shared_tasks, 'task')}" if change.shared_tasks else "No task"
+        yield (
+            f"{few} ran on both sides, so runs are not paired and a different mix of tasks would show as a change. "
+            "If the paths name the tasks, use `--task-from`."
+        )
+        return
+    shared = {run.task for run in base.runs} & {run.task for run in new.runs}
+    shared.discard(None)
+    for name, side in _named(base, new):
+        costs = [run.cost_usd for run in side.runs if run.task not in shared]
+        if costs:
+            left_out = f"{counted(len(costs), 'run')} in {name} ({dollars(sum(costs) / len(costs))} a run)"
+            yield f"The change leaves out {left_out} with no matching task on the other side."
+    has_repeated_tries = max(change.base_runs, change.new_runs) > change.shared_tasks
+    if has_repeated_tries and change.shared_tasks > 1:
+        yield "Each task counts once in the change, at the mean of its tries."
+
+
+def _input_notes(name: str, side: Side) -> Iterator[str]:
+    skipped = []
+    if side.inputs.skipped_records:
+        skipped.append(counted(side.inputs.skipped_records, "record"))
+    if side.inputs.skipped_files:
+        skipped.append(counted(side.inputs.skipped_files, "file"))
+    if skipped:
+        yield f"Skipped {' and '.join(skipped)} in {name}, so the cost may be too low."
+    if side.totals.estimated_calls:
+        yield f"Usage is estimated for {counted(side.totals.estimated_calls, 'call')} in {name}."
+    judged = sum(run.success is not None for run in side.runs)
+    if 0 < judged < len(side.runs):
+        yield f"Success is logged for {judged:,} of {len(side.runs):,} runs in {name}, and counted over those."
+
+
+def _named(base: Side, new: Side) -> tuple[tuple[str, Side], ...]:
+    return ("the base", base), ("the new runs", new)
+
+
+def _models(side: Side) -> str:
+    listed = ", ".join(f"`{name}`" for name in side.models[:2]) or "none"
+    if len(side.models) > 2:
+        return f"{listed} and {len(side.models) - 2} more"
+    return listed

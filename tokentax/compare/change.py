@@ -1,22 +1,99 @@
-"""Measure the change in cost per run, with a seeded bootstrap interval."""
+"""Measure the change in cost per run: pair the runs by task, bootstrap an interval, and split it into causes."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from math import exp, fsum, log, sqrt
 from typing import Literal, NamedTuple
 
-from tokentax.compare.model import Change
-from tokentax.compare.pairing import Arm, Pairing, Tries
-from tokentax.stats import Z_975, central_interval, resampled_sums, t_quantile
+from tokentax.compare.model import Cause, Change
+from tokentax.compare.side import Side, SideRun
+from tokentax.stats import Z_975, central_interval, column_sums, resampled_sums, t_quantile
 
 MIN_UNITS = 5
 """The fewest tasks, or failing that runs, on each side that give an interval."""
+OPENING = "the opening prompt"
 _MAX_LOG_RATIO = 20.0
+_NEGLIGIBLE_USD = 1e-10
 
+Tries = tuple[SideRun, ...]
+"""One side's runs of one task."""
 _Row = tuple[float, float, float, float]
 """Dollars and weight in the base, and then in the new runs."""
 
 
-class _Design(NamedTuple):
+@dataclass(frozen=True)
+class Arm:
+    """The compared runs of one side. Both arms list the same tasks in the same order, some perhaps with no tries."""
+
+    tasks: tuple[Tries, ...]
+    paired: bool
+
+    @property
+    def runs(self) -> int:
+        return sum(map(len, self.tasks))
+
+    @property
+    def tried_tasks(self) -> list[Tries]:
+        return [tries for tries in self.tasks if tries]
+
+    def weight(self, tries: Tries) -> float:
+        """Return the weight of each of a task's tries. Pairing weighs tasks alike, so extra tries shift nothing."""
+        return 1 / len(tries) if self.paired else 1.0
+
+    def weighted(self) -> Iterator[tuple[SideRun, float]]:
+        """Yield each run with its share of the mean."""
+        total = len(self.tasks) if self.paired else self.runs
+        for tries in self.tasks:
+            for run in tries:
+                yield run, self.weight(tries) / total
+
+    def mean(self, figure: Callable[[SideRun], float]) -> float:
+        return fsum(figure(run) * weight for run, weight in self.weighted())
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The runs to compare, and their weights."""
+
+    base: Arm
+    new: Arm
+    shared_tasks: int
+
+
+def pair(base: Sequence[SideRun], new: Sequence[SideRun]) -> Pairing:
+    """Choose the shared tasks if they hold at least half of either side's runs, and otherwise all runs."""
+    base_tasks, new_tasks = _group_by_task(base), _group_by_task(new)
+    shared = sorted(base_tasks.keys() & new_tasks.keys())
+    shared_base_runs = sum(len(base_tasks[task]) for task in shared)
+    shared_new_runs = sum(len(new_tasks[task]) for task in shared)
+    paired = 2 * shared_base_runs >= len(base) or 2 * shared_new_runs >= len(new)
+    names = shared if paired else sorted(base_tasks.keys() | new_tasks.keys())
+    rows = [(base_tasks.get(name, ()), new_tasks.get(name, ())) for name in names]
+    if not paired:  # A run with no task is a task of its own.
+        rows += [((run,), ()) for run in _ordered(base) if run.task is None]
+        rows += [((), (run,)) for run in _ordered(new) if run.task is None]
+    before, after = zip(*rows, strict=True)
+    return Pairing(Arm(before, paired), Arm(after, paired), len(shared))
+
+
+def _ordered(runs: Sequence[SideRun]) -> list[SideRun]:
+    """Sort by cost, so that the resamples do not depend on how runs or files are named."""
+    return sorted(runs, key=lambda run: run.cost_usd)
+
+
+def _group_by_task(runs: Sequence[SideRun]) -> dict[str, Tries]:
+    tasks: dict[str, list[SideRun]] = defaultdict(list)
+    for run in _ordered(runs):
+        if run.task is not None:
+            tasks[run.task].append(run)
+    return {task: tuple(tries) for task, tries in tasks.items()}
+
+
+class _Resampling(NamedTuple):
+    """What the bootstrap draws from."""
+
     unit: Literal["tasks", "runs"]
     strata: list[list[_Row]]
     """Each is resampled apart."""
@@ -26,11 +103,16 @@ class _Design(NamedTuple):
 
 
 def measure(pairing: Pairing) -> Change:
+    """Return the change in mean cost per run, with a seeded bootstrap interval if there are enough runs."""
     base, new = pairing.base, pairing.new
-    before, after = (arm.mean(lambda run: run.cost_usd) for arm in (base, new))
-    ratio = after / before if before > 0 and after > 0 else None
-    design = _by_tasks(base, new) or _by_runs(base, new)
-    interval = _interval(design, ratio) if design and ratio else None
+    before = base.mean(lambda run: run.cost_usd)
+    after = new.mean(lambda run: run.cost_usd)
+    relative = interval = unit = None
+    if before > 0 and after > 0:
+        relative = after / before - 1
+        resampling = _resample_tasks(base, new) or _resample_runs(base, new)
+        if resampling:
+            interval, unit = _interval(resampling, after / before), resampling.unit
     return Change(
         paired=base.paired,
         shared_tasks=pairing.shared_tasks,
@@ -38,63 +120,124 @@ def measure(pairing: Pairing) -> Change:
         new_runs=new.runs,
         base_usd=before,
         new_usd=after,
-        relative=None if ratio is None else ratio - 1,
+        relative=relative,
         interval=interval,
-        resampled=design.unit if design and interval else None,
+        resampled=unit,
     )
 
 
-def _sums(arm: Arm, tries: Tries) -> tuple[float, float]:
-    weight = arm.weight(tries) if tries else 0.0
+def _resample_tasks(base: Arm, new: Arm) -> _Resampling | None:
+    """Draw each task whole, with its tries on both sides, since tries of one task are not independent evidence."""
+    fewest = min(len(base.tried_tasks), len(new.tried_tasks))
+    if fewest < MIN_UNITS:
+        return None
+    by_sides: dict[tuple[bool, bool], list[_Row]] = defaultdict(list)
+    for before, after in zip(base.tasks, new.tasks, strict=True):
+        by_sides[bool(before), bool(after)].append((*_task_sums(base, before), *_task_sums(new, after)))
+    strata = list(by_sides.values())
+    if min(map(len, strata)) < MIN_UNITS:  # A stratum of one or two would show no spread.
+        strata = [list(chain.from_iterable(strata))]
+    return _Resampling("tasks", strata, fewest, fewest - 1)
+
+
+def _task_sums(arm: Arm, tries: Tries) -> tuple[float, float]:
+    """Return a task's weighted dollars and its weight."""
+    if not tries:
+        return 0.0, 0.0
+    weight = arm.weight(tries)
     return fsum(run.cost_usd for run in tries) * weight, len(tries) * weight
 
 
-def _by_tasks(base: Arm, new: Arm) -> _Design | None:
-    """Tries of one task are not independent evidence, so a task is drawn whole, with its tries on both sides."""
-    fewest = min(sum(map(bool, arm.tasks)) for arm in (base, new))
-    if fewest < MIN_UNITS:
-        return None
-    strata: dict[tuple[bool, bool], list[_Row]] = {}
-    for before, after in zip(base.tasks, new.tasks, strict=True):
-        strata.setdefault((bool(before), bool(after)), []).append((*_sums(base, before), *_sums(new, after)))
-    groups = list(strata.values())
-    if min(map(len, groups)) < MIN_UNITS:  # A stratum of one or two would show no spread.
-        groups = [[row for group in groups for row in group]]
-    return _Design("tasks", groups, fewest, fewest - 1)
+def _resample_runs(base: Arm, new: Arm) -> _Resampling | None:
+    """Draw runs within each task, which speaks for those tasks only.
 
-
-def _by_runs(base: Arm, new: Arm) -> _Design | None:
-    """For few tasks with repeated tries, such as a nightly job with one prompt. It speaks for those tasks only."""
-    fewest = min(len(tries) for arm in (base, new) for tries in arm.tasks if tries)
+    This is for few tasks with repeated tries, such as a nightly job with one prompt.
+    """
+    fewest = min(map(len, base.tried_tasks + new.tried_tasks))
     if fewest < 2 or min(base.runs, new.runs) < MIN_UNITS:
         return None
     strata: list[list[_Row]] = []
-    for arm in (base, new):
-        for tries in filter(None, arm.tasks):
-            cells = [(run.cost_usd * arm.weight(tries), arm.weight(tries)) for run in tries]
-            strata.append([(*cell, 0.0, 0.0) if arm is base else (0.0, 0.0, *cell) for cell in cells])
-    freedom = min(sum(len(tries) - 1 for tries in arm.tasks if tries) for arm in (base, new))
-    return _Design("runs", strata, fewest, freedom)
+    for tries in base.tried_tasks:
+        weight = base.weight(tries)
+        strata.append([(run.cost_usd * weight, weight, 0.0, 0.0) for run in tries])
+    for tries in new.tried_tasks:
+        weight = new.weight(tries)
+        strata.append([(0.0, 0.0, run.cost_usd * weight, weight) for run in tries])
+    freedom = min(base.runs - len(base.tried_tasks), new.runs - len(new.tried_tasks))
+    return _Resampling("runs", strata, fewest, freedom)
 
 
-def _interval(design: _Design, ratio: float) -> tuple[float, float]:
-    """The percentile interval, stretched about the estimate on a log scale.
+def _interval(resampling: _Resampling, ratio: float) -> tuple[float, float]:
+    """Return the percentile interval, stretched about the estimate on a log scale.
 
     Resamples of n units have (n - 1) / n of the true variance, and percentiles take that variance as known. The
     stretch undoes both, which turns the interval for a normal mean into Student's.
     """
-    draws = zip(*(resampled_sums(rows, seed) for seed, rows in enumerate(design.strata)), strict=True)
-    low, high = central_interval([shift - log(ratio) for shift in _log_ratios(draws)])
-    stretch = sqrt(design.smallest / (design.smallest - 1)) * t_quantile(design.freedom) / Z_975
+    by_stratum = [resampled_sums(rows, seed) for seed, rows in enumerate(resampling.strata)]
+    shifts = [drawn - log(ratio) for drawn in _log_ratios(zip(*by_stratum, strict=True))]
+    low, high = central_interval(shifts)
+    size = resampling.smallest
+    stretch = sqrt(size / (size - 1)) * t_quantile(resampling.freedom) / Z_975
     return ratio * exp(min(low, 0) * stretch) - 1, ratio * exp(max(high, 0) * stretch) - 1
 
 
-def _log_ratios(draws: Iterable[Sequence[Sequence[float]]]) -> Iterable[float]:
+def _log_ratios(draws: Iterable[Sequence[Sequence[float]]]) -> Iterator[float]:
     for strata in draws:
-        base_usd, base_weight, new_usd, new_weight = map(sum, zip(*strata, strict=True))
+        base_usd, base_weight, new_usd, new_weight = column_sums(strata)
         if not (base_weight and new_weight):
             continue
-        if base_usd and new_usd:
-            yield log(new_usd / new_weight) - log(base_usd / base_weight)
+        if not new_usd:
+            yield -_MAX_LOG_RATIO
+        elif not base_usd:
+            yield _MAX_LOG_RATIO
         else:
-            yield _MAX_LOG_RATIO if new_usd else -_MAX_LOG_RATIO
+            yield log(new_usd / new_weight) - log(base_usd / base_weight)
+
+
+def causes_of(pairing: Pairing, base: Side, new: Side) -> tuple[Cause, ...]:
+    """Split the change in cost per run between the steps and the opening prompt, largest first.
+
+    Every call sends the opening prompt again. A step that takes more calls is charged for that at the base's price
+    for a re-read, which leaves the prompt's own row with the change in its size, its caching and its rate.
+    """
+    usd_before = _mean_by_step(pairing.base, lambda run: run.step_usd)
+    usd_after = _mean_by_step(pairing.new, lambda run: run.step_usd)
+    calls_before = _mean_by_step(pairing.base, lambda run: run.step_calls)
+    calls_after = _mean_by_step(pairing.new, lambda run: run.step_calls)
+    all_added_calls = sum(calls_after.values()) - sum(calls_before.values())
+    sizes_before, sizes_after = _result_sizes(base), _result_sizes(new)
+    reread_usd = _reread_usd_per_call(pairing.base)
+
+    causes = []
+    for name in sorted({*usd_before, *usd_after, *calls_before, *calls_after}):
+        added_calls = calls_after[name] - calls_before[name]
+        usd = usd_after[name] - usd_before[name] + added_calls * reread_usd
+        calls = calls_before[name], calls_after[name]
+        causes.append(Cause("step", name, usd, calls, (sizes_before.get(name), sizes_after.get(name))))
+    opening_usd = pairing.new.mean(lambda run: run.opening_usd) - pairing.base.mean(lambda run: run.opening_usd)
+    causes.append(Cause("opening", OPENING, opening_usd - all_added_calls * reread_usd))
+    moved = [cause for cause in causes if abs(cause.usd_per_run) > _NEGLIGIBLE_USD]
+    return tuple(sorted(moved, key=lambda cause: -abs(cause.usd_per_run)))
+
+
+def _mean_by_step(arm: Arm, figures: Callable[[SideRun], dict[str, float]]) -> defaultdict[str, float]:
+    means: defaultdict[str, float] = defaultdict(float)
+    for run, weight in arm.weighted():
+        for name, figure in sorted(figures(run).items()):
+            means[name] += figure * weight
+    return means
+
+
+def _reread_usd_per_call(arm: Arm) -> float:
+    """Return what one more call pays for the opening prompt.
+
+    A run's first call is left out: it may pay to fill the cache, which one more call would not.
+    """
+    later_calls = arm.mean(lambda run: run.calls - 1)
+    if later_calls <= 0:
+        return 0.0
+    return arm.mean(lambda run: run.opening_reread_usd) / later_calls
+
+
+def _result_sizes(side: Side) -> dict[str, float]:
+    return {tool.name: tool.result_tokens / tool.calls for tool in side.tools if tool.calls}

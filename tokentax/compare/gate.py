@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tokentax.compare.change import MIN_UNITS
 from tokentax.compare.model import Cause, Change
-from tokentax.compare.phrases import interval_text, signed_dollars, signed_share
+from tokentax.compare.render import interval_text, signed_dollars, signed_share
 from tokentax.report.gates import exceeds, percent
 from tokentax.report.model import GateResult
 
@@ -27,17 +27,22 @@ def increase_gate(
             "`--gate-small-samples` gates on the plain figure."
         )
         return GateResult(_NAME, "undecided", limit, rise, message)
-    figure += f" ({interval_text(interval)})" if interval else " (the plain figure, with too few runs for an interval)"
+    if interval:
+        figure += f" ({interval_text(interval)})"
+    else:
+        figure += " (the plain figure, with too few runs for an interval)"
     if not exceeds(rise, limit):
         return GateResult(_NAME, "passed", limit, rise, f"{figure}, within the limit of {percent(limit)}.")
     if interval and not exceeds(interval[0], 0):
         message = f"{figure}. That is over the limit of {percent(limit)}, but may be noise. More runs would tell."
         return GateResult(_NAME, "undecided", limit, rise, message)
-    message = f"{figure}, {(rise - limit) * 100:,.1f} points over the limit of {percent(limit)}.{_advice(causes)}"
+    message = (
+        f"{figure}, {(rise - limit) * 100:,.1f} points over the limit of {percent(limit)}.{_where_to_look(causes)}"
+    )
     return GateResult(_NAME, "failed", limit, rise, message)
 
 
-def _advice(causes: Sequence[Cause]) -> str:
+def _where_to_look(causes: Sequence[Cause]) -> str:
     if not causes:
         return ""
     top = max(causes, key=lambda cause: cause.usd_per_run)

@@ -4,7 +4,16 @@ This is a stored format. Every later release must open a version-1 report, so th
 report's own: a field that is added here needs a default, and keys that are not named here are ignored.
 """
 
-from typing import Annotated, Any
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import IO, Annotated, Any
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import msgspec
 from msgspec import Meta, Struct
@@ -13,6 +22,11 @@ from tokentax.errors import TokentaxError
 from tokentax.masking import printable
 from tokentax.report.as_json import to_data
 from tokentax.report.model import SCHEMA_VERSION, Report
+
+_HEAD_BYTES = 1024
+_MAX_BYTES = 1 << 30
+_OPENING = re.compile(r'\s*\{\s*(?:"schema_version"\s*:\s*\d+\s*,\s*"(?!run_id")|"advice"\s*:\s*\[)')
+"""A report as tokentax writes it, or with its keys sorted. A call table has a version too, and then `run_id`."""
 
 _HUGE = 10**15
 _Count = Annotated[int, Meta(ge=0, le=_HUGE)]
@@ -70,6 +84,8 @@ class SideInputs(Struct, frozen=True):
 
 
 class Side(Struct, frozen=True):
+    """The base runs or the new runs."""
+
     totals: SideTotals
     runs: Annotated[tuple[SideRun, ...], Meta(min_length=1)]
     tools: tuple[SideTool, ...]
@@ -82,11 +98,53 @@ class Side(Struct, frozen=True):
 
 
 def side_of(report: Report) -> Side:
-    """By way of the JSON form, so that traces and their saved report give the same diff to the last digit."""
+    """Convert a report by way of its JSON, so that traces and their saved report give the same diff to the digit."""
     return msgspec.convert(to_data(report), Side)
 
 
-def side_from_json(data: dict[str, Any], name: str) -> Side:
+def read_saved(path: Path) -> Side | None:
+    """Return the report in this file, or in a folder or zip that holds nothing else. None if it is not one."""
+    try:
+        with _only_file(path) as file:
+            if file is None:
+                return None
+            head = file.read(_HEAD_BYTES)
+            if not _OPENING.match(head.decode(json.detect_encoding(head), "replace")):
+                return None
+            content = head + file.read(_MAX_BYTES)
+    except (OSError, BadZipFile, RuntimeError, EOFError, zlib.error):
+        return None  # Reading it as traces gives the cause.
+    try:
+        data = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        if b'"totals"' not in head:
+            return None
+        raise TokentaxError(f"{path} is a saved report that is cut short or damaged: {error}") from None
+    if "totals" not in data and "savings" not in data:
+        return None
+    return _side_from_json(data, str(path))
+
+
+@contextmanager
+def _only_file(path: Path) -> Iterator[IO[bytes] | None]:
+    """Open the one file at this path, or give None. A pipe is left unread.
+
+    A CI artifact comes as a zip, or unpacked into a folder.
+    """
+    entries = path.rglob("*") if path.is_dir() else [path]
+    files = list(islice(filter(Path.is_file, entries), 2))
+    if len(files) != 1:
+        yield None
+    elif is_zipfile(files[0]):
+        with ZipFile(files[0]) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            yield archive.open(members[0]) if len(members) == 1 else None
+    else:
+        with files[0].open("rb") as file:
+            yield file
+
+
+def _side_from_json(data: dict[str, Any], name: str) -> Side:
     version = data.get("schema_version")
     if type(version) is not int or version < 1:
         raise TokentaxError(f"{name}: schema_version is {version!r}, so this is no report of `tokentax analyze`")
@@ -96,16 +154,17 @@ def side_from_json(data: dict[str, Any], name: str) -> Side:
             "upgrade tokentax, or compare the traces"
         )
     try:
-        return msgspec.convert(_printable(data), Side)
+        return msgspec.convert(_cleaned(data, cache(printable)), Side)
     except (msgspec.ValidationError, RecursionError) as error:
         raise TokentaxError(f"{name} is not a whole report of `tokentax analyze --format json`: {error}") from None
 
 
-def _printable(value: Any, seen: dict[str, str] | None = None) -> Any:
-    """A saved report is an artifact that anybody may have edited, so its text is trusted no more than a trace's."""
-    seen = {} if seen is None else seen
+def _cleaned(value: Any, clean: Callable[[str], str]) -> Any:
+    """Clean every text in JSON data. Anybody may have edited a saved report, so it is trusted no more than a trace."""
     if isinstance(value, str):
-        return seen[value] if value in seen else seen.setdefault(value, printable(value))
+        return clean(value)
     if isinstance(value, dict):
-        return {_printable(key, seen): _printable(item, seen) for key, item in value.items()}
-    return [_printable(item, seen) for item in value] if isinstance(value, list) else value
+        return {clean(key): _cleaned(item, clean) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_cleaned(item, clean) for item in value]
+    return value

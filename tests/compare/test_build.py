@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from tests.compare.builders import run
-from tokentax.compare.rules import rule_changes
+from tokentax.compare.build import rule_changes
 from tokentax.compare.side import SideAgent, SideRule, SideSavings
 
 
