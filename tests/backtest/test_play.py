@@ -7,12 +7,12 @@ from tokentax.backtest.charges import Charges, Typical
 from tokentax.backtest.play import play
 from tokentax.backtest.score import Score, score_run
 from tokentax.backtest.timeline import Timeline
-from tokentax.rules.matcher import Matcher
-from tokentax.rules.model import Do, Fields, Link, Ref, Rule
+from tokentax.engine.rules import Link, Matcher, Rule, RuleAction
+from tokentax.engine.sources import Fields, Ref
 
 
 def fetch_each(after, tool):
-    action = Do(tool, tool, Fields((("id", Ref("item")),)), Ref("result", ("*",)))
+    action = RuleAction(tool, tool, Fields((("id", Ref("item")),)), Ref("result", ("*",)))
     return Rule(tool, (Link((after,), (), (action,), prefetch=True, once=True),), "prefetch", "read")
 
 

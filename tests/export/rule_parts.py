@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
+from tokentax.engine.guards import Failed, Guard, Succeeded
+from tokentax.engine.rules import Link, Rule, RuleAction
+from tokentax.engine.sources import Fields, Ref, Source, Template, constant
+from tokentax.engine.steps import step_name
 from tokentax.export import load_target
-from tokentax.rules.model import Do, Fields, Guard, Link, Ref, Rule, Source, Template, constant
 from tokentax.rules.store import RuleFile, StoredRule
-from tokentax.steps.step import step_name
 
-OK, FAILED = Guard("succeeded"), Guard("failed")
+OK, FAILED = Succeeded(), Failed()
 
 
 def do(tool, each=None, name=None, **args):
     fields = tuple((key, value if isinstance(value, Source) else constant(value)) for key, value in args.items())
-    return Do(tool, name or tool, Fields(fields), each)
+    return RuleAction(tool, name or tool, Fields(fields), each)
 
 
 def shell(*parts, each=None, **args):
@@ -28,7 +30,7 @@ def result(*path, **more):
 
 def after(trigger, *parts, **more):
     """A link, from its guards and actions in any order."""
-    guards, actions = (tuple(part for part in parts if isinstance(part, kind)) for kind in (Guard, Do))
+    guards, actions = (tuple(part for part in parts if isinstance(part, kind)) for kind in (Guard, RuleAction))
     return Link((trigger,), guards, actions, **more)
 
 

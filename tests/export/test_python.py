@@ -14,14 +14,15 @@ from tokentax.analysis.ledger import open_ledger
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.study import Study
 from tokentax.backtest.timeline import Timeline
+from tokentax.engine.attach import Attached, detach
+from tokentax.engine.guards import LineStarts
+from tokentax.engine.rules import Link, Matcher, Rule, RuleAction
+from tokentax.engine.sources import Const, Fields
 from tokentax.export import carry, load_target
 from tokentax.export.collect import collect_rules
 from tokentax.export.functions import function_names
 from tokentax.export.layout import WIDTH, docstring, lines, literal
-from tokentax.rules.matcher import Matcher
-from tokentax.rules.model import Const, Do, Fields, Guard, Link, Rule
 from tokentax.rules.store import RuleFile, StoredRule, load_rules, parse_rules
-from tokentax.steps.attach import Attached, detach
 
 ROOT = Path(__file__).parents[2]
 SECRET = "ghp_" + "a1B2c3D4e5" * 4
@@ -91,7 +92,7 @@ def test_a_rule_reads_as_one_short_function_at_the_top():
 
 def test_function_names_are_distinct_identifiers():
     def rule(rule_id, after, name):
-        return Rule(rule_id, (Link((after,), (), (Do(name, name, Fields(())),)),))
+        return Rule(rule_id, (Link((after,), (), (RuleAction(name, name, Fields(())),)),))
 
     found = [rule("a", "@start", "mcp__x__getUser"), rule("b", "@user", "7z"), rule("c", "@user", "列")]
     assert function_names(found) == {"a": "get_user_at_start", "b": "call_after_user", "c": "call_after_user_2"}
@@ -148,7 +149,9 @@ def test_the_files_are_clean_stand_alone_and_pass_their_own_tests(tmp_path):
     look_up.names = []
     study = study_of(tmp_path, scripts_of(look_up))
     hard = [
-        Rule(f"hard-{n}", (Link((text,), (Guard("line", text),), (Do("t", "t", Fields(((text, Const(text)),))),)),))
+        Rule(
+            f"hard-{n}", (Link((text,), (LineStarts(text),), (RuleAction("t", "t", Fields(((text, Const(text)),))),)),)
+        )
         for n, text in enumerate(AWKWARD)
     ]
     others = [*hard, *(stored.rule for stored in load_rules(FROZEN).rules)]

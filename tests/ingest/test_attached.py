@@ -1,6 +1,6 @@
 from tests.synthetic import Script, write
+from tokentax.engine.attach import Attached, attach
 from tokentax.ingest import read_traces
-from tokentax.steps.attach import Attached, attach
 
 
 def calls_of(folder, script):

@@ -5,8 +5,7 @@ import json
 import pytest
 
 from tests.synthetic import Script, build_and_test, scripts_of, study_of, word
-from tokentax.rules.describe import describe
-from tokentax.rules.model import shape_of
+from tokentax.rules.describe import describe, shape_of
 
 
 @pytest.fixture

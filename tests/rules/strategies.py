@@ -1,14 +1,27 @@
 """Generated rules and histories. Small vocabularies make them meet; awkward text makes them hard to write down."""
 
 import json
+from operator import call
 
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
+from tokentax.engine.guards import (
+    ArgIs,
+    Empty,
+    ExitCode,
+    Failed,
+    FieldIs,
+    HttpStatus,
+    ItemIs,
+    LineStarts,
+    Not,
+    Previous,
+    Succeeded,
+)
+from tokentax.engine.rules import Link, Rule, RuleAction
+from tokentax.engine.sources import Const, Fields, Items, Ref, Template
+from tokentax.engine.steps import START, USER, Step, Turn
 from tokentax.rules.arguments import implied_name
-from tokentax.rules.model import Const, Do, Fields, Guard, Items, Link, Ref, Rule, Template
-from tokentax.steps.history import START
-from tokentax.steps.step import USER, Step, Turn
 
 AWKWARD = [
     *("", " ", "no", "on", "~", "null", "007", "1e3", "2024-01-31", "<<", "=", "*", "*keys", "a.b", "- x", "# x: y"),
@@ -49,7 +62,7 @@ def rules(awkward=False, rule_id="rule"):
             leaves = st.builds(Const, scalars) | values | st.builds(Template, parts, st.booleans())
             items = st.lists(leaves, max_size=2).map(lambda found: Items(tuple(found)))
             tool, args = draw(st.sampled_from(["get", "list"])), draw(fields(leaves | items | fields(leaves)))
-        return Do(tool, draw(st.just(implied_name(tool, args)) | name), args, each)
+        return RuleAction(tool, draw(st.just(implied_name(tool, args)) | name), args, each)
 
     def fields(inner):
         return st.dictionaries(key, inner, max_size=2).map(lambda found: Fields(tuple(found.items())))
@@ -57,16 +70,18 @@ def rules(awkward=False, rule_id="rule"):
     @st.composite
     def links(draw):
         made = tuple(draw(st.lists(actions(), min_size=1, max_size=2)))
-        compared = st.sampled_from(["field", "arg", *["item"] * any(action.each for action in made)])
+        compared = [FieldIs, ArgIs]
+        if any(action.each for action in made):
+            compared.append(ItemIs)
         guard = st.one_of(
-            st.builds(Guard, st.sampled_from(["succeeded", "failed", "empty"])),
-            st.builds(Guard, st.just("empty"), path=path),
-            st.builds(Guard, st.sampled_from(["exit_code", "http_status"]), st.sampled_from([0, 2, 200])),
-            st.builds(Guard, st.just("line"), text),
-            st.builds(Guard, st.just("previous"), name),
-            st.builds(Guard, compared, scalars, path),
+            st.sampled_from([Succeeded(), Failed(), Empty()]),
+            st.builds(Empty, path=path),
+            st.builds(call, st.sampled_from([ExitCode, HttpStatus]), st.sampled_from([0, 2, 200])),
+            st.builds(LineStarts, text),
+            st.builds(Previous, name),
+            st.builds(call, st.sampled_from(compared), scalars, path),
         )
-        guards = tuple(replace(each, negate=draw(st.booleans())) for each in draw(st.lists(guard, max_size=2)))
+        guards = tuple(draw(st.lists(guard | guard.map(Not), max_size=2)))
         after = tuple(draw(st.lists(name, min_size=1, max_size=3)))
         return Link(after, guards, made, draw(st.booleans()), draw(st.booleans()), draw(st.integers(1, 3)))
 

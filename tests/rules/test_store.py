@@ -4,8 +4,22 @@ import pytest
 from hypothesis import given, settings
 
 from tests.rules.strategies import rules, texts
+from tokentax.engine.guards import (
+    ArgIs,
+    Empty,
+    ExitCode,
+    Failed,
+    FieldIs,
+    HttpStatus,
+    ItemIs,
+    LineStarts,
+    Not,
+    Previous,
+    Succeeded,
+)
+from tokentax.engine.rules import Link, Rule, RuleAction
+from tokentax.engine.sources import Const, Fields, Items, Ref, Template
 from tokentax.errors import TokentaxError
-from tokentax.rules.model import Const, Do, Fields, Guard, Items, Link, Ref, Rule, Template
 from tokentax.rules.store import Evidence, RuleFile, StoredRule, dump_rules, load_rules, parse_rules
 
 FROZEN = Path(__file__).parent / "fixtures" / "version-1.yaml"
@@ -30,8 +44,8 @@ def args(**sources):
 
 def test_version_1_still_means_what_it_meant():
     build, orders, poll = load_rules(FROZEN).rules
-    guards = (Guard("succeeded"), Guard("exit_code", 0), Guard("line", "warning:", negate=True))
-    test = Do("bash", "$ make test", args(command=Const("make test"), timeout=Const(60)))
+    guards = (Succeeded(), ExitCode(0), Not(LineStarts("warning:")))
+    test = RuleAction("bash", "$ make test", args(command=Const("make test"), timeout=Const(60)))
     assert build == StoredRule(
         Rule("make-test-0a1b2c", (Link(("$ make build",), guards, (test,)),), "fixed", "safe"),
         True,
@@ -41,24 +55,26 @@ def test_version_1_still_means_what_it_meant():
     )
 
     options = args(fields=Items((Const("id"), Const(None))), since=Const("2024-01-31"))
-    find = Do("find_user", "find_user", args(zip=Ref("user", (), r"\b(\d{5})\b", integer=True), options=options))
-    note = Template(("for ", Ref("args", ("zip",), step="find_user")))
-    get = Do("get_order", "get_order", args(id=Ref("item", ("id",)), note=note), Ref("result", ("orders", "*")))
-    command = Template(("stock show ", Ref("item")), shell=True)
-    stock = Do("bash", "$ stock", args(command=command), Ref("result", ("shops", 0, "stock", "*keys")))
-    guards = (
-        Guard("empty", negate=True),
-        Guard("empty", path=("orders",), negate=True),
-        Guard("http_status", 200),
-        Guard("arg", 0, ("zip",), negate=True),
-        Guard("item", True, ("is open",)),
+    find = RuleAction(
+        "find_user", "find_user", args(zip=Ref("user", (), r"\b(\d{5})\b", integer=True), options=options)
     )
-    first = Link(("@user", "@start"), (Guard("previous", ""),), (find,))
+    note = Template(("for ", Ref("args", ("zip",), step="find_user")))
+    get = RuleAction("get_order", "get_order", args(id=Ref("item", ("id",)), note=note), Ref("result", ("orders", "*")))
+    command = Template(("stock show ", Ref("item")), shell=True)
+    stock = RuleAction("bash", "$ stock", args(command=command), Ref("result", ("shops", 0, "stock", "*keys")))
+    guards = (
+        Not(Empty()),
+        Not(Empty(path=("orders",))),
+        HttpStatus(200),
+        Not(ArgIs(0, ("zip",))),
+        ItemIs(True, ("is open",)),
+    )
+    first = Link(("@user", "@start"), (Previous(""),), (find,))
     second = Link(("find_user",), guards, (get, stock), prefetch=True, once=True)
     assert orders == StoredRule(Rule("orders", (first, second), "prefetch", "read"), enabled=False)
 
-    wait = Do("wait", "wait", args(query=Template((Ref("args", ("query",)),), shell=True)))
-    guards = (Guard("field", "running", ("job", "state")), Guard("failed", negate=True))
+    wait = RuleAction("wait", "wait", args(query=Template((Ref("args", ("query",)),), shell=True)))
+    guards = (FieldIs("running", ("job", "state")), Not(Failed()))
     assert poll == StoredRule(Rule("poll", (Link(("wait",), guards, (wait,), limit=10),), "likely", "unknown"))
 
 

@@ -10,7 +10,7 @@ from tests.synthetic import Script
 from tokentax.analysis.ledger import open_ledger
 from tokentax.analysis.settings import Settings
 from tokentax.backtest.timeline import Timeline
-from tokentax.rules.matcher import Matcher
+from tokentax.engine.rules import Matcher
 from tokentax.rules.store import load_rules
 from tokentax.runtime._history import LazyHistory
 from tokentax.runtime._wire import read_message

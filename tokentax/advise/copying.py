@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from tokentax.advise.leak import Leak, Site
 from tokentax.advise.wording import code
+from tokentax.engine.output import CUT_MARK
 from tokentax.figures import counted
 from tokentax.mine.agents import Agent
 from tokentax.replay.edits import DropCall
-from tokentax.steps.output import CUT_MARK
 from tokentax.table.records import Run
 
 MIN_REPLIES = 3

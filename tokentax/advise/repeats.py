@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from tokentax.advise.leak import Leak, Site, is_followed
 from tokentax.advise.signals import is_poll
 from tokentax.advise.wording import code, commonest
+from tokentax.engine.steps import essential_args
 from tokentax.figures import counted
 from tokentax.replay.edits import AddTokens, DropCall, Edit
-from tokentax.steps.step import essential_args
 from tokentax.table.growth import resent_tokens, result_tokens_after
 from tokentax.table.records import HARMLESS, Action, Run
 

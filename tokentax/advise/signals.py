@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from tokentax.effects import is_bookkeeping
-from tokentax.steps.output import CUT_MARK
-from tokentax.steps.step import essential_args
+from tokentax.engine.output import CUT_MARK
+from tokentax.engine.steps import essential_args
 from tokentax.table.arguments import texts_in
 from tokentax.table.records import Action, Call
 

@@ -9,13 +9,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tokentax.backtest.timeline import Timeline
+from tokentax.engine.attach import ATTACHED_ID_SUFFIX
+from tokentax.engine.rules import Rule
+from tokentax.engine.steps import RULE_ID_PREFIX, Request
 from tokentax.prices import Bill
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import AddTokens, Edit, WarmCache
-from tokentax.rules.model import Rule
-from tokentax.steps.attach import ATTACHED_ID_SUFFIX
-from tokentax.steps.history import Request
-from tokentax.steps.step import RULE_ID_PREFIX
 from tokentax.table.growth import resent_tokens, result_tokens_after
 from tokentax.table.records import Action, Call, Run, Usage
 from tokentax.tokens import CHARS_PER_TOKEN

@@ -10,12 +10,11 @@ from tokentax.backtest.charges import Charges, Typical
 from tokentax.backtest.play import play
 from tokentax.backtest.score import Outcome, Score, score_run, total_scores
 from tokentax.backtest.timeline import Timeline
+from tokentax.engine.rules import Match, Matcher, Rule
+from tokentax.engine.steps import History
 from tokentax.mine.agents import find_agents
 from tokentax.replay import Savings
-from tokentax.rules.matcher import Match, Matcher
-from tokentax.rules.model import Rule
 from tokentax.rules.store import Evidence, RuleFile, StoredRule
-from tokentax.steps.history import History
 from tokentax.table.records import Run
 
 ActsOn = Callable[[Match, History], bool]

@@ -4,18 +4,17 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
-from tokentax.rules.matcher import Bound, Scene, bind
-from tokentax.rules.model import Do, refs_in
-from tokentax.steps.step import Step
+from tokentax.engine.rules import Bound, RuleAction, bind
+from tokentax.engine.steps import MatchContext, Step
 
 
 class RememberingBinder:
     """Gives what `bind` gives."""
 
     def __init__(self) -> None:
-        self._bound: dict[tuple[Do, Step | None], list[Bound]] = {}
+        self._bound: dict[tuple[RuleAction, Step | None], list[Bound]] = {}
 
-    def __call__(self, action: Do, scene: Scene) -> Iterable[Bound]:
+    def __call__(self, action: RuleAction, scene: MatchContext) -> Iterable[Bound]:
         needs = needs_of(action)
         if needs == "history":
             return bind(action, scene)
@@ -26,7 +25,7 @@ class RememberingBinder:
 
 
 @lru_cache(maxsize=1024)
-def needs_of(action: Do) -> Literal["nothing", "trigger", "history"]:
+def needs_of(action: RuleAction) -> Literal["nothing", "trigger", "history"]:
     """What the action's arguments are taken from."""
-    refs = [ref for ref in (*refs_in(action.args), action.each) if ref]
+    refs = action.refs()
     return "history" if any(ref.step or ref.origin == "user" for ref in refs) else "trigger" if refs else "nothing"

@@ -6,10 +6,9 @@ from statistics import median
 
 from tokentax.backtest.play import Fetch, Played
 from tokentax.backtest.timeline import Timeline
+from tokentax.engine.rules import Link, Matcher, requests
+from tokentax.engine.steps import MatchContext, triggers
 from tokentax.replay.edits import AddTokens, DropCall, Edit
-from tokentax.rules.matcher import Matcher, Scene, requests
-from tokentax.rules.model import Link, refs_in
-from tokentax.steps.history import triggers
 from tokentax.table.growth import resent_tokens, result_tokens_after
 
 _FAN_OUT_SAMPLE = 200
@@ -48,10 +47,10 @@ class Typical:
             self._fan_out[link, name] = sum(counts) / len(counts) if counts else 0.0
         return self._fan_out[link, name]
 
-    def _scenes(self, name: str) -> Iterator[Scene]:
+    def _scenes(self, name: str) -> Iterator[MatchContext]:
         for timeline in self._timelines:
             for _, history in timeline.moments():
-                yield from (Scene(history, step) for found, step in triggers(history) if found == name)
+                yield from (MatchContext(history, step) for found, step in triggers(history) if found == name)
 
 
 class Charges:
@@ -94,6 +93,6 @@ class Charges:
 
 
 def _reads_result(link: Link) -> bool:
-    refs = (ref for action in link.actions for ref in (*refs_in(action.args), action.each) if ref)
-    blind = all(guard.kind in ("succeeded", "arg", "item", "previous") for guard in link.guards)
-    return not blind or any(ref.origin == "result" and ref.step in (None, *link.after) for ref in refs)
+    if any("output" in guard.reads or guard.outcome is False for guard in link.guards):
+        return True
+    return any(ref.origin == "result" and ref.step in (None, *link.after) for ref in link.refs())

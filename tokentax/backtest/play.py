@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from tokentax.backtest.timeline import Place, Timeline
-from tokentax.rules.matcher import Match, Matcher
-from tokentax.steps.step import Step, Turn
+from tokentax.engine.rules import Match, Matcher
+from tokentax.engine.steps import Step, Turn
 from tokentax.table.records import HARMLESS, Run
 
 

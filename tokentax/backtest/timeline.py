@@ -4,9 +4,8 @@ import re
 from collections.abc import Container, Iterator
 from functools import lru_cache
 
-from tokentax.steps.history import WINDOW, Request
-from tokentax.steps.shell import command_of
-from tokentax.steps.step import USER, Step, Turn
+from tokentax.engine.shell import command_of
+from tokentax.engine.steps import USER, WINDOW, Request, Step, Turn
 from tokentax.table.records import HARMLESS, Action, Run
 
 Place = tuple[int, int]

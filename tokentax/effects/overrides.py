@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from tokentax.effects.shell import is_harmless_name, shell_effect
 from tokentax.effects.tools import command_line
+from tokentax.engine.shell import command_name
 from tokentax.masking import printable
-from tokentax.steps.shell import command_name
 from tokentax.table.records import Action, Effect, Run
 
 _AND = " && "

@@ -11,7 +11,7 @@ from tokentax.effects.naming import name_effect, words_of
 from tokentax.effects.protocols import graphql_effect, http_effect, sql_effect
 from tokentax.effects.scale import effect_table, strongest, words_in
 from tokentax.effects.shell import shell_effect
-from tokentax.steps.shell import command_of
+from tokentax.engine.shell import command_of
 from tokentax.table.records import Effect
 
 # Harness tools are listed in lower case with no separators, so `TodoWrite` and `todo_write` are one entry.

@@ -8,10 +8,10 @@ from functools import cache
 from types import ModuleType
 from typing import NamedTuple
 
+from tokentax.engine import attach, output, rules, shell, steps, values
 from tokentax.export import standalone
-from tokentax.steps import attach, history, output, shell, step, values
 
-_CARRIED = (output, shell, values, step, history, attach, standalone)
+_CARRIED = (output, shell, values, steps, rules, attach, standalone)
 """Each uses only those before it."""
 _DIVIDER = "# What follows is copied from tokentax, so that the rules fire here exactly as they did in the back-test."
 

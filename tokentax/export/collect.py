@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 
-from msgspec.structs import replace
-
 from tokentax.analysis.study import Study
 from tokentax.backtest.score import Score
 from tokentax.effects import strongest
@@ -27,9 +25,9 @@ def _stored(findings: list[Finding], runs: dict[str, int]) -> StoredRule:
     score = Score()
     for finding in findings:
         score.add(finding.score)
-    rule = replace(findings[0].rule, effect=strongest(finding.rule.effect for finding in findings))
+    rule = findings[0].rule._replace(effect=strongest(finding.rule.effect for finding in findings))
     if rule.kind == "fixed" and score.hits < score.fired:
-        rule = replace(rule, kind="likely")
+        rule = rule._replace(kind="likely")
     agents = list(dict.fromkeys(finding.agent for finding in findings))
     saved = score.savings
     evidence = Evidence(

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from tokentax.effects import classify
-from tokentax.rules.arguments import outline
-from tokentax.rules.model import Link
+from tokentax.engine.rules import Link
+from tokentax.engine.shell import command_name, command_of
 from tokentax.rules.store import RuleFile
-from tokentax.steps.shell import command_name, command_of
 from tokentax.table.records import HARMLESS
 
 
@@ -27,6 +26,6 @@ def _dead_triggers(link: Link) -> Iterator[str]:
 
 def _writes(link: Link) -> Iterator[str]:
     for action in link.actions:
-        args = outline(action.args)
+        args = action.args.outline()
         if (command := command_of(action.tool, args)) and classify(action.tool, args) == "write":
             yield command

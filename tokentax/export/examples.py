@@ -8,11 +8,9 @@ from random import Random
 from typing import Any
 
 from tokentax.backtest.timeline import Timeline
+from tokentax.engine.rules import Matcher, Rule, bind
+from tokentax.engine.steps import USER, History, MatchContext, Step, Turn, triggers
 from tokentax.masking import mask, mask_value
-from tokentax.rules.matcher import Matcher, Scene, bind, passes
-from tokentax.rules.model import Rule
-from tokentax.steps.history import History, triggers
-from tokentax.steps.step import USER, Step, Turn
 from tokentax.table.records import Run
 
 Moment = list[list[dict[str, Any]]]
@@ -62,7 +60,7 @@ def _triggered(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[tuple[str
 def _verdicts(matcher: Matcher, history: History) -> Iterator[tuple[str, tuple[bool, ...]]]:
     for name, step in triggers(history):
         for _, link in matcher.links_after(name):
-            yield name, tuple(passes(guard, Scene(history, step)) for guard in link.guards)
+            yield name, tuple(guard.holds(MatchContext(history, step)) for guard in link.guards)
 
 
 def _behaviour(matcher: Matcher, moment: Moment) -> tuple[set[Any], ...]:
@@ -73,7 +71,7 @@ def _behaviour(matcher: Matcher, moment: Moment) -> tuple[set[Any], ...]:
         for name, step in triggers(history)
         for _, link in matcher.links_after(name)
         for action in link.actions
-        for request, _ in bind(action, Scene(history, step))
+        for request, _ in bind(action, MatchContext(history, step))
     }
     return set(_verdicts(matcher, history)), bound, {match.request.key for match in matcher.match(history)}
 

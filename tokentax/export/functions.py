@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tokentax.export.expressions import argument, condition, loop_items
-from tokentax.export.layout import Chain, Code, Group, Pair, call, docstring, lines, literal
+from tokentax.engine.rules import Link, Rule, RuleAction
+from tokentax.engine.steps import START
+from tokentax.export.expressions import PythonDialect, all_of, is_one_of
+from tokentax.export.layout import Code, Group, Pair, call, docstring, lines, literal
 from tokentax.masking import printable
 from tokentax.rules.describe import describe
-from tokentax.rules.model import Do, Link, Rule, refs_in
-from tokentax.steps.history import START
 
 _IMPORTS = "from collections.abc import Iterator\nfrom contextlib import suppress"
 _PARAMETERS = ("trigger: str", "step: Step", "history: History")
@@ -51,30 +51,31 @@ def _function(rule: Rule, name: str) -> list[str]:
 
 
 def _link(link: Link) -> Iterator[str]:
-    one = len(link.after) == 1
-    trigger = Chain("==" if one else "in", ["trigger", literal(link.after[0] if one else link.after)])
-    guards = [condition(guard) for guard in link.guards if guard.kind != "item"]
-    yield from lines(Chain("and", [trigger, *guards]) if guards else trigger, 1, "if ", ":")
+    tests = [is_one_of("trigger", link.after), *PythonDialect().conditions(link.trigger_guards())]
+    yield from lines(all_of(tests), 1, "if ", ":")
     for action in link.actions:
         yield from _action(action, link)
 
 
-def _action(action: Do, link: Link) -> Iterator[str]:
+def _action(action: RuleAction, link: Link) -> Iterator[str]:
     depth = 2
     for code, keyword in _headers(action, link):
         yield from lines(code, depth, keyword, ":")
         depth += 1
     bounds = ["once=True"] * link.once + [f"limit={link.limit}"] * (link.limit != 1)
-    yield from lines(call("ToolCall", literal(action.tool), argument(action.args), *bounds), depth, "yield ")
+    yield from lines(
+        call("ToolCall", literal(action.tool), PythonDialect().argument(action.args), *bounds), depth, "yield "
+    )
 
 
-def _headers(action: Do, link: Link) -> Iterator[tuple[Code, str]]:
+def _headers(action: RuleAction, link: Link) -> Iterator[tuple[Code, str]]:
     """The blocks around a call, outermost first."""
     if action.each and action.each.step is not None:
         yield _SUPPRESS
     if action.each:
-        yield loop_items(action.each), "for item in "
-    if wanted := [condition(guard, "item" if action.each else "None") for guard in link.guards if guard.kind == "item"]:
-        yield Chain("and", wanted) if len(wanted) > 1 else wanted[0], "if "
-    if any(refs_in(action.args)):
+        yield PythonDialect().loop_items(action.each), "for item in "
+    if link.item_guards():
+        dialect = PythonDialect(item="item" if action.each else "None")
+        yield all_of(dialect.conditions(link.item_guards())), "if "
+    if any(action.args.refs()):
         yield _SUPPRESS

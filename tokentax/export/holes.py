@@ -6,8 +6,8 @@ from enum import Enum
 from typing import Any
 
 from tokentax.effects import Overrides, classify, strongest
-from tokentax.steps.shell import command_of
-from tokentax.steps.step import step_name
+from tokentax.engine.shell import command_of
+from tokentax.engine.steps import step_name
 from tokentax.table.records import Action, Call, Run
 
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from tokentax.engine.rules import Matcher, Rule
 from tokentax.export.examples import Moment, find_examples, history_of
 from tokentax.export.layout import lines, literal
-from tokentax.rules.matcher import Matcher
-from tokentax.rules.model import Rule
 from tokentax.rules.store import RuleFile
 from tokentax.table.records import Run
 

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from tokentax.steps.attach import Attached, attach
-from tokentax.steps.history import MAX_RULE_TURNS, History, Request, is_due, rule_turns, triggers
-from tokentax.steps.output import text_of
-from tokentax.steps.step import USER, Step, Turn
+from tokentax.engine.attach import Attached, attach
+from tokentax.engine.output import text_of
+from tokentax.engine.rules import MAX_RULE_TURNS
+from tokentax.engine.steps import USER, History, Request, Step, Turn, is_due, rule_turns, triggers
 
 logger = logging.getLogger(__name__)
 

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from tokentax.analysis.verify import predicted
+from tokentax.engine.rules import Rule
 from tokentax.export.folder import Changes
 from tokentax.export.target import Export
 from tokentax.figures import counted, dollars, tokens
@@ -14,7 +15,6 @@ from tokentax.masking import printable
 from tokentax.replay import Savings
 from tokentax.report.terminal import heading, say, show
 from tokentax.rules.describe import describe
-from tokentax.rules.model import Rule
 from tokentax.rules.store import RuleFile, StoredRule
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokentax.analysis.verify import ActsOn
-from tokentax.rules.model import Rule
+from tokentax.engine.rules import Rule
 from tokentax.rules.store import RuleFile
 from tokentax.table.records import Run
 

@@ -8,13 +8,13 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from tokentax.effects import classify
+from tokentax.engine.attach import ATTACH_MARK, attach, detach
+from tokentax.engine.output import MAX_TEXT_CHARS, clip, exit_code_in, reports_failure, text_of
+from tokentax.engine.steps import step_name
 from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.errors import skip_if_malformed
 from tokentax.providers.fields import number
 from tokentax.providers.messages import parse_arguments
-from tokentax.steps.attach import ATTACH_MARK, attach, detach
-from tokentax.steps.output import MAX_TEXT_CHARS, clip, exit_code_in, reports_failure, text_of
-from tokentax.steps.step import step_name
 from tokentax.table.records import Diagnostic
 
 MEDIA_CHARS = 6000

@@ -4,13 +4,13 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from tokentax.engine.output import clip
+from tokentax.engine.steps import is_rule_turn
 from tokentax.ingest.build import add_user_text, copy_result, new_result, set_result
 from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.estimates import Estimator
 from tokentax.ingest.finishing import MAX_GAP_S
 from tokentax.providers.messages import Message, ToolCall, ToolResult, spoken_text
-from tokentax.steps.output import clip
-from tokentax.steps.step import is_rule_turn
 from tokentax.tokens import CHARS_PER_TOKEN
 
 _MIN_ID_CHARS = 16

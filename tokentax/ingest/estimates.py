@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from tokentax.engine.output import text_of
 from tokentax.ingest.build import MEDIA_CHARS, estimate_usage
 from tokentax.ingest.drafts import Call
 from tokentax.providers.messages import Message
-from tokentax.steps.output import text_of
 from tokentax.table.records import ToolDefinition
 from tokentax.tokens import CHARS_PER_TOKEN, count_tokens
 

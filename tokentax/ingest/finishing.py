@@ -6,11 +6,11 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from tokentax.engine.attach import ATTACHED_ID_SUFFIX, Attached, attach, detach
+from tokentax.engine.output import CUT_MARK, clip
+from tokentax.engine.steps import RULE_ID_PREFIX, is_rule_turn
 from tokentax.ingest.build import has_attachment, new_action, set_result
 from tokentax.ingest.drafts import Action, Call, Run
-from tokentax.steps.attach import ATTACHED_ID_SUFFIX, Attached, attach, detach
-from tokentax.steps.output import CUT_MARK, clip
-from tokentax.steps.step import RULE_ID_PREFIX, is_rule_turn
 
 MAX_GAP_S = 1800
 """A longer gap between two calls is a pause, not the time that a model took."""

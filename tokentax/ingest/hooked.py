@@ -1,8 +1,8 @@
 """The output of tokentax's hooks, which harnesses log apart from the step that set it off."""
 
+from tokentax.engine.attach import ATTACH_MARK
 from tokentax.ingest.build import add_user_text, set_result
 from tokentax.ingest.drafts import Action, Call
-from tokentax.steps.attach import ATTACH_MARK
 
 
 class HookOutput:

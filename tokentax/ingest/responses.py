@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from tokentax.engine.output import clip
 from tokentax.ingest.build import new_action, timestamp
 from tokentax.ingest.drafts import Call
 from tokentax.providers import anthropic
 from tokentax.providers.messages import Message
 from tokentax.providers.parse import parse_receipt, parse_response
 from tokentax.providers.usage import Receipt, SideUsage
-from tokentax.steps.output import clip
 
 SHORTEST_RESPONSE_ID = 20
 """A shorter id may be a counter or a placeholder."""

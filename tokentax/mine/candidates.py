@@ -10,19 +10,19 @@ from typing import Any
 from tokentax.backtest.binder import needs_of
 from tokentax.backtest.timeline import Timeline
 from tokentax.effects import strongest
+from tokentax.engine.guards import Failed, Guard
+from tokentax.engine.rules import MAX_RULE_TURNS, Kind, Link, RuleAction
+from tokentax.engine.steps import essential_args
 from tokentax.masking import looks_secret
 from tokentax.mine.guards import learn_guards
 from tokentax.mine.options import MIN_USED_SHARE, MiningOptions
 from tokentax.mine.trials import Judged, Trial, hit_units, precision
-from tokentax.rules.model import Do, Guard, Kind, Link
-from tokentax.steps.history import MAX_RULE_TURNS
-from tokentax.steps.step import essential_args
 from tokentax.table.records import HARMLESS, Action, Effect
 
 _MIN_POLLS = 10
 _Z_999 = 3.09
 
-Identity = tuple[tuple[str, ...], tuple[Guard, ...], Do]
+Identity = tuple[tuple[str, ...], tuple[Guard, ...], RuleAction]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Candidate:
     """Captions and time limits that the model always passed, and that the harness may therefore require."""
 
     @property
-    def action(self) -> Do:
+    def action(self) -> RuleAction:
         return self.link.actions[0]
 
     @property
@@ -54,7 +54,7 @@ class Candidate:
         return len(self.covers) / self.fires
 
     @property
-    def job(self) -> tuple[tuple[Guard, ...], Do, bool]:
+    def job(self) -> tuple[tuple[Guard, ...], RuleAction, bool]:
         """Equal for twins: links that differ only in their trigger."""
         return self.link.guards, self.action, self.link.prefetch
 
@@ -64,14 +64,16 @@ class Candidate:
         return self.link.after, self.link.guards, self.action
 
 
-def judge(trigger: str, action: Do, trials: list[Trial], min_units: int, options: MiningOptions) -> Iterator[Candidate]:
+def judge(
+    trigger: str, action: RuleAction, trials: list[Trial], min_units: int, options: MiningOptions
+) -> Iterator[Candidate]:
     yield from judge_as_next(trigger, action, trials, min_units, options)
     if not options.fixed_only:
         yield from _judge_as_fetch(trigger, action, trials, min_units, options)
 
 
 def judge_as_next(
-    trigger: str, action: Do, trials: list[Trial], min_units: int, options: MiningOptions
+    trigger: str, action: RuleAction, trials: list[Trial], min_units: int, options: MiningOptions
 ) -> Iterator[Candidate]:
     followed = [trial for trial in trials if trial.next]
     repeats = sum(not trial.new or (trial.next is not None and trial.next.effect != "read") for trial in followed)
@@ -85,7 +87,7 @@ def judge_as_next(
 
 
 def _judge_as_fetch(
-    trigger: str, action: Do, trials: list[Trial], min_units: int, options: MiningOptions
+    trigger: str, action: RuleAction, trials: list[Trial], min_units: int, options: MiningOptions
 ) -> Iterator[Candidate]:
     judged = [(trial, trial.later is not None) for trial in trials if trial.new]
 
@@ -134,7 +136,7 @@ def _limit(judged: Judged, guards: tuple[Guard, ...], gave_up: bool) -> int:
     if hit_units(looping) < 2:
         return 1
     longest = max(trial.streak + 1 for trial, hit in looping if hit)
-    return min(MAX_RULE_TURNS, longest if gave_up or Guard("failed") in guards else max(_MIN_POLLS, 2 * longest))
+    return min(MAX_RULE_TURNS, longest if gave_up or Failed() in guards else max(_MIN_POLLS, 2 * longest))
 
 
 def _incidental(made: list[Action]) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import repeat
 from operator import contains
 
-from tokentax.steps.shell import command_of
-from tokentax.steps.step import essential_args
+from tokentax.engine.shell import command_of
+from tokentax.engine.steps import essential_args
 from tokentax.table.arguments import texts_in
 from tokentax.table.records import HARMLESS, Action, Run
 

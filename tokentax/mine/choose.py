@@ -8,15 +8,14 @@ from tokentax.backtest.binder import needs_of
 from tokentax.backtest.charges import Charges, Typical
 from tokentax.backtest.play import play
 from tokentax.backtest.timeline import Timeline
+from tokentax.engine.rules import Binder, Link, Matcher, Rule
+from tokentax.engine.shell import bare_name
+from tokentax.engine.steps import START, USER
 from tokentax.mine.candidates import Candidate
 from tokentax.mine.options import MIN_USED_SHARE
 from tokentax.prices import Bill
 from tokentax.replay import worth
-from tokentax.rules.matcher import Binder, Matcher
-from tokentax.rules.model import Link, Rule
-from tokentax.steps.history import START
-from tokentax.steps.shell import bare_name
-from tokentax.steps.step import USER
+from tokentax.rules.identity import sort_key
 
 _MAX_CANDIDATES = 40
 _MIN_SHARE_OF_GAIN = 0.01
@@ -37,7 +36,7 @@ class _Result(NamedTuple):
 
 def firing_order(candidates: Sequence[Candidate]) -> list[Candidate]:
     """Sure links before fetches, so that they get the credit, and parallel calls in the order that the model used."""
-    return sorted(candidates, key=lambda each: (each.link.prefetch, round(each.position), repr(each.identity)))
+    return sorted(candidates, key=lambda each: (each.link.prefetch, round(each.position), sort_key(each.identity)))
 
 
 class Chooser:
@@ -146,4 +145,4 @@ def _strength(candidate: Candidate) -> tuple[float, int, str]:
     intricacy = len(candidate.link.guards) + bool(candidate.action.each) + reach
     intricacy += candidate.link.after == (USER,)  # The start of the run is the narrower trigger.
     score = len(candidate.covers) * candidate.precision * (1 if candidate.link.prefetch else 1.1)
-    return score * 0.97**intricacy, len(candidate.link.after[0]), repr(candidate.identity)
+    return score * 0.97**intricacy, len(candidate.link.after[0]), sort_key(candidate.identity)

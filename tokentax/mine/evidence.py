@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tokentax.backtest.timeline import Timeline, makes_stale
-from tokentax.rules.matcher import Scene
-from tokentax.rules.model import Guard
-from tokentax.steps.history import triggers
-from tokentax.steps.step import Step
+from tokentax.engine.guards import Guard
+from tokentax.engine.steps import MatchContext, Step, triggers
 from tokentax.table.records import Action
 
 _AHEAD_TRIGGERS = 16
@@ -23,7 +21,7 @@ class Anchor(NamedTuple):
     """The task, or the run where validation is by run."""
     timeline: Timeline
     call: int
-    scene: Scene
+    scene: MatchContext
     features: list[Guard]
     """The guards that hold here. Filled in when first needed."""
 
@@ -35,7 +33,7 @@ class Example:
     unit: str
     action: Action
     step: Step
-    scenes: list[Scene]
+    scenes: list[MatchContext]
     memo: dict[Any, Any] = field(default_factory=dict)
     """What has been worked out about it, kept between folds."""
 
@@ -59,12 +57,12 @@ class Evidence:
                 self.examples[pair].append(example)
 
     def _read(self, unit: str, timeline: Timeline) -> Iterator[tuple[Pair, Example]]:
-        fresh: list[tuple[str, Scene]] = []
+        fresh: list[tuple[str, MatchContext]] = []
         asked: set[str] = set()
         for index, history in timeline.moments():
             if timeline.opens_context(index):
                 fresh, asked = [], set()
-            latest = [(name, Scene(history, step)) for name, step in triggers(history)]
+            latest = [(name, MatchContext(history, step)) for name, step in triggers(history)]
             for name, scene in latest:
                 self.anchors[name].append(Anchor(unit, timeline, index, scene, []))
             fresh = (fresh + latest)[-_AHEAD_TRIGGERS:]
@@ -78,9 +76,9 @@ class Evidence:
 
 
 def _examples(
-    unit: str, action: Action, step: Step, before: list[tuple[str, Scene]], ahead: bool
+    unit: str, action: Action, step: Step, before: list[tuple[str, MatchContext]], ahead: bool
 ) -> Iterator[tuple[Pair, Example]]:
-    by_name: dict[str, list[Scene]] = defaultdict(list)
+    by_name: dict[str, list[MatchContext]] = defaultdict(list)
     for name, scene in before:
         by_name[name].append(scene)
     program = action.name.split(" ")[1] if action.name.startswith("$ ") else ""

@@ -4,21 +4,19 @@ import dataclasses
 from collections.abc import Iterator, Set
 
 import msgspec
-from msgspec.structs import replace
 
+from tokentax.engine.rules import Binder, Link, RuleAction
 from tokentax.mine.candidates import Candidate, Identity, judge, judge_as_next
 from tokentax.mine.evidence import Evidence, Pair
 from tokentax.mine.options import MIN_USED_SHARE, MiningOptions
 from tokentax.mine.propose import propose_constants, propose_copies
 from tokentax.mine.screen import worth_searching
 from tokentax.mine.trials import Trial, run_trials
-from tokentax.rules.matcher import Binder
-from tokentax.rules.model import Do, Link
 
 _NEAR_MISS = 0.75
 _TWIN_SLACK = 0.05
 
-_Found = tuple[Pair, Do, list[Candidate]]
+_Found = tuple[Pair, RuleAction, list[Candidate]]
 
 
 class Finder:
@@ -29,8 +27,8 @@ class Finder:
         self._options = options
         self._binder = binder
         self._searched = worth_searching(evidence, options.min_tasks)
-        self._trials: dict[tuple[str, Do], list[Trial]] = {}
-        self._hopeless: set[tuple[str, Do]] = set()
+        self._trials: dict[tuple[str, RuleAction], list[Trial]] = {}
+        self._hopeless: set[tuple[str, RuleAction]] = set()
         self._pairs = list(evidence.examples)
 
     def from_all(self, units: Set[str]) -> list[Candidate]:
@@ -60,7 +58,7 @@ class Finder:
             trials = [trial for trial in self._trials[trigger, action] if trial.unit in units]
             for each in judge_as_next(trigger, action, trials, min_units, lenient):
                 hits, fires = len(each.covers) + len(twin.covers), each.fires + twin.fires
-                if replace(each.link, after=twin.link.after) == twin.link and hits >= bar * fires:
+                if each.link._replace(after=twin.link.after) == twin.link and hits >= bar * fires:
                     distinct.setdefault(each.identity, each)
         return list(distinct.values())
 
@@ -71,7 +69,7 @@ class Finder:
         return max(as_next / bar, as_fetch / MIN_USED_SHARE) >= _NEAR_MISS * len(trials) > 0
 
     def _search(self, units: Set[str], min_units: int) -> Iterator[_Found]:
-        judged: dict[tuple[str, Do], list[Candidate]] = {key: [] for key in self._hopeless}
+        judged: dict[tuple[str, RuleAction], list[Candidate]] = {key: [] for key in self._hopeless}
         for pair in self._pairs:
             anchors = self._evidence.anchors[pair.trigger]
             for action in self._proposals(pair, len(anchors), units, min_units):
@@ -83,7 +81,7 @@ class Finder:
                     judged[key] = list(judge(pair.trigger, action, trials, min_units, self._options))
                 yield pair, action, judged[key]
 
-    def _proposals(self, pair: Pair, anchors: int, units: Set[str], min_units: int) -> Iterator[Do]:
+    def _proposals(self, pair: Pair, anchors: int, units: Set[str], min_units: int) -> Iterator[RuleAction]:
         examples = [example for example in self._evidence.examples[pair] if example.unit in units]
         if len(examples) >= min_units:
             yield from propose_constants(pair, examples, anchors, min_units)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tokentax.backtest.score import Outcome, Score
+from tokentax.engine.rules import Rule
 from tokentax.mine.agents import Agent
 from tokentax.replay import Savings
-from tokentax.rules.model import Rule
 
 REMAINDER = "remainder"
 """The id under which the links that only some folds chose are credited."""

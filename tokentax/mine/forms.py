@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from tokentax.rules.model import Const, Fields, Items, Ref, Source, Template
-from tokentax.steps.shell import command_of
-from tokentax.steps.step import essential_args
+from tokentax.engine.shell import command_of
+from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
+from tokentax.engine.steps import essential_args
 from tokentax.table.records import Action
 
 _CUTS = (None, None, re.compile(r"""([^\s'"=;&|()<>,]+)"""), re.compile(r"([\w-]+)"), re.compile(r"([^\W_]+)"))

@@ -3,19 +3,30 @@
 from collections import Counter
 from collections.abc import Iterator, Set
 from itertools import chain, islice
-from typing import Any, Literal
+from typing import Any
 
-from msgspec.structs import replace
-
+from tokentax.engine.guards import (
+    ArgIs,
+    Comparison,
+    Empty,
+    ExitCode,
+    Failed,
+    FieldIs,
+    Guard,
+    HttpStatus,
+    ItemIs,
+    LineStarts,
+    Previous,
+    Succeeded,
+)
+from tokentax.engine.output import http_status_in
+from tokentax.engine.steps import USER, History, Step, previous_name
+from tokentax.engine.values import JsonPath
 from tokentax.masking import looks_secret
 from tokentax.mine.sources import is_id_key
 from tokentax.mine.trials import Judged, Trial, hit_units, precision
-from tokentax.rules.matcher import passes
-from tokentax.rules.model import Guard, JsonPath
+from tokentax.rules.identity import sort_key
 from tokentax.stats import fisher_exact
-from tokentax.steps.history import History, previous_name
-from tokentax.steps.output import http_status_in
-from tokentax.steps.step import USER, Step
 
 _SIGNIFICANCE = 0.01
 """The accepted chance that any of all the guards tried separates hits from misses by luck."""
@@ -23,7 +34,7 @@ _MAX_ALTERNATIVES = 3
 _MAX_FIELDS = 60
 _MAX_STATES = 8
 _PLAINEST_FIRST = ("exit_code", "http_status", "empty", "field", "item", "arg", "line", "previous")
-_SUCCEEDED, _FAILED = Guard("succeeded"), Guard("failed")
+_SUCCEEDED, _FAILED = Succeeded(), Failed()
 
 Guarded = tuple[tuple[Guard, ...], Judged]
 
@@ -70,11 +81,11 @@ def _alternatives(judged: Judged, min_units: int, min_precision: float) -> Itera
         if precision(passed) < min_precision:
             return
         yield guard, passed
-        left = [(trial, hit) for trial, hit in left if not passes(guard, trial.scene)]
+        left = [(trial, hit) for trial, hit in left if not guard.holds(trial.scene)]
 
 
 def _through(guard: Guard, judged: Judged) -> Judged:
-    return [(trial, hit) for trial, hit in judged if passes(guard, trial.scene)]
+    return [(trial, hit) for trial, hit in judged if guard.holds(trial.scene)]
 
 
 def _best(judged: Judged, min_units: int, min_precision: float) -> Guard | None:
@@ -84,8 +95,8 @@ def _best(judged: Judged, min_units: int, min_precision: float) -> Guard | None:
     misses = len(judged) - hits
     counts = {guard: (count, in_misses[guard]) for guard, count in in_hits.items() if count >= min_units}
     for guard, count in in_misses.items():
-        if count >= min(3, min_units) and guard.kind != "previous":
-            counts[replace(guard, negate=True)] = (hits - in_hits[guard], misses - count)
+        if count >= min(3, min_units) and not isinstance(guard, Previous):
+            counts[guard.opposite()] = (hits - in_hits[guard], misses - count)
     tried = sum(1 for good, bad in counts.values() if 0 < good + bad < len(judged))
     promising = [guard for guard, (good, bad) in counts.items() if good >= max(min_units, min_precision * (good + bad))]
     identifying = _identifying(in_hits.keys() | in_misses.keys(), len(judged)) if promising else set()
@@ -106,15 +117,15 @@ def _best(judged: Judged, min_units: int, min_precision: float) -> Guard | None:
 
 def _identifying(guards: Set[Guard], trials: int) -> set[tuple[str, JsonPath]]:
     """Fields with so many values that they tell whose record this is, rather than what state it is in."""
-    values = Counter((guard.kind, guard.path) for guard in guards if guard.kind in ("field", "arg", "item"))
+    values = Counter((guard.kind, guard.path) for guard in guards if isinstance(guard, Comparison))
     return {place for place, count in values.items() if count > max(_MAX_STATES, trials / 10)}
 
 
 def _rank(guard: Guard) -> tuple[Any, ...]:
     """Among guards that do as well, the plainer kind wins, and then the fuller line."""
     longer = -len(str(guard.value)) if guard.kind == "line" else 0
-    negated = guard.negate and guard.kind != "empty"
-    return negated, _PLAINEST_FIRST.index(guard.kind), len(guard.path), longer, repr(guard)
+    negated = guard.negated and guard.kind != "empty"
+    return negated, _PLAINEST_FIRST.index(guard.kind), len(guard.path), longer, sort_key(guard)
 
 
 def _holds_secret(guard: Guard) -> bool:
@@ -133,35 +144,35 @@ def _features(trial: Trial) -> list[Guard]:
     history, step, item = trial.scene
     if not trial.features:
         trial.features += dict.fromkeys(_true_of(history, step))
-    return [*trial.features, *_fields("item", item)] if isinstance(item, dict) else trial.features
+    return [*trial.features, *_fields(ItemIs, item)] if isinstance(item, dict) else trial.features
 
 
 def _true_of(history: History, step: Step) -> Iterator[Guard]:
-    yield Guard("previous", previous_name(history))
+    yield Previous(previous_name(history))
     if step.tool == USER:
         return
     if step.exit_code:
-        yield Guard("exit_code", step.exit_code)
+        yield ExitCode(step.exit_code)
     if status := http_status_in(step.text):
-        yield Guard("http_status", status)
+        yield HttpStatus(status)
     if step.empty:
-        yield Guard("empty")
-    yield from _fields("arg", step.args)
+        yield Empty()
+    yield from _fields(ArgIs, step.args)
     if not isinstance(step.data, str):
-        yield from _fields("field", step.data)
+        yield from _fields(FieldIs, step.data)
         return
     for line in step.lines:
         words = line.split()
         starts = (" ".join(words[:count]) for count in {1, 2, 3, 4, len(words)})
-        yield from (Guard("line", start) for start in starts if len(start) <= 80 and sum(map(str.isalpha, start)) > 1)
+        yield from (LineStarts(start) for start in starts if len(start) <= 80 and sum(map(str.isalpha, start)) > 1)
 
 
-def _fields(kind: Literal["field", "arg", "item"], data: Any) -> Iterator[Guard]:
+def _fields(kind: type[Comparison], data: Any) -> Iterator[Guard]:
     for path, value in islice(_leaves(data, ()), _MAX_FIELDS):
-        if kind == "field" and value in (None, "", [], {}):
-            yield Guard("empty", path=path)
+        if kind is FieldIs and value in (None, "", [], {}):
+            yield Empty(path=path)
         elif isinstance(value, int) or (isinstance(value, str) and len(value) <= 60):
-            yield Guard(kind, value, path)
+            yield kind(value, path)
 
 
 def _leaves(data: Any, path: JsonPath) -> Iterator[tuple[JsonPath, Any]]:

@@ -3,23 +3,19 @@
 Merging changes how rules read, never what they do.
 """
 
-import re
 from collections import defaultdict
-from hashlib import blake2b
 from typing import NamedTuple
 
-import msgspec
-from msgspec.structs import replace
-
 from tokentax.effects import strongest
+from tokentax.engine.guards import Previous
+from tokentax.engine.rules import Kind, Link, Rule, RuleAction
+from tokentax.engine.sources import Const, Fields
+from tokentax.engine.steps import USER
 from tokentax.mine.candidates import Candidate
 from tokentax.mine.choose import firing_order
-from tokentax.rules.model import Const, Do, Fields, Kind, Link, Rule
-from tokentax.steps.step import USER
+from tokentax.rules.identity import rule_id, sort_key
 
 _MAX_CHAIN = 4
-_MAX_SLUG_CHARS = 15
-"""A rule's id goes into tool-call ids, which providers limit to 40 characters."""
 _KINDS: tuple[Kind, ...] = ("fixed", "likely", "prefetch")
 
 
@@ -42,9 +38,9 @@ def _gathered(candidates: list[Candidate]) -> list[_Joined]:
     groups: dict[Link, list[Candidate]] = defaultdict(list)
     for candidate in firing_order(candidates):
         link = candidate.link
-        groups[link if link.after == (USER,) else replace(link, actions=())].append(candidate)
+        groups[link if link.after == (USER,) else link._replace(actions=())].append(candidate)
     return [
-        _Joined(replace(link, actions=tuple(member.action for member in members)), members)
+        _Joined(link._replace(actions=tuple(member.action for member in members)), members)
         for link, members in groups.items()
     ]
 
@@ -52,9 +48,9 @@ def _gathered(candidates: list[Candidate]) -> list[_Joined]:
 def _twins(links: list[_Joined]) -> list[_Joined]:
     groups: dict[Link, list[Candidate]] = defaultdict(list)
     for link, members in links:
-        groups[replace(link, after=())] += members
+        groups[link._replace(after=())] += members
     return [
-        _Joined(replace(link, after=tuple(sorted({member.link.after[0] for member in members}))), members)
+        _Joined(link._replace(after=tuple(sorted({member.link.after[0] for member in members}))), members)
         for link, members in groups.items()
     ]
 
@@ -65,12 +61,12 @@ def _chains(links: list[_Joined]) -> list[list[_Joined]]:
     def feeds(first: _Joined, second: _Joined) -> bool:
         if first is second or first.link.prefetch or second.link.prefetch:
             return False
-        if any(guard.kind == "previous" and guard.value not in first.link.after for guard in second.link.guards):
+        if any(isinstance(guard, Previous) and guard.value not in first.link.after for guard in second.link.guards):
             return False
         return set(second.link.after) <= {action.name for action in first.link.actions}
 
     def depth(joined: _Joined) -> tuple[int, str]:
-        return sum(feeds(other, joined) for other in links), repr((joined.link.after, joined.link.guards))
+        return sum(feeds(other, joined) for other in links), sort_key((joined.link.after, joined.link.guards))
 
     chains: list[list[_Joined]] = []
     left = sorted(links, key=depth)
@@ -89,24 +85,14 @@ def _chains(links: list[_Joined]) -> list[list[_Joined]]:
 def _rule(chain: list[_Joined]) -> Merged:
     members = [member for joined in chain for member in joined.members]
     links = tuple(
-        replace(link, actions=tuple(_complete(action, own) for action in link.actions)) for link, own in chain
+        link._replace(actions=tuple(_complete(action, own) for action in link.actions)) for link, own in chain
     )
     kind = max((member.kind for member in members), key=_KINDS.index)
     effect = strongest(member.effect for member in members)
-    return Merged(Rule(_rule_id([joined.link for joined in chain]), links, kind, effect), members)
+    return Merged(Rule(rule_id([joined.link for joined in chain]), links, kind, effect), members)
 
 
-def _complete(action: Do, members: list[Candidate]) -> Do:
+def _complete(action: RuleAction, members: list[Candidate]) -> RuleAction:
     incidental = next(member.incidental for member in members if member.action == action)
     extra = tuple((name, Const(value)) for name, value in sorted(incidental.items()))
-    return replace(action, args=Fields(action.args.fields + extra))
-
-
-def _rule_id(links: list[Link]) -> str:
-    """From what the rule does alone, so that it is the same on any data set. Bounds and captions play no part."""
-    content = msgspec.json.encode([(link.after, link.guards, link.actions) for link in links])
-    words = re.findall(r"[a-z0-9]+", links[0].actions[0].name.rpartition("__")[2].lower())
-    slug = "-".join(words[:3]) or "rule"
-    if len(slug) > _MAX_SLUG_CHARS:
-        slug = slug[: _MAX_SLUG_CHARS + 1].rpartition("-")[0] or slug[:_MAX_SLUG_CHARS]
-    return f"{slug}-{blake2b(content, digest_size=3).hexdigest()}"
+    return action._replace(args=Fields(action.args.fields + extra))

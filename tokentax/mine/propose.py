@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any, NamedTuple, cast
 
+from tokentax.engine.output import CUT_MARK
+from tokentax.engine.rules import RuleAction
+from tokentax.engine.sources import Fields, Ref, Source, constant
+from tokentax.engine.steps import essential_args
 from tokentax.mine.evidence import Example, Pair
 from tokentax.mine.forms import FINE, LEVELS, Frame, Slot, cut, fill
 from tokentax.mine.soundness import is_sound
 from tokentax.mine.sources import Option, gives, options_for
-from tokentax.rules.model import Do, Fields, Ref, Source, constant, refs_in
-from tokentax.steps.output import CUT_MARK
-from tokentax.steps.step import essential_args
 
 _MAX_EXAMPLES = 36
 _MAX_TRIES = 6
@@ -37,7 +38,7 @@ class _Choice(NamedTuple):
     examples: list[Example]
 
 
-def propose_constants(pair: Pair, examples: list[Example], anchors: int, min_units: int) -> Iterator[Do]:
+def propose_constants(pair: Pair, examples: list[Example], anchors: int, min_units: int) -> Iterator[RuleAction]:
     """The requests that come again and again, to the letter."""
     by_key: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
@@ -46,12 +47,12 @@ def propose_constants(pair: Pair, examples: list[Example], anchors: int, min_uni
         common = len(same) >= _MIN_CONSTANT_SHARE[pair.ahead] * anchors and _units(same) >= min_units
         if common and len(key) <= _MAX_CONSTANT_CHARS and CUT_MARK.strip() not in key:
             first = same[0].action
-            action = Do(first.tool, first.name, cast(Fields, constant(essential_args(first.tool, first.args))))
+            action = RuleAction(first.tool, first.name, cast(Fields, constant(essential_args(first.tool, first.args))))
             if is_sound(action, pair):
                 yield action
 
 
-def propose_copies(pair: Pair, examples: list[Example], min_units: int) -> Iterator[Do]:
+def propose_copies(pair: Pair, examples: list[Example], min_units: int) -> Iterator[RuleAction]:
     """Plain explanations first: finer cuts are tried only on the examples that coarser ones leave over."""
     left = _varied(examples, max(_MAX_EXAMPLES, 2 * min_units))
     for level in LEVELS:
@@ -65,7 +66,7 @@ def propose_copies(pair: Pair, examples: list[Example], min_units: int) -> Itera
             for loops in (False, True):
                 for action, covered in _cover(frame, group, _Search(loops, level >= FINE, min_units)):
                     explained.update(covered)
-                    if any(refs_in(action.args)) and is_sound(action, pair):
+                    if any(action.args.refs()) and is_sound(action, pair):
                         yield action
         left = [example for example in left if example not in explained]
 
@@ -92,7 +93,9 @@ def _units(examples: list[Example]) -> int:
     return len({example.unit for example in examples})
 
 
-def _cover(frame: Frame, group: dict[Example, list[Slot]], search: _Search) -> Iterator[tuple[Do, list[Example]]]:
+def _cover(
+    frame: Frame, group: dict[Example, list[Slot]], search: _Search
+) -> Iterator[tuple[RuleAction, list[Example]]]:
     """Take the commonest source for each slot in turn, set aside the examples that fit, and go again."""
     examples, dead_ends = list(group), 0
     for _ in range(_MAX_TRIES):
@@ -109,7 +112,7 @@ def _cover(frame: Frame, group: dict[Example, list[Slot]], search: _Search) -> I
             fitting, each = choice.examples, each or choice.each
         else:
             name = Counter(example.action.name for example in fitting).most_common(1)[0][0]
-            yield Do(fitting[0].action.tool, name, cast(Fields, fill(frame, iter(sources))), each), fitting
+            yield RuleAction(fitting[0].action.tool, name, cast(Fields, fill(frame, iter(sources))), each), fitting
         done = set(fitting)
         examples = [example for example in examples if example not in done]
 

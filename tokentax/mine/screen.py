@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tokentax.engine.steps import Step
 from tokentax.mine.evidence import Evidence, Example, Pair
-from tokentax.steps.step import Step
 
 _NEXT_PAIRS = 32
 _AHEAD_PAIRS = 16

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from tokentax.engine.output import json_in
+from tokentax.engine.rules import RuleAction, bind
+from tokentax.engine.sources import Fields, Origin, Ref, Template
+from tokentax.engine.steps import USER, MatchContext, Step, recent, user_messages
+from tokentax.engine.values import EACH, KEYS, JsonPath, dig_all
 from tokentax.mine.patterns import suggest
-from tokentax.rules.matcher import Scene, bind
-from tokentax.rules.model import Do, Fields, JsonPath, Origin, Ref, Template
 from tokentax.rules.patterns import NAMES
-from tokentax.steps.history import recent, user_messages
-from tokentax.steps.output import json_in
-from tokentax.steps.step import USER, Step
-from tokentax.steps.values import EACH, KEYS, dig_all
 
 _EARLIER_TURNS = 8
 _ESCAPABLE = re.compile(r"[^\w .:#@-]", re.ASCII)
@@ -27,7 +26,7 @@ class Option(NamedTuple):
     each: Ref | None = None
 
 
-def options_for(value: Any, scenes: list[Scene], near: bool) -> dict[Option, float]:
+def options_for(value: Any, scenes: list[MatchContext], near: bool) -> dict[Option, float]:
     """Possible sources, each with how plain it is, from 1 down. `gives` says whether one really works.
 
     `near` looks at the trigger alone.
@@ -43,12 +42,12 @@ def options_for(value: Any, scenes: list[Scene], near: bool) -> dict[Option, flo
     return found
 
 
-def gives(option: Option, value: Any, in_text: bool, scenes: list[Scene]) -> bool:
-    action = Do("", "", Fields((("value", Template((option.ref,)) if in_text else option.ref),)), option.each)
+def gives(option: Option, value: Any, in_text: bool, scenes: list[MatchContext]) -> bool:
+    action = RuleAction("", "", Fields((("value", Template((option.ref,)) if in_text else option.ref),)), option.each)
     return any(request.args["value"] == value for scene in scenes for request, _ in bind(action, scene))
 
 
-def _searches(value: Any, scenes: list[Scene]) -> Iterator[tuple[float, Iterator[Option]]]:
+def _searches(value: Any, scenes: list[MatchContext]) -> Iterator[tuple[float, Iterator[Option]]]:
     for scene in scenes:
         yield 1, _in_step(value, scene.trigger, None)
     history, trigger, _ = scenes[-1]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tokentax.backtest.timeline import Timeline
+from tokentax.engine.guards import Guard
+from tokentax.engine.rules import Binder, RuleAction
+from tokentax.engine.steps import MatchContext, is_due
 from tokentax.mine.evidence import Anchor
-from tokentax.rules.matcher import Binder, Scene
-from tokentax.rules.model import Do, Guard
-from tokentax.steps.history import is_due
 from tokentax.table.records import Action
 
 _MAX_UNIT_WEIGHT = 3
@@ -19,7 +19,7 @@ _MAX_UNIT_WEIGHT = 3
 class Trial:
     unit: str
     timeline: Timeline
-    scene: Scene
+    scene: MatchContext
     next: Action | None
     """The same request in the model's next call."""
     position: int
@@ -34,7 +34,7 @@ class Trial:
     """Its anchor's."""
 
 
-def run_trials(action: Do, anchors: Iterable[Anchor], binder: Binder) -> Iterator[Trial]:
+def run_trials(action: RuleAction, anchors: Iterable[Anchor], binder: Binder) -> Iterator[Trial]:
     streaks: dict[tuple[Timeline, str, str], tuple[int, int]] = {}
     tried: set[tuple[Timeline, int, str]] = set()
     for unit, timeline, index, scene, features in anchors:

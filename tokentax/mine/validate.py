@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from tokentax.backtest.binder import RememberingBinder
 from tokentax.backtest.charges import Charges, Typical
 from tokentax.backtest.play import play
 from tokentax.backtest.score import Outcome, score_run, total_scores
 from tokentax.backtest.timeline import Timeline
+from tokentax.engine.rules import Matcher, Rule
 from tokentax.mine.agents import Agent
 from tokentax.mine.candidates import Candidate
 from tokentax.mine.choose import Chooser, firing_order
@@ -23,8 +22,6 @@ from tokentax.mine.sample import sample_runs
 from tokentax.mine.tasks import stable_order
 from tokentax.mine.verdicts import counterpart, held_up, hit_record, is_precise, warnings_for
 from tokentax.prices import Bill
-from tokentax.rules.matcher import Matcher
-from tokentax.rules.model import Rule
 from tokentax.table.records import Run
 
 FOLDS = 5
@@ -163,6 +160,6 @@ class _Validation:
                 backing = list({run.id: run for run in found}.values())
                 kind = "likely" if rule.kind == "fixed" and score.hits < score.fired else rule.kind
                 tasks = len({self.tasks[run.id] for run in backing})
-                finding = Finding(replace(rule, kind=kind), self.result.agent.name, counted, score, tasks, own)
+                finding = Finding(rule._replace(kind=kind), self.result.agent.name, counted, score, tasks, own)
                 finding.warnings += warnings_for(rule, backing, own)
                 yield finding

@@ -5,11 +5,11 @@ from math import sqrt
 
 from tokentax.backtest.play import Played
 from tokentax.backtest.score import Outcome, Score
+from tokentax.engine.rules import Kind, Link, Rule
 from tokentax.mine.candidates import Candidate
 from tokentax.mine.options import MIN_USED_SHARE, MiningOptions
 from tokentax.prices import Bill
 from tokentax.replay import worth
-from tokentax.rules.model import Kind, Link, Rule
 from tokentax.stats import Z_95
 from tokentax.table.records import Run
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from tokentax.engine.shell import command_of
+from tokentax.engine.steps import essential_args
 from tokentax.masking import mask_value, printable
-from tokentax.steps.shell import command_of
-from tokentax.steps.step import essential_args
 from tokentax.table.records import Call
 
 

@@ -19,8 +19,7 @@ from tokentax.prices import Bill
 from tokentax.report.answers import answers_for
 from tokentax.report.baseline import list_rates, run_rows, tool_rows
 from tokentax.report.model import AdviceRow, AgentRow, Answers, HeldOut, Inputs, Place, Report, RuleRow
-from tokentax.rules.describe import describe
-from tokentax.rules.model import shape_of
+from tokentax.rules.describe import describe, shape_of
 from tokentax.table.records import Diagnostic, Run
 
 

@@ -16,7 +16,6 @@ from tokentax.report.actions import call_text, reply_text
 from tokentax.report.build import place, rule_row
 from tokentax.report.model import SCHEMA_VERSION, Place, RuleRow
 from tokentax.rules.describe import describe_items, describe_source
-from tokentax.rules.model import refs_in
 
 _MAX_PLACES = 50
 
@@ -104,7 +103,7 @@ def _explanation(finding: Finding, study: Study) -> Explanation:
 def _arguments(finding: Finding) -> Iterator[Argument]:
     for link, action in ((each, action) for each in finding.rule.links for action in each.actions):
         for name, source in action.args.fields:
-            refs = list(refs_in(source))
+            refs = list(source.refs())
             text = describe_source(source, link)
             if action.each and any(ref.origin == "item" for ref in refs):
                 text += f", for {describe_items(action.each, link)}"

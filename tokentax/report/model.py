@@ -7,7 +7,7 @@ from msgspec import Struct
 from tokentax.analysis.headline import Interval, Projection
 from tokentax.analysis.totals import Slice, Totals
 from tokentax.replay import Savings
-from tokentax.rules.model import Shape
+from tokentax.rules.describe import Shape
 from tokentax.table.records import Diagnostic, Effect
 
 SCHEMA_VERSION = 1

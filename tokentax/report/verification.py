@@ -14,8 +14,7 @@ from tokentax.masking import printable
 from tokentax.replay import Savings
 from tokentax.report.build import diagnostics_of, held_out, inputs_of
 from tokentax.report.model import SCHEMA_VERSION, Inputs, RuleRow
-from tokentax.rules.describe import describe
-from tokentax.rules.model import shape_of
+from tokentax.rules.describe import describe, shape_of
 from tokentax.table.records import HARMLESS, Diagnostic
 
 Status = Literal["holds", "drifted", "deployed", "never_fired", "not_played"]

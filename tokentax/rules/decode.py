@@ -3,27 +3,16 @@
 import re
 from typing import NamedTuple, get_args
 
+from tokentax.engine.guards import GUARDS, Guard
+from tokentax.engine.rules import Link, RuleAction
+from tokentax.engine.sources import Const, Fields, Items, Origin, Ref, Source, Template
+from tokentax.engine.values import JsonPath
 from tokentax.rules.arguments import implied_name, is_shell_command
-from tokentax.rules.model import (
-    Const,
-    Do,
-    Fields,
-    Guard,
-    GuardKind,
-    Items,
-    JsonPath,
-    Link,
-    Origin,
-    Ref,
-    Source,
-    Template,
-)
 from tokentax.rules.nodes import Mistake, Node
 from tokentax.rules.paths import parse_path
 
-_WORDS: tuple[GuardKind, ...] = ("succeeded", "failed", "empty")
-_COMPARISONS: tuple[GuardKind, ...] = ("field", "arg", "item")
-_SIGNALS: tuple[GuardKind, ...] = ("exit_code", "http_status", "line", "previous", "empty")
+_WORDS = {guard.kind: guard for guard in GUARDS if "word" in guard.syntax}
+_KEYED = {guard.kind: guard for guard in GUARDS if guard.syntax != ("word",)}
 _REF_KEYS = ("path", "pattern", "step", "integer")
 
 
@@ -38,7 +27,7 @@ def decode_link(node: Node) -> Link:
     conditions = keys["when"].some("a condition") if "when" in keys else []
     guards = tuple(map(_guard, conditions))
     for condition, guard in zip(conditions, guards, strict=True):
-        if guard.kind == "item" and not any(action.each for action in actions):
+        if "item" in guard.reads and not any(action.each for action in actions):
             condition.fail("a condition on `item` needs an action with `each`")
     return Link(
         after=tuple(name.text() for name in keys["after"].some("a step's name")),
@@ -52,32 +41,25 @@ def decode_link(node: Node) -> Link:
 
 def _guard(node: Node) -> Guard:
     if not node.is_mapping:
-        return Guard(node.choice(_WORDS, "condition"))
-    keys = node.mapping([], [*_SIGNALS, *_COMPARISONS, "is", "is_not", "not"])
-    for kind in _COMPARISONS:
-        if kind in keys:
-            if set(keys) not in ({kind, "is"}, {kind, "is_not"}):
-                node.fail(f"`{kind}` goes with either `is` or `is_not`, and nothing else")
-            negate = "is_not" in keys
-            return Guard(kind, keys["is_not" if negate else "is"].scalar(), _path(keys[kind]), negate)
+        return _WORDS[node.choice(_WORDS, "condition")]()
+    keys = node.mapping([], [*_KEYED, "is", "is_not", "not"])
     if set(keys) == {"not"}:
-        inner = _guard(keys["not"])
-        return Guard(inner.kind, inner.value, inner.path, not inner.negate)
-    for kind in _SIGNALS:
+        return _guard(keys["not"]).opposite()
+    for kind, guard in _KEYED.items():
+        if kind in keys and "comparison" in guard.syntax:
+            if set(keys) == {kind, "is"}:
+                return guard(keys["is"].scalar(), _path(keys[kind]))
+            if set(keys) == {kind, "is_not"}:
+                return guard(keys["is_not"].scalar(), _path(keys[kind])).opposite()
+            node.fail(f"`{kind}` goes with either `is` or `is_not`, and nothing else")
         if set(keys) == {kind}:
-            return _signal(kind, keys[kind])
+            if "path" in guard.syntax:
+                return guard(path=_path(keys[kind]))
+            return guard(keys[kind].text() if "text" in guard.syntax else keys[kind].integer())
     raise Mistake(node.line, "each condition is a list item of its own, such as `- {field: status, is: done}`")
 
 
-def _signal(kind: GuardKind, node: Node) -> Guard:
-    if kind == "empty":
-        return Guard(kind, path=_path(node))
-    if kind in ("line", "previous"):
-        return Guard(kind, node.text())
-    return Guard(kind, node.integer())
-
-
-def _action(node: Node) -> Do:
+def _action(node: Node) -> RuleAction:
     keys = node.mapping(["tool"], ["name", "each", "args"])
     tool = keys["tool"].text() or keys["tool"].expected("a tool's name")
     each = _ref(keys["each"], in_loop=False, many=True) if "each" in keys else None
@@ -88,7 +70,7 @@ def _action(node: Node) -> Do:
             for name, value in given.items()
         )
     )
-    return Do(tool, keys["name"].text() if "name" in keys else implied_name(tool, args), args, each)
+    return RuleAction(tool, keys["name"].text() if "name" in keys else implied_name(tool, args), args, each)
 
 
 def _source(node: Node, where: _Where) -> Source:

@@ -1,167 +1,214 @@
-"""Say what a rule does, in a sentence that someone could implement it from."""
+"""Say what a rule does: in a sentence that someone could implement it from, and as one of a few shapes."""
 
 import json
-import re
+from typing import Literal
 
-from tokentax.rules.model import (
-    Const,
-    Do,
-    Fields,
-    Guard,
-    Items,
-    JsonPath,
-    Link,
-    Ref,
-    Rule,
-    Source,
-    Template,
-    is_repeat,
-    refs_in,
-)
+from tokentax.engine.guards import Failed, Guard
+from tokentax.engine.rules import Link, Rule, RuleAction
+from tokentax.engine.shell import quoted_name
+from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
+from tokentax.engine.steps import START, USER, essential_args
+from tokentax.engine.values import KEYS, path_code
 from tokentax.rules.patterns import name_of
-from tokentax.steps.history import START
-from tokentax.steps.step import USER, essential_args
-from tokentax.steps.values import EACH, KEYS
+
+Shape = Literal["sequence", "pipe", "gather", "for_each", "try_and_check"]
+
+_LETTERS = "XYZWVUTS"
+_Legend = dict[Ref, str]
+"""The letter that stands for each value that code would not make plain."""
 
 
 def describe(rule: Rule) -> str:
-    """Such as "After `make build` exits 0, run `make test`." Names and code stand between backticks."""
-    sentence = "; ".join(describe_link(link) for link in rule.links)
+    """Return a sentence such as "After `make build` exits 0, run `make test`." Code stands between backticks."""
+    sentence = "; ".join(map(_link, rule.links))
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def describe_link(link: Link) -> str:
-    bound = f", up to {link.limit} times" if link.limit > 1 else ""
-    return f"{describe_signal(link)}, {' and '.join(_action(action, link) for action in link.actions)}{bound}"
-
-
 def describe_signal(link: Link) -> str:
-    """The trigger with its guards."""
+    """Describe a link's trigger with its guards."""
     steps = [name for name in link.after if name not in (START, USER)]
-    kinds = [guard.kind for guard in link.guards]
-    events = ["at the start of a run"] * (START in link.after) + ["when the user writes"] * (USER in link.after)
+    guards = link.trigger_guards()
+    events = []
+    if START in link.after:
+        events.append("at the start of a run")
+    if USER in link.after:
+        events.append("when the user writes")
+    joint = " and "
     if steps:
-        shell = all(name.startswith("$ ") for name in steps)
-        success = " exits 0" if shell else " succeeds"
-        outcome = success if "succeeded" in kinds else " fails" if "failed" in kinds else ""
-        events.append(f"after {' or '.join(map(_code, steps))}{outcome}")
-    conditions = [_guard(guard) for guard in link.guards if guard.kind not in ("succeeded", "failed", "item")]
-    joint = " and " if not steps or {"succeeded", "failed"} & set(kinds) else ", if "
-    return " or ".join(events) + (joint + " and ".join(conditions) if conditions else "")
+        event = f"after {' or '.join(map(quoted_name, steps))}"
+        outcome = _outcome(guards)
+        if outcome is None or (events and not outcome):  # A user's message never fails.
+            joint = ", if "
+        else:
+            event += f" {_outcome_verb(steps, outcome)}"
+            guards = [guard for guard in guards if guard.outcome is None]
+        events.append(event)
+    signal = " or ".join(events)
+    if guards:
+        signal += joint + " and ".join(map(_clause, guards))
+    return signal
 
 
 def describe_source(source: Source, link: Link) -> str:
-    """Where one argument comes from."""
+    """Describe where one argument comes from."""
     if isinstance(source, Ref):
-        return _ref(source, _on_message(link))
-    values: dict[Ref, str] = {}
-    text = _expression(source, values)
-    return f"`{text}`{_legend(values, _on_message(link))}" if any(refs_in(source)) else f"always `{text}`"
+        return _ref(source, link)
+    legend: _Legend = {}
+    text = _expression(source, legend)
+    if not source.refs():
+        return f"always `{text}`"
+    return f"`{text}`{_where(legend, link)}"
 
 
 def describe_items(each: Ref, link: Link) -> str:
+    """Describe the items that a loop goes through."""
     if each.pattern:
-        return f"each {name_of(each.pattern)} in {_place(each, _on_message(link))}"
+        return f"each {name_of(each.pattern)} in {_place(each, link)}"
     noun = "key" if each.path[-1:] == (KEYS,) else "item"
-    return f"each {noun} of {_place(Ref(each.origin, each.path[:-1], step=each.step), _on_message(link))}"
+    return f"each {noun} of {_place(Ref(each.origin, each.path[:-1], step=each.step), link)}"
 
 
-def _on_message(link: Link) -> bool:
-    return set(link.after) <= {START, USER}
+def shape_of(rule: Rule) -> Shape:
+    """Return the pattern of work that a rule stands for."""
+    if any(map(_tries_again, rule.links)):
+        return "try_and_check"
+    actions: list[RuleAction] = []
+    for link in rule.links:
+        actions += link.actions
+    if any(action.each for action in actions):
+        return "for_each"
+    if len(actions) > len(rule.links):
+        return "gather"
+    for action in actions:
+        if any(ref.origin != "args" for ref in action.args.refs()):
+            return "pipe"
+    return "sequence"
 
 
-def _code(name: str) -> str:
-    return f"`{name.removeprefix('$ ')}`"
+def is_repeat(action: RuleAction, link: Link) -> bool:
+    """Return whether the action is its trigger over again."""
+    copied = [source == Ref("args", (name,)) for name, source in action.args.fields if source.refs()]
+    return link.after == (action.name,) and bool(copied) and all(copied)
 
 
-def _guard(guard: Guard) -> str:
-    verb = "is not" if guard.negate else "is"
-    match guard.kind:
-        case "exit_code":
-            return f"the exit code {verb} {guard.value}"
-        case "http_status":
-            return f"the HTTP status {verb} {guard.value}"
-        case "empty":
-            return f"{_place(Ref('result', guard.path), message=False)} {verb} empty"
-        case "line":
-            return f"{'no' if guard.negate else 'a'} line starts with `{guard.value}`"
-        case "previous":
-            return f"the step before was {_code(str(guard.value))}" if guard.value else "no other tool has run yet"
-    root = {"field": "result", "arg": "args", "item": "item"}[guard.kind]
-    return f"`{_path(guard.path, root)}` {verb} `{json.dumps(guard.value, ensure_ascii=False)}`"
+def _tries_again(link: Link) -> bool:
+    return link.limit > 1 or Failed() in link.guards or any(is_repeat(action, link) for action in link.actions)
 
 
-def _action(action: Do, link: Link) -> str:
-    if is_repeat(action, link):
+def _link(link: Link) -> str:
+    actions = " and ".join(_action(action, link) for action in link.actions)
+    text = f"{describe_signal(link)}, {actions}"
+    if link.limit > 1:
+        text += f", up to {link.limit} times"
+    return text
+
+
+def _outcome(guards: list[Guard]) -> bool | None:
+    """Return whether the guards want the trigger to succeed. None if they do not say, or say both."""
+    wanted = {guard.outcome for guard in guards} - {None}
+    return wanted.pop() if len(wanted) == 1 else None
+
+
+def _outcome_verb(steps: list[str], succeeded: bool) -> str:
+    if not succeeded:
+        return "fails"
+    if all(name.startswith("$ ") for name in steps):
+        return "exits 0"
+    return "succeeds"
+
+
+def _clause(guard: Guard) -> str:
+    stated, _ = guard.phrases()
+    return stated
+
+
+def _action(action: RuleAction, link: Link) -> str:
+    if is_repeat(action, link) and not action.each:
         return "repeat it"
-    probe = {name: source.value if isinstance(source, Const) else "?" for name, source in action.args.fields}
-    args = {name: source for name, source in action.args.fields if name in essential_args(action.tool, probe)}
-    values: dict[Ref, str] = {}
-    command = args.get("command", args.get("cmd"))
-    if action.name.startswith("$ ") and isinstance(command, Const | Template):
-        rest = [f"{name}={_expression(source, values)}" for name, source in args.items() if source is not command]
-        line = command.value if isinstance(command, Const) else _filled(command, values)
-        text = f"run `{line}`" + (f" with `{', '.join(rest)}`" if rest else "")
-    elif action.name.startswith("$ ") and isinstance(command, Ref) and command.step:
-        text = f"run the last {_code(command.step)} command again"
-    else:
-        listed = ", ".join(f"{name}={_expression(source, values)}" for name, source in args.items())
-        text = f"{'fetch' if link.prefetch else 'call'} `{action.tool}({listed})`"
+    legend: _Legend = {}
+    text = _call(action, link, legend)
     if action.each:
         text += f" for {describe_items(action.each, link)}"
-        text += "".join(f" where {_guard(guard)}" for guard in link.guards if guard.kind == "item")
-    return text + _legend(values, _on_message(link))
+        for guard in link.item_guards():
+            text += f" where {_clause(guard)}"
+    return text + _where(legend, link)
 
 
-def _legend(values: dict[Ref, str], message: bool) -> str:
-    """Says what each letter stands for, and names a place that they share only once."""
-    places = {_place(ref, message) for ref in values}
-    if len(values) > 1 and len(places) == 1:
-        picks = [f"`{name}` is the {name_of(ref.pattern or '')}" for ref, name in values.items()]
+def _call(action: RuleAction, link: Link, legend: _Legend) -> str:
+    args = _essential_sources(action)
+    key = "command" if "command" in args else "cmd"
+    command = args.get(key) if action.name.startswith("$ ") else None
+    if isinstance(command, Ref) and command.step:
+        return f"run the last {quoted_name(command.step)} command again"
+    if isinstance(command, Const | Template):
+        del args[key]
+        others = _keywords(args, legend)
+        line = command.value if isinstance(command, Const) else _filled(command, legend)
+        return f"run `{line}` with `{others}`" if others else f"run `{line}`"
+    verb = "fetch" if link.prefetch else "call"
+    return f"{verb} `{action.tool}({_keywords(args, legend)})`"
+
+
+def _essential_sources(action: RuleAction) -> dict[str, Source]:
+    """Return the arguments that decide what the call does, without a shell tool's captions and time limits."""
+    sources = dict(action.args.fields)
+    probe = {name: source.value if isinstance(source, Const) else "?" for name, source in sources.items()}
+    return {name: sources[name] for name in essential_args(action.tool, probe)}
+
+
+def _keywords(args: dict[str, Source], legend: _Legend) -> str:
+    return ", ".join(f"{name}={_expression(source, legend)}" for name, source in args.items())
+
+
+def _where(legend: _Legend, link: Link) -> str:
+    """Say what each letter stands for. A place that they share is named only once."""
+    if not legend:
+        return ""
+    places = {_place(ref, link) for ref in legend}
+    if len(legend) > 1 and len(places) == 1:
+        picks = [f"`{letter}` is the {name_of(ref.pattern or '')}" for ref, letter in legend.items()]
         return f", where, in {places.pop()}, {', '.join(picks[:-1])} and {picks[-1]}"
-    meanings = [f"`{name}` is {_ref(ref, message)}" for ref, name in values.items()]
-    return f", where {' and '.join(meanings)}" if values else ""
+    meanings = [f"`{letter}` is {_ref(ref, link)}" for ref, letter in legend.items()]
+    return f", where {' and '.join(meanings)}"
 
 
-def _expression(source: Source, values: dict[Ref, str]) -> str:
-    """Code for a source. Values that code would not make plain get a letter, and are entered in `values`."""
+def _expression(source: Source, legend: _Legend) -> str:
+    """Return code for a source. A value that is picked by a pattern gets a letter, which is entered in the legend."""
     match source:
         case Const(value):
             return json.dumps(value, ensure_ascii=False)
         case Ref(origin, path, None, step):
-            return _path(path, f"{step.removeprefix('$ ')}.{origin}" if step else origin)
+            root = f"{step.removeprefix('$ ')}.{origin}" if step else origin
+            return path_code(root, path)
         case Ref():
-            return values.setdefault(source, "XYZWVUTS"[len(values) % 8])
+            return legend.setdefault(source, _LETTERS[len(legend) % len(_LETTERS)])
         case Template():
-            return f'"{_filled(source, values)}"'
+            return f'"{_filled(source, legend)}"'
         case Fields(fields):
-            return "{" + ", ".join(f"{key}: {_expression(inner, values)}" for key, inner in fields) + "}"
+            return "{" + ", ".join(f"{key}: {_expression(inner, legend)}" for key, inner in fields) + "}"
         case Items(items):
-            return "[" + ", ".join(_expression(inner, values) for inner in items) + "]"
+            return "[" + ", ".join(_expression(inner, legend) for inner in items) + "]"
 
 
-def _filled(template: Template, values: dict[Ref, str]) -> str:
-    return "".join(part if isinstance(part, str) else f"{{{_expression(part, values)}}}" for part in template.parts)
+def _filled(template: Template, legend: _Legend) -> str:
+    text = ""
+    for part in template.parts:
+        text += part if isinstance(part, str) else f"{{{_expression(part, legend)}}}"
+    return text
 
 
-def _path(path: JsonPath, root: str) -> str:
-    def part(key: str | int) -> str:
-        if key in (EACH, KEYS):
-            return "[*]"
-        return f".{key}" if isinstance(key, str) and re.fullmatch(r"[\w-]+", key) else f"[{json.dumps(key)}]"
-
-    return root + "".join(map(part, path))
-
-
-def _place(ref: Ref, message: bool) -> str:
-    """`message` says that the trigger is the user's message."""
+def _place(ref: Ref, link: Link) -> str:
     if ref.origin == "user":
         return "the user's messages"
-    whose = f" of the last {_code(ref.step)}" if ref.step else ""
+    whose = f" of the last {quoted_name(ref.step)}" if ref.step else ""
     if ref.path:
-        return f"`{_path(ref.path, ref.origin)}`{whose}"
-    return "the message" if message and ref.origin == "result" and not whose else f"the {ref.origin}{whose}"
+        return f"`{path_code(ref.origin, ref.path)}`{whose}"
+    if ref.origin == "result" and not ref.step and set(link.after) <= {START, USER}:
+        return "the message"
+    return f"the {ref.origin}{whose}"
 
 
-def _ref(ref: Ref, message: bool) -> str:
-    return f"the {name_of(ref.pattern)} in {_place(ref, message)}" if ref.pattern else _place(ref, message)
+def _ref(ref: Ref, link: Link) -> str:
+    if ref.pattern:
+        return f"the {name_of(ref.pattern)} in {_place(ref, link)}"
+    return _place(ref, link)

@@ -4,8 +4,10 @@ from typing import Any
 
 import yaml
 
+from tokentax.engine.guards import Guard
+from tokentax.engine.rules import Link, RuleAction
+from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.rules.arguments import implied_name, is_shell_command
-from tokentax.rules.model import Const, Do, Fields, Guard, Items, Link, Ref, Source, Template
 from tokentax.rules.paths import path_text
 
 
@@ -52,17 +54,19 @@ def _present(**entries: Any) -> dict[str, Any]:
 
 
 def _guard(guard: Guard) -> Any:
-    if guard.kind in ("field", "arg", "item"):
-        return _OneLine({guard.kind: path_text(guard.path), "is_not" if guard.negate else "is": guard.value})
-    plain: Any = guard.kind
-    if guard.kind == "empty" and guard.path:
-        plain = {"empty": path_text(guard.path)}
-    elif guard.kind not in ("succeeded", "failed", "empty"):
-        plain = {guard.kind: guard.value}
-    return {"not": plain if isinstance(plain, str) else _OneLine(plain)} if guard.negate else plain
+    if "comparison" in guard.syntax:
+        return _OneLine({guard.kind: path_text(guard.path), "is_not" if guard.negated else "is": guard.value})
+    if guard.negated:
+        inner = _guard(guard.opposite())
+        return {"not": inner if isinstance(inner, str) else _OneLine(inner)}
+    if guard.path:
+        return {guard.kind: path_text(guard.path)}
+    if "word" in guard.syntax:
+        return guard.kind
+    return {guard.kind: guard.value}
 
 
-def _action(action: Do) -> dict[str, Any]:
+def _action(action: RuleAction) -> dict[str, Any]:
     return _present(
         tool=action.tool,
         name=action.name if action.name != implied_name(action.tool, action.args) else None,

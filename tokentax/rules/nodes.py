@@ -7,7 +7,7 @@ from typing import Any, NoReturn, TypeVar
 
 import yaml
 
-from tokentax.rules.model import Scalar
+from tokentax.engine.values import Scalar
 
 _Choice = TypeVar("_Choice", bound=str)
 _TAG = "tag:yaml.org,2002:"

@@ -3,8 +3,7 @@
 import json
 import re
 
-from tokentax.rules.model import JsonPath
-from tokentax.steps.values import EACH, KEYS
+from tokentax.engine.values import EACH, KEYS, JsonPath
 
 _PLAIN_KEY = r"[\w-]+"
 _PART = re.compile(rf'(?:^|(?<=.)\.)({_PLAIN_KEY})|\[(?:(\*|\*keys)|(-?[0-9]{{1,18}})|("(?:[^"\\]|\\.)*"))\]')

@@ -8,11 +8,11 @@ from typing import Any, get_args
 
 from msgspec import Struct, structs
 
+from tokentax.engine.rules import Kind, Rule
 from tokentax.errors import TokentaxError
 from tokentax.masking import printable
 from tokentax.rules.decode import decode_link
 from tokentax.rules.encode import encode_link, to_yaml
-from tokentax.rules.model import Kind, Rule
 from tokentax.rules.nodes import Mistake, Node, parse_yaml
 from tokentax.table.records import Effect
 

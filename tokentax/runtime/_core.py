@@ -10,15 +10,14 @@ from dataclasses import dataclass
 from threading import Lock
 from typing import Any, TypeVar
 
+from tokentax.engine.rules import MAX_RULE_TURNS, SWITCH, Match, Matcher
+from tokentax.engine.steps import RULE_ID_PREFIX, WINDOW
 from tokentax.errors import TokentaxError
-from tokentax.rules.matcher import Match, Matcher
 from tokentax.rules.store import load_rules
 from tokentax.runtime._history import LazyHistory
 from tokentax.runtime._request import ModelRequest, obstacle
 from tokentax.runtime._shadow import Shadow, guesses
 from tokentax.runtime._wire import tool_names
-from tokentax.steps.history import MAX_RULE_TURNS, SWITCH, WINDOW
-from tokentax.steps.step import RULE_ID_PREFIX
 
 MAX_ID_CHARS = 40
 """The longest tool-call id that Chat Completions takes. Other APIs allow more."""

@@ -8,8 +8,8 @@ from typing import Any, Literal, overload
 
 from msgspec import Struct
 
+from tokentax.engine.steps import USER, Step, Turn, is_rule_turn, request_key
 from tokentax.providers.messages import spoken_text
-from tokentax.steps.step import USER, Step, Turn, is_rule_turn, request_key
 
 _MAX_REMEMBERED_CHARS = 500
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tokentax.rules.matcher import Match
+from tokentax.engine.rules import Match
+from tokentax.engine.steps import USER
 from tokentax.runtime._history import LazyHistory, Message
 from tokentax.runtime._wire import field, read_message
-from tokentax.steps.step import USER
 
 _SERVER_STATE = ("previous_response_id", "previous_message_id", "conversation", "conversation_id", "thread", "prompt")
 _THINKING = ("thinking", "reasoning", "reasoning_effort")

@@ -4,10 +4,9 @@ from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
-from tokentax.rules.matcher import Match
+from tokentax.engine.rules import Match
+from tokentax.engine.steps import USER, WINDOW, History, Turn
 from tokentax.runtime._history import ToolStep
-from tokentax.steps.history import WINDOW, History
-from tokentax.steps.step import USER, Turn
 
 MAX_MOMENTS = 10_000
 """How many requests' guesses are kept waiting, over all runs. The oldest go first, and stay unconfirmed."""

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from tokentax.steps.step import Step
+from tokentax.engine.steps import Step
 
 Effect = Literal["read", "safe", "unknown", "write"]
 HARMLESS = ("read", "safe")

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from tests.export.rule_parts import OK, after, do, exported, result, rule, shell
-from tokentax.rules.model import Guard, Ref, Template
+from tokentax.engine.guards import Empty
+from tokentax.engine.sources import Ref, Template
 from tokentax.rules.store import StoredRule
 
 TEST = shell("make test")
@@ -41,7 +42,7 @@ def test_a_rule_that_the_user_marked_as_a_write_is_refused():
 
 def test_claude_code_has_the_outcome_of_a_built_in_tool_but_not_its_text():
     assert reason("claude-code", after("Edit", OK, shell("make test", description="Test", timeout=5))) is None
-    assert "the result of `Grep`" in reason("claude-code", after("Grep", Guard("empty"), TEST))
+    assert "the result of `Grep`" in reason("claude-code", after("Grep", Empty(), TEST))
     assert "the result of `Grep`" in reason("claude-code", after("$ ls", shell("cat ", result(step="Grep"))))
 
 

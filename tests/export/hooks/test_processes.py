@@ -8,9 +8,10 @@ import sys
 import pytest
 
 from tests.export.rule_parts import FAILED, OK, after, do, exported, result, rule, shell
+from tokentax.engine.attach import detach
+from tokentax.engine.guards import ExitCode, LineStarts, Previous
+from tokentax.engine.sources import Ref
 from tokentax.export.hooks.events import hides_exit_code
-from tokentax.rules.model import Guard, Ref
-from tokentax.steps.attach import detach
 
 BUILD_THEN_LIST = after("$ make build", OK, shell("ls"))
 
@@ -114,7 +115,7 @@ def test_a_hidden_exit_code_matters_only_to_rules_that_ask_for_it(tmp_path):
 
 
 def test_a_failure_fires_only_rules_for_failures(tmp_path):
-    hook = Hook(tmp_path, BUILD_THEN_LIST, after("$ make build", FAILED, Guard("exit_code", 2), shell("pwd")))
+    hook = Hook(tmp_path, BUILD_THEN_LIST, after("$ make build", FAILED, ExitCode(2), shell("pwd")))
     assert commands(hook.failure("make build", "Exit code 2\nno rule")) == ["pwd"]
     assert hook.failure("make build", "Exit code 1\nno rule") == []
     assert hook.failure("make build", "Exit code 2", is_interrupt=True) == []
@@ -129,7 +130,7 @@ def test_values_are_data_and_never_syntax_or_options(tmp_path):
 
 
 def test_a_poll_keeps_its_bound(tmp_path):
-    hook = Hook(tmp_path, after("$ cat", Guard("line", "alpha"), shell("cat a.txt"), limit=3))
+    hook = Hook(tmp_path, after("$ cat", LineStarts("alpha"), shell("cat a.txt"), limit=3))
     assert [call.turn for call in hook.bash("cat a.txt", "alpha")] == [1, 2, 3]
 
 
@@ -194,7 +195,7 @@ def test_rules_can_use_the_users_message_and_earlier_steps(tmp_path):
     hook = Hook(
         tmp_path,
         after("@start", shell("cat ", Ref("user", pattern=r"(\w+\.txt)"))),
-        after("$ make build", Guard("previous", "Edit"), shell("wc -l ", edited)),
+        after("$ make build", Previous("Edit"), shell("wc -l ", edited)),
     )
     assert [commands(hook.send("UserPromptSubmit", prompt="Fix a.txt")) for _ in range(2)] == [["cat a.txt"], []]
     hook.send("PostToolUse", tool_name="Edit", tool_input={"file_path": "a.txt"}, tool_response={})
@@ -204,7 +205,7 @@ def test_rules_can_use_the_users_message_and_earlier_steps(tmp_path):
 def test_codex_goes_by_the_output_and_by_the_exit_codes_of_its_own_commands(tmp_path):
     listing = do("exec_command", name="$ ls", cmd="ls", workdir=Ref("args", ("workdir",)))
     elsewhere = do("exec_command", name="$ pwd", cmd="pwd", workdir=str(tmp_path))
-    links = after("$ make build", Guard("line", "built"), listing, elsewhere), after("$ ls", OK, shell("cat a.txt"))
+    links = after("$ make build", LineStarts("built"), listing, elsewhere), after("$ ls", OK, shell("cat a.txt"))
     hook = Hook(tmp_path, *links, target="codex")
     assert [call.output for call in hook.codex("make build", "built\n")] == ["a.txt", "alpha"]
     assert hook.codex("make build", "no rule\n") == []

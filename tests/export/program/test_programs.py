@@ -8,24 +8,25 @@ import pytest
 
 from tests.export.rule_parts import FAILED, OK, after, do, exported, result, rule, shell
 from tokentax.effects import Overrides
+from tokentax.engine.attach import detach
+from tokentax.engine.guards import ArgIs, Empty, ExitCode, FieldIs, HttpStatus, ItemIs, LineStarts, Not, Previous
+from tokentax.engine.rules import Matcher
+from tokentax.engine.sources import Ref, Template
+from tokentax.engine.steps import USER, Step, Turn
 from tokentax.export.program.checker import check_source
 from tokentax.export.program.language import ATTRIBUTES, RESERVED
 from tokentax.export.program.runner import Outcome, Programs
-from tokentax.rules.matcher import Matcher
-from tokentax.rules.model import Guard, Ref, Template
 from tokentax.rules.store import StoredRule
-from tokentax.steps.attach import detach
-from tokentax.steps.step import USER, Step, Turn
 
 ITEM = Ref("item")
-RUNNING = Guard("field", "running", ("state",))
+RUNNING = FieldIs("running", ("state",))
 CHAIN = rule(
     after("$ make build", OK, shell("make test")),
     after("$ make test", FAILED, shell("cat ", result(pattern=r"see ([^\n]+)"))),
 )
 LOOP = rule(
     after("get_user", OK, do("get_order", result("orders", "*"), id=ITEM), once=True),
-    after("get_order", Guard("field", "done", ("state",), negate=True), do("get_parcel", id=result("parcel"))),
+    after("get_order", Not(FieldIs("done", ("state",))), do("get_parcel", id=result("parcel"))),
 )
 GATHER = rule(
     after("get_user", OK, do("get_plan", id=result("plan")), do("get_bill", id=result("bill", integer=True))),
@@ -35,27 +36,27 @@ POLL = rule(after("get_job", RUNNING, do("get_job", id=Ref("args", ("id",))), li
 WAIT = rule(
     after("get_job", RUNNING, shell("sleep 1"), limit=2),
     after("$ sleep", OK, do("get_job", id=Ref("args", ("id",), step="get_job")), limit=2),
-    after("get_job", Guard("field", "done", ("state",)), do("get_log", id=1)),
+    after("get_job", FieldIs("done", ("state",)), do("get_log", id=1)),
 )
 PAGES = rule(
-    after("list_rows", Guard("empty", path=("next",), negate=True), do("list_rows", cursor=result("next"))),
-    after("list_rows", Guard("item", True, ("new",)), do("get_row", result("rows", "*"), id=Ref("item", ("id",)))),
+    after("list_rows", Not(Empty(path=("next",))), do("list_rows", cursor=result("next"))),
+    after("list_rows", ItemIs(True, ("new",)), do("get_row", result("rows", "*"), id=Ref("item", ("id",)))),
 )
 SAID = rule(
     after("@start", do("get_user", note=Template(('{"\\\n', Ref("user", pattern=r"(\w+@\w+)"))))),
-    after("get_user", Guard("previous", ""), do("get_order", Ref("user", pattern=r"#(\d+)"), id=ITEM)),
+    after("get_user", Previous(""), do("get_order", Ref("user", pattern=r"#(\d+)"), id=ITEM)),
 )
 GUARDS = (
-    Guard("exit_code", 3),
-    Guard("line", "retry N"),
-    Guard("http_status", 404, negate=True),
-    Guard("arg", 1, ("a",)),
+    ExitCode(3),
+    LineStarts("retry N"),
+    Not(HttpStatus(404)),
+    ArgIs(1, ("a",)),
 )
-SIGNALS = rule(after("probe", *GUARDS, Guard("empty", negate=True), do("get_log", text=result())))
+SIGNALS = rule(after("probe", *GUARDS, Not(Empty()), do("get_log", text=result())))
 BARE = rule(
     after("$ locate", OK, shell("show first")),
     after("$ show", OK, do("get_log", id=result(-1))),
-    after("get_log", Guard("previous", "$ show first"), do("get_tax", id=1)),
+    after("get_log", Previous("$ show first"), do("get_tax", id=1)),
 )
 BARE_POLL = rule(after("$ probe", RUNNING, shell("probe ", Ref("result", ("job",))), limit=3))
 RUN, DONE = {"state": "running"}, {"state": "done"}

@@ -6,8 +6,8 @@ import pytest
 
 from tests.ingest.readers.claude import logs as claude
 from tests.ingest.readers.codex import logs as codex
+from tokentax.engine.attach import Attached, attach
 from tokentax.ingest import read_traces
-from tokentax.steps.attach import Attached, attach
 
 AT_START = attach("", [Attached("look", "Bash", {"command": "ls"}, "Makefile", exit_code=0)])
 CHAIN = attach(

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO
 
-from tokentax.steps.attach import Attached, attach
+from tokentax.engine.attach import Attached, attach
 
 TIME_LIMIT_S = 120
 """For all the commands that follow from one step. Keep it below the `timeout` in the hook's settings."""

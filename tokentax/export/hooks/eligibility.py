@@ -3,17 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from tokentax.engine.rules import Link, Match, Rule, RuleAction
+from tokentax.engine.shell import bare_name, command_of
+from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
+from tokentax.engine.steps import START, USER, History, essential_args
 from tokentax.export.holes import Hole, Text, holds_only_data, open_action
 from tokentax.export.hooks.events import hides_exit_code, runs_in_background
-from tokentax.rules.matcher import Match
-from tokentax.rules.model import Const, Do, Fields, Items, Link, Ref, Rule, Source, Template, refs_in
-from tokentax.steps.history import START, History
-from tokentax.steps.shell import bare_name, command_of
-from tokentax.steps.step import USER, essential_args
 from tokentax.table.records import HARMLESS
-
-_OUTCOME_GUARDS = ("succeeded", "failed", "exit_code")
-_OUTPUT_GUARDS = ("exit_code", "http_status", "empty", "field", "line")
 
 Obstacle = Callable[[Link, Sequence[Link]], str | None]
 """Why a harness's hooks cannot run a link, given the links before it that they can."""
@@ -66,17 +62,17 @@ def looks_back(rule: Rule) -> bool:
     return any(
         link.once
         or START in link.after
-        or any(guard.kind == "previous" for guard in link.guards)
-        or any(ref.step is not None or ref.origin == "user" for ref in _refs(link))
+        or any("history" in guard.reads for guard in link.guards)
+        or any(ref.step is not None or ref.origin == "user" for ref in link.refs())
         for link in rule.links
     )
 
 
 def _asks_outcome(link: Link) -> bool:
-    return any(guard.kind in _OUTCOME_GUARDS for guard in link.guards)
+    return any("outcome" in guard.reads for guard in link.guards)
 
 
-def _action_obstacle(action: Do) -> str | None:
+def _action_obstacle(action: RuleAction) -> str | None:
     args = _open(action.args)
     stand_in = open_action(action.tool, args)
     if command_of(action.tool, stand_in.args) is None:
@@ -114,15 +110,9 @@ def _hole(ref: Ref, checked: bool) -> Hole:
     return Hole.ANYTHING if not checked else Hole.NUMBER if ref.integer else Hole.WORD
 
 
-def _refs(link: Link) -> Iterator[Ref]:
-    for action in link.actions:
-        yield from refs_in(action.args)
-        yield from filter(None, [action.each])
-
-
 def _results_read(link: Link) -> Iterator[str]:
-    if any(guard.kind in _OUTPUT_GUARDS for guard in link.guards):
+    if any("output" in guard.reads for guard in link.guards):
         yield from link.after
-    for ref in _refs(link):
+    for ref in link.refs():
         if ref.origin == "result":
             yield from link.after if ref.step is None else [ref.step]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tokentax.steps.shell import _HEREDOC, _TOKEN, command_name
-from tokentax.steps.step import USER, Step
+from tokentax.engine.shell import _HEREDOC, _TOKEN, command_name
+from tokentax.engine.steps import USER, Step
 
 _FAILURE = re.compile(r"(?:Error: )?Exit code (\d+)\b")
 _PIPEFAIL = re.compile(r"\bset +(?:-\w+ +)*-\w*o +pipefail\b")

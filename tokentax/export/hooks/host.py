@@ -9,14 +9,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tokentax.engine.attach import Attached
+from tokentax.engine.rules import SWITCH
+from tokentax.engine.shell import command_of
+from tokentax.engine.steps import Step, Turn
 from tokentax.export.hooks.commands import TIME_LIMIT_S, fitted, has_room, run_command
 from tokentax.export.hooks.events import Seen, hides_exit_code
 from tokentax.export.hooks.journal import Journal
 from tokentax.export.standalone import RuleFunction, ToolCall, due_calls
-from tokentax.steps.attach import Attached
-from tokentax.steps.history import SWITCH
-from tokentax.steps.shell import command_of
-from tokentax.steps.step import Step, Turn
 
 _EVENTS = ("PostToolUse", "PostToolUseFailure", "UserPromptSubmit")
 

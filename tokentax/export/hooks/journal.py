@@ -11,9 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tokentax.steps.history import WINDOW
-from tokentax.steps.output import clip
-from tokentax.steps.step import Step, Turn
+from tokentax.engine.output import clip
+from tokentax.engine.steps import WINDOW, Step, Turn
 
 _KEEP_S = 7 * 24 * 3600
 

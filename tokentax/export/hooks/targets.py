@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
+from tokentax.engine.rules import SWITCH, Rule
+from tokentax.engine.steps import START, USER
 from tokentax.export.carry import standalone_module
 from tokentax.export.functions import rule_functions
 from tokentax.export.hooks import commands, events, host, journal
@@ -22,10 +22,7 @@ from tokentax.export.hooks.eligibility import (
     runnable_links,
 )
 from tokentax.export.target import Export, Shortened, Target, Unsupported
-from tokentax.rules.model import Rule
 from tokentax.rules.store import RuleFile
-from tokentax.steps.history import START, SWITCH
-from tokentax.steps.step import USER
 
 SCRIPT = "tokentax_hook.py"
 
@@ -52,7 +49,7 @@ def _export(harness: _Harness, file: RuleFile, folder: Path) -> Export:
     for stored in file.enabled:
         links, reason = runnable_links(stored.rule, harness.obstacle)
         if links:
-            rules.append(replace(stored.rule, links=links))
+            rules.append(stored.rule._replace(links=links))
         if links and reason:
             shortened.append(Shortened(rules[-1], reason))
         elif reason:

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from tokentax.engine.values import MAX_ITEMS
 from tokentax.export.program.expressions import Expressions
 from tokentax.export.program.language import LISTS, MAX_STEPS, Rejected, called, not_allowed, small_count
-from tokentax.steps.values import MAX_ITEMS
 
 _BUILDERS = (ast.JoinedStr, ast.List, ast.Tuple, ast.Dict)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tokentax.steps.values import (
+from tokentax.engine.values import (
     NoValue,
     as_integer,
     as_shell_word,

@@ -8,14 +8,14 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
+from tokentax.engine.attach import Attached, attach
+from tokentax.engine.output import http_status_in
+from tokentax.engine.rules import MAX_RULE_TURNS
+from tokentax.engine.shell import bare_name
+from tokentax.engine.steps import USER, Request, Step, Turn, is_due, latest, previous_name, triggers, user_messages
+from tokentax.engine.values import NoValue, pick, present
 from tokentax.export.program.helpers import MISSING, items_at, matches_at, or_missing, value_helpers
 from tokentax.export.standalone import Result, RunTool, _as_result
-from tokentax.steps.attach import Attached, attach
-from tokentax.steps.history import MAX_RULE_TURNS, Request, is_due, latest, previous_name, triggers, user_messages
-from tokentax.steps.output import http_status_in
-from tokentax.steps.shell import bare_name
-from tokentax.steps.step import USER, Step, Turn
-from tokentax.steps.values import NoValue, pick, present
 
 MAX_CALLS = 200
 """How many calls programs may make before the model is asked."""

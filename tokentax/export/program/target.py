@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tokentax.effects import Overrides
+from tokentax.engine.rules import Rule
 from tokentax.export.carry import standalone_module
+from tokentax.export.expressions import Inexpressible, free_name
 from tokentax.export.layout import call, lines, literal
 from tokentax.export.program import helpers, runner
 from tokentax.export.program.checker import check_source
 from tokentax.export.program.language import RESERVED
-from tokentax.export.program.phrasing import Inexpressible, free_name
 from tokentax.export.program.writer import VARIABLES, Writer
 from tokentax.export.target import Export, Target, Unsupported
-from tokentax.rules.model import Rule
 from tokentax.rules.store import RuleFile
 
 PROGRAMS, RUNNER = "programs.py", "run_programs.py"
@@ -59,7 +59,7 @@ def programs_source(rules: Sequence[Rule]) -> str:
     taken = {*RESERVED, *VARIABLES}
 
     def claim(wanted: str, fallback: str) -> str:
-        taken.add(name := free_name(wanted, taken, fallback))
+        taken.add(name := free_name(wanted, fallback, taken))
         return name
 
     used = sorted({action.tool for rule in rules for link in rule.links for action in link.actions})

@@ -1,15 +1,14 @@
 """Write one rule as a function in the restricted language."""
 
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping
 
-from tokentax.export.layout import INDENT, Chain, Code, call, docstring, lines, literal
-from tokentax.export.program.phrasing import Arguments, Inexpressible, condition, free_name, loop_items
+from tokentax.engine.rules import MAX_RULE_TURNS, Link, Rule, RuleAction
+from tokentax.engine.shell import bare_name
+from tokentax.export.expressions import Inexpressible, ProgramDialect, all_of, free_name, is_one_of
+from tokentax.export.layout import INDENT, Code, call, docstring, lines
 from tokentax.masking import printable
-from tokentax.rules.describe import describe
-from tokentax.rules.model import Do, Link, Rule, is_repeat
-from tokentax.steps.history import MAX_RULE_TURNS
-from tokentax.steps.shell import bare_name
+from tokentax.rules.describe import describe, is_repeat
 
 VARIABLES = frozenset({"trigger", "step", "item"})
 _MAX_LINES = 300
@@ -37,7 +36,7 @@ class Writer:
                 raise Inexpressible("its branches are too many to read as one function")
         return written
 
-    def _followers(self, action: Do) -> list[Link]:
+    def _followers(self, action: RuleAction) -> list[Link]:
         return [link for link in self._rule.links if {action.name, bare_name(action.name)} & {*link.after}]
 
     def _returns_to(self, start: Link) -> bool:
@@ -55,7 +54,7 @@ class Writer:
         later: list[Iterator[str]] = []
         for action in link.actions:
             followers = self._followers(action)
-            result = free_name(_result_name(action), taken, "result") if followers else ""
+            result = free_name(_result_name(action), "result", taken) if followers else ""
             taken = taken | {result}
             inner = yield from self._action(action, link, step, result, depth + 1, taken)
             nested = [self._branch(follower, result, inner, taken) for follower in followers]
@@ -87,46 +86,41 @@ class Writer:
         yield f"{INDENT * 3}break"
 
     def _action(
-        self, action: Do, link: Link, step: str, result: str, depth: int, taken: set[str]
+        self, action: RuleAction, link: Link, step: str, result: str, depth: int, taken: set[str]
     ) -> Generator[str, None, int]:
         """One call with the blocks around it. Returns the depth at which it stands."""
+        dialect = ProgramDialect(step, "item" if action.each else "None", taken)
         if action.each:
-            yield from lines(loop_items(action.each, step), depth, "for item in ", ":")
+            yield from lines(dialect.loop_items(action.each), depth, "for item in ", ":")
             depth += 1
-        item = "item" if action.each else "None"
-        if wanted := [condition(guard, step, item) for guard in link.guards if guard.kind == "item"]:
-            yield from lines(_all_of(wanted), depth, "if ", ":")
+        if link.item_guards():
+            yield from lines(all_of(dialect.conditions(link.item_guards())), depth, "if ", ":")
             depth += 1
-        arguments = Arguments(action.args, step, taken)
-        for name, value in arguments.assignments.items():
+        arguments = dialect.keywords(action.args)
+        for name, value in dialect.assignments.items():
             yield from lines(value, depth, f"{name} = ")
         tool = self._tools[action.tool]
         if link.once:
-            made = call(f"{tool}.once", *arguments.code)
+            made = call(f"{tool}.once", *arguments)
         elif link.limit > 1:
-            made = call(f"{tool}.at_most", str(min(link.limit, MAX_RULE_TURNS)), *arguments.code)
+            made = call(f"{tool}.at_most", str(min(link.limit, MAX_RULE_TURNS)), *arguments)
         else:
-            made = call(tool, *arguments.code)
+            made = call(tool, *arguments)
         yield from lines(made, depth, f"{result} = " if result else "")
         return depth
 
 
 def _test(link: Link, step: str, by_name: bool) -> Code:
-    guards = [guard for guard in link.guards if guard.kind != "item"]
-    tests = [condition(guard, step) for guard in guards]
+    guards = link.trigger_guards()
+    tests = ProgramDialect(step).conditions(guards)
     if by_name:
-        one = len(link.after) == 1
-        tests.insert(0, Chain("==" if one else "in", [f"{step}.name", literal(link.after[0] if one else link.after)]))
-    elif not any(guard.kind in ("succeeded", "failed") for guard in guards):
+        tests.insert(0, is_one_of(f"{step}.name", link.after))
+    elif all(guard.outcome is None for guard in guards):
         tests.insert(0, f"{step}.made")
-    return _all_of(tests)
+    return all_of(tests)
 
 
-def _all_of(tests: Sequence[Code]) -> Code:
-    return Chain("and", tests) if len(tests) > 1 else tests[0]
-
-
-def _result_name(action: Do) -> str:
+def _result_name(action: RuleAction) -> str:
     """`order` for `get_order`, `test` for `make test`, and `read_result` for `Read`."""
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", action.name.rpartition("__")[2]).lower())
     return "_".join(words[1:4] or [*words, "result"])

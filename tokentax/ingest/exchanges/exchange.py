@@ -6,6 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from tokentax.engine.output import clip
+from tokentax.engine.steps import is_rule_turn
 from tokentax.ingest.build import new_action
 from tokentax.ingest.dialogue import Heard
 from tokentax.ingest.drafts import Action, Call
@@ -18,8 +20,6 @@ from tokentax.providers.fields import name_in
 from tokentax.providers.messages import Message, merge_reply, spoken_text
 from tokentax.providers.parse import billing_fields, has_counts, messages_in, system_in, tool_definitions, tools_in
 from tokentax.providers.responses import stored_history
-from tokentax.steps.output import clip
-from tokentax.steps.step import is_rule_turn
 from tokentax.table.records import Diagnostic, ToolDefinition
 
 MAX_ANCHORS = 3

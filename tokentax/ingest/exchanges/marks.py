@@ -11,10 +11,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from tokentax.engine.output import text_of
+from tokentax.engine.steps import RULE_ID_PREFIX
 from tokentax.providers.messages import Message, ToolCall
 from tokentax.providers.parse import parse_message
-from tokentax.steps.output import text_of
-from tokentax.steps.step import RULE_ID_PREFIX
 
 WINDOW = 6
 """How many messages before a reply its mark covers. The rest of a history is never read."""

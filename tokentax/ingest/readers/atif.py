@@ -3,6 +3,8 @@
 from pathlib import PurePath
 from typing import NamedTuple
 
+from tokentax.engine.output import text_of
+from tokentax.engine.steps import is_rule_turn
 from tokentax.ingest.build import new_action, set_result, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue
 from tokentax.ingest.drafts import Action, Call, Run
@@ -15,8 +17,6 @@ from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.ingest.spread import share_total
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import tool_definitions
-from tokentax.steps.output import text_of
-from tokentax.steps.step import is_rule_turn
 from tokentax.table.records import Diagnostic, Usage
 
 _MAX_CALLS_IN_STEP = 1000

@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from tokentax.engine.output import text_of
 from tokentax.ingest.build import add_blocks, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
 from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import count
 from tokentax.providers.parse import tool_definitions
-from tokentax.steps.output import text_of
 from tokentax.table.records import Diagnostic, Usage
 
 _EVENT_FAMILIES = ("agent/", "assistant/", "compaction/", "request/", "session/", "system/", "tool/", "user/")

@@ -4,13 +4,13 @@ import re
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from tokentax.engine.output import text_of
 from tokentax.ingest.build import new_action, set_result, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
 from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import count
-from tokentax.steps.output import text_of
 from tokentax.table.records import Usage
 
 _INJECTED = ("<session_context>", "<system_note>", "<hook_context>", "System: Please continue", "I ran the following")

@@ -3,12 +3,12 @@
 from pathlib import PurePath
 from typing import Any
 
+from tokentax.engine.output import text_of
 from tokentax.ingest.build import add_blocks, set_system, timestamp
 from tokentax.ingest.dialogue import Dialogue, unique_id
 from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import count, number
-from tokentax.steps.output import text_of
 from tokentax.table.records import Usage
 
 _SUMMARIES = ("compaction", "branch_summary")

@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from pathlib import PurePath
 from typing import Any
 
+from tokentax.engine.output import text_of
 from tokentax.ingest.build import new_action, set_system
 from tokentax.ingest.dialogue import Dialogue
 from tokentax.ingest.drafts import Action, Call, Run
@@ -14,7 +15,6 @@ from tokentax.ingest.spread import share_total
 from tokentax.providers.fields import count, number
 from tokentax.providers.messages import ToolCall
 from tokentax.providers.parse import parse_message
-from tokentax.steps.output import text_of
 from tokentax.table.records import Usage
 
 _EDITOR_COMMAND = re.compile(r"(\w+) *(?:(\d+):(\d+))?(.*?)\nend_of_\1\b\s*(.*)", re.DOTALL)

@@ -1,8 +1,8 @@
 """Give usage to calls that logged none."""
 
+from tokentax.engine.output import text_of
 from tokentax.ingest.build import estimate_usage
 from tokentax.ingest.drafts import Run
-from tokentax.steps.output import text_of
 from tokentax.tokens import CHARS_PER_TOKEN, count_tokens
 
 

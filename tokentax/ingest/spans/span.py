@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from tokentax.engine.output import clip, text_of
+from tokentax.engine.steps import is_rule_turn
 from tokentax.ingest.build import MEDIA_CHARS, add_user_text, new_action, new_result, set_result
 from tokentax.ingest.drafts import Action, Call
 from tokentax.ingest.spans.payloads import Request, tool_arguments, tool_result
 from tokentax.providers.messages import Message
-from tokentax.steps.output import clip, text_of
-from tokentax.steps.step import is_rule_turn
 from tokentax.table.records import ToolDefinition
 
 Kind = Literal["model", "tool", "agent", "content", "other"]

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tokentax.engine.rules import Rule
 from tokentax.masking import printable
 from tokentax.mine.findings import Finding
 from tokentax.report.explanation import Argument, explain
 from tokentax.report.html.context import Context, Link
 from tokentax.report.model import Place, RuleRow
-from tokentax.rules.model import Rule
 from tokentax.table.records import Run
 
 RuleCode = Callable[[Rule], str]

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from msgspec import Struct, field
 
+from tokentax.engine.output import clip
 from tokentax.ingest.build import new_action, set_result
 from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.reader import Record
@@ -15,7 +16,6 @@ from tokentax.ingest.spread import spread
 from tokentax.providers import chat
 from tokentax.providers.chat import logs_cache
 from tokentax.providers.fields import number
-from tokentax.steps.output import clip
 from tokentax.table.records import Usage
 from tokentax.tokens import CHARS_PER_TOKEN
 

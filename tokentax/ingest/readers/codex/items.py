@@ -2,10 +2,10 @@
 
 import re
 
+from tokentax.engine.output import text_of
 from tokentax.ingest.build import new_action, set_result
 from tokentax.ingest.drafts import Action
 from tokentax.ingest.reader import Record
-from tokentax.steps.output import text_of
 
 TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 REPLY_ITEMS = ("message", "reasoning", "web_search_call", *TOOL_CALLS)

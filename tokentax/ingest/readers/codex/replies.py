@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from tokentax.engine.output import clip
 from tokentax.ingest.build import add_user_text
 from tokentax.ingest.drafts import Action, Call
 from tokentax.ingest.hooked import HookOutput
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex import items
-from tokentax.steps.output import clip
 from tokentax.table.records import Usage
 from tokentax.tokens import CHARS_PER_TOKEN, count_tokens
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from tokentax.engine.output import text_of
 from tokentax.ingest.labels import with_metadata
 from tokentax.ingest.reader import Record
 from tokentax.providers.fields import first_of, name_in
 from tokentax.providers.parse import tool_definitions
-from tokentax.steps.output import text_of
 from tokentax.table.records import ToolDefinition
 
 _LIST_NAMES = ("messages", "traj", "trajectory", "history", "conversation", "transcript")

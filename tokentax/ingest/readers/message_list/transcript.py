@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tokentax.engine.output import clip
 from tokentax.ingest.build import set_system
 from tokentax.ingest.dialogue import Dialogue, Heard
 from tokentax.ingest.drafts import Call, Run
@@ -16,7 +17,6 @@ from tokentax.providers.chat import logs_cache
 from tokentax.providers.fields import first_of, name_in
 from tokentax.providers.messages import Message, merge_reply
 from tokentax.providers.parse import billing_fields, has_counts, is_response, parse_message, parse_usage
-from tokentax.steps.output import clip
 from tokentax.table.records import Diagnostic, Usage
 
 _RESPONSE_IDS = ("msg_", "chatcmpl-", "resp_", "gen-")

@@ -6,13 +6,13 @@ from pathlib import PurePath
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
+from tokentax.engine.output import clip
 from tokentax.ingest.build import copy_result
 from tokentax.ingest.dialogue import Dialogue, unique_id
 from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.labels import Labels, apply_labels
 from tokentax.ingest.readers.openhands.events import Event
 from tokentax.ingest.spans.counts import inclusive
-from tokentax.steps.output import clip
 from tokentax.table.records import Usage
 
 

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from tokentax.engine.output import clip, text_of
 from tokentax.ingest.build import new_action, new_result, timestamp
 from tokentax.ingest.drafts import Action, Call
 from tokentax.ingest.reader import Record
@@ -12,7 +13,6 @@ from tokentax.ingest.spans.counts import inclusive
 from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import has_counts, parse_message, tool_definitions
-from tokentax.steps.output import clip, text_of
 from tokentax.table.records import ToolDefinition, Usage
 
 _RESULTS = ("ObservationEvent", "AgentErrorEvent", "UserRejectObservation")

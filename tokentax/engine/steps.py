@@ -1,16 +1,21 @@
-"""Steps and turns: the history that rules are matched against."""
+"""Steps and turns, which make up the history that rules are matched against, and the questions asked of it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
-from tokentax.steps.output import clip, exit_code_in, is_empty, json_in, reports_failure, stable_lines, text_of
-from tokentax.steps.shell import command_name, command_of
+from tokentax.engine.output import clip, exit_code_in, is_empty, json_in, reports_failure, stable_lines, text_of
+from tokentax.engine.shell import bare_name, command_name, command_of
+from tokentax.engine.values import NoValue
 
 USER = "@user"
 """The tool name of a step that is a message from the user."""
-
+START = "@start"
+"""The trigger name of a run's opening message, which also answers to USER."""
+WINDOW = 256
+"""How many turns back a rule can see."""
 RULE_ID_PREFIX = "tokentax_"
 """Tool-call ids made by a rule are `tokentax_<rule id>_<anything>`. Rule ids hold no underscore."""
 
@@ -113,3 +118,100 @@ class Turn(NamedTuple):
 
     steps: Sequence[Step]
     by_rule: bool = False
+
+
+History = Sequence[Turn]
+"""Turns, oldest first. The runtime converts them lazily, so read from the end, and use the length only to tell one
+turn from more."""
+
+
+class Request:
+    """A tool call that a rule wants made."""
+
+    __slots__ = ("args", "key", "tool")
+
+    def __init__(self, tool: str, args: Mapping[str, Any]) -> None:
+        self.tool = tool
+        self.args = args
+        self.key = request_key(tool, args)
+
+
+class MatchContext(NamedTuple):
+    """All that a guard or an argument may look at."""
+
+    history: History
+    trigger: Step
+    item: Any = None
+    """The current item, in an action that has `each`."""
+
+
+def recent(history: History) -> Iterator[Turn]:
+    """Return the turns that a rule can see, newest first."""
+    return islice(reversed(history), WINDOW)
+
+
+def rule_turns(history: History) -> list[Turn]:
+    """Return the turns that rules have made since the model or the user last made one."""
+    turns = []
+    for turn in recent(history):
+        if not turn.by_rule:
+            break
+        turns.append(turn)
+    return turns
+
+
+def triggers(history: History) -> list[tuple[str, Step]]:
+    """Return the last turn's steps, each under every trigger name that it has. If any failed, only those count."""
+    if not history:
+        return []
+    answered = [step for step in history[-1].steps if step.answered]
+    steps = [step for step in answered if step.failed] or answered
+    named = [(step.name, step) for step in steps]
+    for step in steps:
+        bare = bare_name(step.name)
+        if bare:
+            named.append((bare, step))
+    if len(history) == 1 and answered and answered[0].tool == USER:
+        named.insert(0, (START, answered[0]))
+    return named
+
+
+def previous_name(history: History) -> str:
+    """Return the name of the last action before the last turn, or "" if there has been none."""
+    for turn in islice(recent(history), 1, None):
+        if turn.steps and turn.steps[-1].tool != USER:
+            return turn.steps[-1].name
+    return ""
+
+
+def latest(history: History, name: str) -> Step:
+    """Return the newest step of this name, or raise NoValue."""
+    for turn in recent(history):
+        for step in reversed(turn.steps):
+            if step.name == name:
+                return step
+    raise NoValue(f"no earlier {name}")
+
+
+def user_messages(history: History) -> list[str]:
+    """Return what the user has said, newest first."""
+    messages = []
+    for turn in recent(history):
+        for step in turn.steps:
+            if step.tool == USER:
+                messages.append(step.text)
+    return messages
+
+
+def is_due(history: History, request: Request, once: bool, limit: int) -> bool:
+    """Return False if a `once` request was made before, or if rules have now made it `limit` times in a row."""
+    turns: Iterable[Turn]
+    if once:
+        turns, left = recent(history), 1
+    else:
+        turns, left = rule_turns(history), limit
+    for turn in turns:
+        for step in turn.steps:
+            if step.tool == request.tool and step.key == request.key:
+                left -= 1
+    return left > 0

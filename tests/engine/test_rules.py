@@ -1,15 +1,16 @@
 import pytest
 
-from tokentax.rules.matcher import Matcher
-from tokentax.rules.model import Const, Do, Fields, Guard, Link, Ref, Rule, Template
-from tokentax.steps.step import USER, Step, Turn
+from tokentax.engine.guards import FieldIs, Not, Succeeded
+from tokentax.engine.rules import Link, Matcher, Rule, RuleAction
+from tokentax.engine.sources import Const, Fields, Ref, Template
+from tokentax.engine.steps import USER, Step, Turn
 
 OPENING = Turn([Step(USER, {}, "Hello")])
-SUCCEEDED = (Guard("succeeded"),)
+SUCCEEDED = (Succeeded(),)
 
 
 def matcher(source, each=None, guards=SUCCEEDED, max_turns=25, **link):
-    action = Do("get", "get", Fields((("x", source),)), each)
+    action = RuleAction("get", "get", Fields((("x", source),)), each)
     return Matcher([Rule("r", (Link(("find",), guards, (action,), **link),))], max_turns)
 
 
@@ -66,7 +67,7 @@ def test_turns_in_a_row_are_bounded():
 
 
 def test_a_negated_field_must_still_be_there():
-    rules = matcher(Const(1), guards=(Guard("field", "done", ("state",), negate=True),))
+    rules = matcher(Const(1), guards=(Not(FieldIs("done", ("state",))),))
     assert [values(rules, found(output)) for output in ({"state": "busy"}, {"state": "done"}, {"x": 1})] == [
         [1],
         [],

@@ -56,11 +56,19 @@ def command_name(command: str) -> str:
     return " && ".join(names[:3])
 
 
+def quoted_name(name: str) -> str:
+    """Return a step's name as it stands in a sentence: between backticks, and without a command's `$ `."""
+    return f"`{name.removeprefix('$ ')}`"
+
+
 def bare_name(name: str) -> str | None:
     """`$ tool` for `$ tool word`, if the program is not one we know: the word may be an operand."""
-    words = name.split(" ")
-    unknown = len(words) == 3 and words[0] == "$" and words[1] not in _ONE_SUBCOMMAND | _TWO_SUBCOMMANDS
-    return f"$ {words[1]}" if unknown and _SUBCOMMAND.fullmatch(words[2]) else None
+    if not name.startswith("$ ") or name.count(" ") != 2:
+        return None
+    _, program, word = name.split(" ")
+    if program in _ONE_SUBCOMMAND or program in _TWO_SUBCOMMANDS or not _SUBCOMMAND.fullmatch(word):
+        return None
+    return f"$ {program}"
 
 
 def _program_name(words: list[str]) -> str:

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokentax.steps.output import MAX_TEXT_CHARS, clip, json_in
-from tokentax.steps.step import Step
+from tokentax.engine.output import MAX_TEXT_CHARS, clip, json_in
+from tokentax.engine.steps import Step
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,13 @@
 """Take values out of steps. Whatever is missing or unexpected raises NoValue, which hands the turn to the model."""
 
+import json
 import re
 from typing import Any
 
-from tokentax.steps.output import CUT_MARK, clip, json_in
+from tokentax.engine.output import CUT_MARK, clip, json_in
+
+Scalar = str | int | float | bool | None
+JsonPath = tuple[str | int, ...]
 
 EACH = "*"
 """In a path: every item of a list, or every value of an object."""
@@ -17,6 +21,19 @@ _SHELL_WORD = re.compile(r"[\w@%+=:,./][\w@%+=:,./-]*", re.ASCII)
 
 class NoValue(Exception):
     """The history does not hold what a rule needs."""
+
+
+def path_code(root: str, path: JsonPath) -> str:
+    """Return a path as it stands in a sentence, such as `result.orders[*].id`."""
+    text = root
+    for key in path:
+        if key in (EACH, KEYS):
+            text += "[*]"
+        elif isinstance(key, str) and re.fullmatch(r"[\w-]+", key):
+            text += f".{key}"
+        else:
+            text += f"[{json.dumps(key)}]"
+    return text
 
 
 def dig(value: Any, *path: str | int) -> Any:
@@ -93,7 +110,7 @@ def as_shell_word(value: Any) -> str:
     return str(value)
 
 
-def holds(value: Any, path: tuple[str | int, ...], expected: Any, negate: bool = False) -> bool:
+def holds(value: Any, path: JsonPath, expected: Any, negate: bool = False) -> bool:
     """Whether a field is there and equals (or, negated, differs from) what is expected."""
     try:
         found = dig(value, *path)
@@ -102,7 +119,7 @@ def holds(value: Any, path: tuple[str | int, ...], expected: Any, negate: bool =
     return bool(found == expected) != negate
 
 
-def is_blank(value: Any, path: tuple[str | int, ...], negate: bool = False) -> bool:
+def is_blank(value: Any, path: JsonPath, negate: bool = False) -> bool:
     """Whether a field is there and is (or, negated, is not) null, empty text, an empty list or an empty object."""
     try:
         found = dig(value, *path)

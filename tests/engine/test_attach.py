@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.rules.strategies import texts
-from tokentax.steps.attach import Attached, attach, detach
+from tokentax.engine.attach import Attached, attach, detach
 
 TEST = Attached("make-test-1", "bash", {"command": "make test"}, "2 failed", True, 2)
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokentax.steps.shell import command_name, command_of
-from tokentax.steps.step import request_key, step_name
+from tokentax.engine.shell import command_name, command_of
+from tokentax.engine.steps import request_key, step_name
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,95 @@
+import pickle
+from random import Random
+
+import pytest
+
+from tests.export.rule_parts import after, do, result, rule, shell
+from tests.rules.strategies import random_history
+from tokentax.engine.guards import (
+    GUARDS,
+    ArgIs,
+    Empty,
+    ExitCode,
+    Failed,
+    FieldIs,
+    HttpStatus,
+    ItemIs,
+    LineStarts,
+    Not,
+    Previous,
+    Succeeded,
+)
+from tokentax.engine.sources import Fields, Items, Ref
+from tokentax.engine.steps import MatchContext, Step
+from tokentax.rules.describe import describe
+
+EXAMPLES = [
+    Succeeded(),
+    Failed(),
+    ExitCode(2),
+    HttpStatus(200),
+    LineStarts("a"),
+    Previous("get"),
+    Previous(""),
+    Empty(),
+    Empty(path=("a",)),
+    FieldIs("a", ("a",)),
+    ArgIs("a", ("a",)),
+    ItemIs("a", ("a",)),
+]
+
+
+def test_every_kind_has_an_example():
+    assert {type(guard) for guard in EXAMPLES} == set(GUARDS)
+
+
+@pytest.mark.parametrize("trigger", ["$ make build", "get", "@user", "@start"])
+@pytest.mark.parametrize("guard", EXAMPLES, ids=repr)
+def test_negating_a_guard_changes_the_sentence(guard, trigger):
+    action = do("get", result("*"), id=Ref("item"))
+    stated = describe(rule(after(trigger, guard, action)))
+    assert describe(rule(after(trigger, Not(guard), action))) != stated
+    assert describe(rule(after(trigger, Not(Not(guard)), action))) == stated
+    assert Not(guard).phrases()[0] != guard.phrases()[0]
+
+
+@pytest.mark.parametrize(
+    ("guards", "signal"),
+    [
+        ([Succeeded()], "After `make build` exits 0"),
+        ([Not(Succeeded())], "After `make build` fails"),
+        ([Not(Failed())], "After `make build` exits 0"),
+        ([Not(Previous("login"))], "After `make build`, if the step before was not `login`"),
+        ([Not(Previous(""))], "After `make build`, if another tool has already run"),
+        ([Failed(), Not(ExitCode(2))], "After `make build` fails and the exit code is not 2"),
+        ([Succeeded(), Failed()], "After `make build`, if it succeeded and it failed"),
+    ],
+)
+def test_sentences_are_true(guards, signal):
+    assert describe(rule(after("$ make build", *guards, shell("make test")))) == f"{signal}, run `make test`."
+
+
+@pytest.mark.parametrize("guard", EXAMPLES, ids=repr)
+def test_a_guard_and_its_negation_each_hold_somewhere_and_never_together(guard):
+    rng = Random(0)
+    seen = set()
+    for _ in range(300):
+        history = random_history(rng)
+        context = MatchContext(history, history[-1].steps[0], {"a": rng.choice("ab")})
+        seen.add((guard.holds(context), Not(guard).holds(context)))
+    assert seen - {(False, False)} == {(True, False), (False, True)}
+
+
+@pytest.mark.parametrize("guard", [guard for guard in EXAMPLES if guard.path], ids=repr)
+def test_on_a_missing_field_neither_a_guard_nor_its_negation_holds(guard):
+    context = MatchContext([], Step("get", {}, '{"other": 1}'), {})
+    assert not guard.holds(context)
+    assert not Not(guard).holds(context)
+
+
+def test_parts_of_different_kinds_differ_and_survive_pickling():
+    parts = [*EXAMPLES, *map(Not, EXAMPLES), Fields(()), Items(())]
+    assert len(set(parts)) == len(parts)
+    copies = pickle.loads(pickle.dumps(parts))
+    assert copies == parts
+    assert list(map(repr, copies)) == list(map(repr, parts))

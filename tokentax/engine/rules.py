@@ -1,0 +1,150 @@
+"""Rules as immutable data, and the matcher, which returns the calls that they make next."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+from tokentax.engine.guards import Guard
+from tokentax.engine.sources import Fields, Ref
+from tokentax.engine.steps import History, MatchContext, Request, Step, is_due, rule_turns, triggers
+from tokentax.engine.values import NoValue
+
+MAX_RULE_TURNS = 25
+"""How many turns rules may take in a row before the model is asked."""
+SWITCH = "TOKENTAX_RULES"
+"""The environment variable that holds deployed rules back."""
+
+Kind = Literal["fixed", "likely", "prefetch"]
+Effect = Literal["read", "safe", "unknown", "write"]
+
+
+class RuleAction(NamedTuple):
+    """A tool call with a source for every argument, made once or for each item of `each`."""
+
+    tool: str
+    name: str
+    """The trigger name of the calls that it makes."""
+    args: Fields
+    each: Ref | None = None
+
+    def refs(self) -> list[Ref]:
+        """Return everything that it takes from the history, `each` included."""
+        if self.each:
+            return [*self.args.refs(), self.each]
+        return self.args.refs()
+
+
+class Link(NamedTuple):
+    """After any of these steps, if all guards hold, make these calls together."""
+
+    after: tuple[str, ...]
+    guards: tuple[Guard, ...]
+    actions: tuple[RuleAction, ...]
+    prefetch: bool = False
+    """The model wanted the results at some later point, rather than next."""
+    once: bool = False
+    """Never make a request that the history already holds."""
+    limit: int = 1
+    """How often rules may make the same request before the model is asked. Above 1 for polling and retrying."""
+
+    def trigger_guards(self) -> list[Guard]:
+        """Return the guards that decide whether the link fires."""
+        return [guard for guard in self.guards if "item" not in guard.reads]
+
+    def item_guards(self) -> list[Guard]:
+        """Return the guards that decide which items of a loop get a call."""
+        return [guard for guard in self.guards if "item" in guard.reads]
+
+    def refs(self) -> list[Ref]:
+        """Return everything that its actions take from the history."""
+        found = []
+        for action in self.actions:
+            found += action.refs()
+        return found
+
+
+class Rule(NamedTuple):
+    """A chain of links. Each link fires on its own trigger, whether the model or the link before made that step."""
+
+    id: str
+    links: tuple[Link, ...]
+    kind: Kind = "likely"
+    effect: Effect = "unknown"
+
+
+class Match(NamedTuple):
+    """A call that is due, with the rule, the link and the step that caused it."""
+
+    rule: Rule
+    link: Link
+    trigger: Step
+    request: Request
+
+
+Bound = tuple[Request, Any]
+"""A request, and the item that it is for."""
+Binder = Callable[[RuleAction, MatchContext], Iterable[Bound]]
+
+
+def bind(action: RuleAction, context: MatchContext) -> Iterator[Bound]:
+    """Fill in an action's arguments, once or for each item. A call whose arguments are not all there is left out."""
+    try:
+        items = action.each.evaluate_all(context) if action.each else [None]
+    except NoValue:
+        return
+    for item in items:
+        try:
+            args = action.args.evaluate(MatchContext(context.history, context.trigger, item))
+        except NoValue:
+            continue
+        yield Request(action.tool, args), item
+
+
+def requests(link: Link, context: MatchContext, binder: Binder = bind) -> Iterator[Request]:
+    """Yield the calls that one link makes for one trigger."""
+    item_guards = []
+    for guard in link.guards:
+        if "item" in guard.reads:
+            item_guards.append(guard)
+        elif not guard.holds(context):
+            return
+    for action in link.actions:
+        for request, item in binder(action, context):
+            if item_guards and not _all_hold(item_guards, context._replace(item=item)):
+                continue
+            if is_due(context.history, request, link.once, link.limit):
+                yield request
+
+
+def _all_hold(guards: list[Guard], context: MatchContext) -> bool:
+    return all(guard.holds(context) for guard in guards)
+
+
+class Matcher:
+    """Applies a set of rules to a history.
+
+    `binder` lets a caller that replays the same steps many times remember what `bind` returned.
+    """
+
+    def __init__(self, rules: Iterable[Rule], max_turns: int = MAX_RULE_TURNS, binder: Binder = bind) -> None:
+        self._binder = binder
+        self._max_turns = max_turns
+        self._links: dict[str, list[tuple[Rule, Link]]] = {}
+        for rule in rules:
+            for link in rule.links:
+                for name in link.after:
+                    self._links.setdefault(name, []).append((rule, link))
+
+    def links_after(self, name: str) -> list[tuple[Rule, Link]]:
+        """Return the links that a step of this name can trigger."""
+        return self._links.get(name, [])
+
+    def match(self, history: History) -> list[Match]:
+        """Return the next turn's calls, each distinct request once. Empty when the turn is the model's."""
+        found: dict[str, Match] = {}
+        for name, trigger in triggers(history):
+            for rule, link in self.links_after(name):
+                for request in requests(link, MatchContext(history, trigger), self._binder):
+                    found.setdefault(request.key, Match(rule, link, trigger, request))
+        if not found or len(rule_turns(history)) >= self._max_turns:
+            return []
+        return list(found.values())
