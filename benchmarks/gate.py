@@ -15,8 +15,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from tokentax.analysis.ledger import open_ledger
 from tokentax.analysis.settings import Settings
+from tokentax.analysis.traces import load_traces
 from tokentax.compare.change import measure, pair
 from tokentax.compare.gate import increase_gate
 from tokentax.compare.side import SideRun
@@ -68,7 +68,7 @@ def _trips(base: list[SideRun], new: list[SideRun]) -> bool:
 
 def _read_tasks(paths: list[str], settings: Settings) -> list[list[SideRun]]:
     tasks: dict[str | int, list[SideRun]] = defaultdict(list)
-    for number, run in enumerate(msgspec.convert(to_data(run_rows(open_ledger(paths, settings))), list[SideRun])):
+    for number, run in enumerate(msgspec.convert(to_data(run_rows(load_traces(paths, settings))), list[SideRun])):
         tasks[number if run.task is None else run.task].append(run)
     if not any(run.cost_usd for tries in tasks.values() for run in tries):
         raise TokentaxError("no call has a price; name a model with --model")

@@ -14,7 +14,7 @@ import yaml
 from genai_prices.data import providers
 from genai_prices.types import ModelInfo, StartDateConstraint, TieredPrices, TimeOfDateConstraint
 
-from tokentax.prices.names import BEDROCK_REGIONAL, name_key, spellings
+from tokentax.prices.book import BEDROCK_REGIONAL, name_key, spellings
 from tokentax.prices.schema import VERSION
 
 Entry = dict[str, Any]

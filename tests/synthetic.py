@@ -5,9 +5,9 @@ import random
 import string
 from itertools import count
 
-from tokentax.analysis.ledger import open_ledger
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
-from tokentax.analysis.study import Study
+from tokentax.analysis.traces import load_traces
 
 PRICES = """models:
   flat: {input: 1, output: 10}
@@ -90,9 +90,9 @@ def scripts_of(act, runs=20, seed=0, **fields):
     return scripts
 
 
-def study_of(folder, scripts, **settings):
+def analyzer_of(folder, scripts, **settings):
     runs, prices = write(folder, scripts)
-    return Study(open_ledger([runs], Settings(prices=prices, **settings)))
+    return Analyzer(load_traces([runs], Settings(prices=prices, **settings)))
 
 
 def build_and_test(script, rng, number):

@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from tokentax.analysis.ledger import open_ledger
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
-from tokentax.analysis.study import Study
+from tokentax.analysis.traces import load_traces
 from tokentax.report.as_json import to_data
 from tokentax.report.build import build_report
 
@@ -21,9 +21,9 @@ PathName = str | PathLike[str]
 class Analysis:
     """The result of `analyze`. Its attributes have the fields of the JSON report's keys of the same names."""
 
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self._report = report = build_report(study)
+    def __init__(self, analyzer: Analyzer) -> None:
+        self._analyzer = analyzer
+        self._report = report = build_report(analyzer)
         self.totals = report.totals
         self.savings = report.savings
         self.rules = report.rules
@@ -40,21 +40,21 @@ class Analysis:
         """One row for each run or subagent run."""
         from tokentax.analysis.frames import runs_frame
 
-        return runs_frame(self._study)
+        return runs_frame(self._analyzer)
 
     @cached_property
     def calls(self) -> "pl.DataFrame":
         """One labelled row for each model call, as `tokentax calls` writes it."""
         from tokentax.analysis.frames import calls_frame
 
-        return calls_frame(self._study)
+        return calls_frame(self._analyzer)
 
     @cached_property
     def actions(self) -> "pl.DataFrame":
         """One row for each tool call."""
         from tokentax.analysis.frames import actions_frame
 
-        return actions_frame(self._study)
+        return actions_frame(self._analyzer)
 
 
 def analyze(
@@ -101,7 +101,7 @@ def analyze(
         strict=strict,
     )
     listed = [paths] if isinstance(paths, str | PathLike) else paths
-    return Analysis(Study(open_ledger([Path(path) for path in listed], settings)))
+    return Analysis(Analyzer(load_traces([Path(path) for path in listed], settings)))
 
 
 def _globs(globs: Iterable[str]) -> tuple[str, ...]:

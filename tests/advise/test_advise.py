@@ -5,9 +5,9 @@ import pytest
 from tests.advise.logs import act, advice_for, call, run
 from tokentax.advise import advise
 from tokentax.advise.wording import code, listed
-from tokentax.analysis.ledger import open_ledger
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
-from tokentax.analysis.study import Study
+from tokentax.analysis.traces import load_traces
 from tokentax.bundled import bundled
 from tokentax.prices import load_prices, make_bill
 
@@ -76,7 +76,7 @@ def test_names_are_short():
 
 
 def check_sound(path):
-    studies = [Study(open_ledger([path], Settings(cheap_model="gpt-5-nano"))) for _ in range(2)]
+    studies = [Analyzer(load_traces([path], Settings(cheap_model="gpt-5-nano"))) for _ in range(2)]
     assert studies[0].advice == studies[1].advice
     for advice in studies[0].advice:
         assert advice.usd < studies[0].totals.cost_usd

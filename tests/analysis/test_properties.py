@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tokentax
-from tests.synthetic import build_and_test, scripts_of, study_of, word, write
+from tests.synthetic import analyzer_of, build_and_test, scripts_of, word, write
 from tokentax.replay import savings
 
 
@@ -43,11 +43,11 @@ def test_rule_savings_and_the_remainder_add_up_to_the_headline(tmp_path_factory,
 @settings(max_examples=6)
 @given(seeds)
 def test_the_headline_is_the_replay_of_all_edits_together(tmp_path_factory, seed):
-    study = study_of(tmp_path_factory.mktemp("whole"), scripts_of(noisy_agent, 14, seed))
-    whole = [savings(each.played.run, each.edits, study.ledger.bill) for each in study.outcomes.values()]
-    assert sum(each.usd for each in whole) == pytest.approx(study.savings.usd)
-    labelled = sum(label.counted for run in study.ledger.runs for label in study.labels(run))
-    assert labelled == sum(each.calls for each in whole) == study.savings.calls
+    analyzer = analyzer_of(tmp_path_factory.mktemp("whole"), scripts_of(noisy_agent, 14, seed))
+    whole = [savings(each.played.run, each.edits, analyzer.traces.bill) for each in analyzer.outcomes.values()]
+    assert sum(each.usd for each in whole) == pytest.approx(analyzer.savings.usd)
+    labelled = sum(label.counted for run in analyzer.traces.runs for label in analyzer.labels(run))
+    assert labelled == sum(each.calls for each in whole) == analyzer.savings.calls
 
 
 @settings(max_examples=6)

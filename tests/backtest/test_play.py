@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.synthetic import Script, study_of
+from tests.synthetic import Script, analyzer_of
 from tokentax.backtest.charges import Charges, Typical
 from tokentax.backtest.play import play
 from tokentax.backtest.score import Score, score_run
@@ -22,9 +22,9 @@ PUPS = fetch_each("list_pups", "get_pup")
 @pytest.fixture
 def backtest(tmp_path):
     def run(script, *rules):
-        ledger = study_of(tmp_path, [script]).ledger
-        timeline, matcher = Timeline(ledger.runs[0]), Matcher(rules or [PUPS])
-        return score_run(play(timeline, matcher), "task", Charges(matcher, Typical([timeline])), ledger.bill)
+        traces = analyzer_of(tmp_path, [script]).traces
+        timeline, matcher = Timeline(traces.runs[0]), Matcher(rules or [PUPS])
+        return score_run(play(timeline, matcher), "task", Charges(matcher, Typical([timeline])), traces.bill)
 
     return run
 

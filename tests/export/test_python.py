@@ -9,10 +9,10 @@ from hypothesis import given, settings
 
 from tests.rules.strategies import AWKWARD, random_history, rules
 from tests.rules.test_store import FROZEN, PLAIN
-from tests.synthetic import scripts_of, study_of
-from tokentax.analysis.ledger import open_ledger
+from tests.synthetic import analyzer_of, scripts_of
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
-from tokentax.analysis.study import Study
+from tokentax.analysis.traces import load_traces
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.attach import Attached, detach
 from tokentax.engine.guards import LineStarts
@@ -72,9 +72,9 @@ def test_it_fires_where_the_matcher_does_on_generated_runs():
 
 @pytest.mark.parametrize("folder", ["retail-gemini", "tau2-retail", "tau2-airline", "mini-swe-v2"])
 def test_it_fires_where_the_matcher_does_over_the_corpus(corpus, folder):
-    study = Study(open_ledger([corpus / folder], Settings()))
-    found = [stored.rule for stored in collect_rules(study, "python").rules]
-    histories = (history for run in study.ledger.runs for _, history in Timeline(run).moments())
+    analyzer = Analyzer(load_traces([corpus / folder], Settings()))
+    found = [stored.rule for stored in collect_rules(analyzer, "python").rules]
+    histories = (history for run in analyzer.traces.runs for _, history in Timeline(run).moments())
     assert bool(assert_fires_alike(found, histories)) == bool(found)
 
 
@@ -147,7 +147,7 @@ def look_up(script, rng, number):
 
 def test_the_files_are_clean_stand_alone_and_pass_their_own_tests(tmp_path):
     look_up.names = []
-    study = study_of(tmp_path, scripts_of(look_up))
+    analyzer = analyzer_of(tmp_path, scripts_of(look_up))
     hard = [
         Rule(
             f"hard-{n}", (Link((text,), (LineStarts(text),), (RuleAction("t", "t", Fields(((text, Const(text)),))),)),)
@@ -155,9 +155,9 @@ def test_the_files_are_clean_stand_alone_and_pass_their_own_tests(tmp_path):
         for n, text in enumerate(AWKWARD)
     ]
     others = [*hard, *(stored.rule for stored in load_rules(FROZEN).rules)]
-    file = RuleFile((*collect_rules(study, "python").rules, *map(StoredRule, others)))
+    file = RuleFile((*collect_rules(analyzer, "python").rules, *map(StoredRule, others)))
     target, out = load_target("python"), tmp_path / "out"
-    files = {**target.export(file, out).files, **target.tests(file, study.ledger.runs, out)}
+    files = {**target.export(file, out).files, **target.tests(file, analyzer.traces.runs, out)}
     out.mkdir()
     for name, text in files.items():
         (out / name).write_text(text)

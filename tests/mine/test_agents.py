@@ -1,13 +1,13 @@
 """Telling agents apart where the log shows neither a system prompt nor tool definitions."""
 
-from tests.synthetic import scripts_of, study_of, word
+from tests.synthetic import analyzer_of, scripts_of, word
 from tokentax.mine.agents import find_agents
 
 
 def sizes(folder, *groups):
     scripts = [script for seed, act in enumerate(groups) for script in scripts_of(act, 20 + seed, seed)]
-    ledger = study_of(folder, scripts).ledger
-    return sorted(len(agent.runs) for agent in find_agents(ledger.runs, ledger.tasks, ledger.bill))
+    traces = analyzer_of(folder, scripts).traces
+    return sorted(len(agent.runs) for agent in find_agents(traces.runs, traces.tasks, traces.bill))
 
 
 def using(*tools, opening=3000):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.synthetic import Script, build_and_test, scripts_of, study_of, word
+from tests.synthetic import Script, analyzer_of, build_and_test, scripts_of, word
 from tokentax.report.build import build_report
 from tokentax.rules.describe import describe
 
@@ -18,41 +18,41 @@ def test_random_runs_save_nothing(tmp_path, seed, arguments):
             noise = {name: rng.choice(["red", "green", "blue"]) for name in "abcdefghijkl"}
             run.call(rng.choice(["get_elm", "get_oak", "get_ash", "get_fir", "get_yew"]), args, noise)
 
-    study = study_of(tmp_path, scripts_of(act, 40, seed))
-    assert (study.savings.calls, study.savings.usd) == (0, 0)
+    analyzer = analyzer_of(tmp_path, scripts_of(act, 40, seed))
+    assert (analyzer.savings.calls, analyzer.savings.usd) == (0, 0)
 
 
 def test_retries_of_one_task_are_not_independent_evidence(tmp_path):
     rng = random.Random(0)
     others = scripts_of(lambda run, rng, _: run.sh(f"grep -rn {word(rng)} src"), 10)
     retries = [Script("Fix the build.").sh(f"make build X={word(rng)}").sh("make test").reply() for _ in range(30)]
-    assert study_of(tmp_path, others + retries).findings == []
+    assert analyzer_of(tmp_path, others + retries).findings == []
 
 
 def test_a_job_with_one_prompt_is_validated_by_run_and_says_so(tmp_path):
     rng = random.Random(0)
     nights = [Script("Nightly build.").sh(f"make build X={word(rng)}").sh("make test").reply() for _ in range(10)]
-    report = build_report(study_of(tmp_path, nights))
+    report = build_report(analyzer_of(tmp_path, nights))
     assert (report.savings.calls, report.rules[0].tasks, report.agents[0].validation) == (10, 1, "run")
     assert any("for those tasks only" in note for note in report.notes)
 
 
 def test_task_from_groups_runs_by_path(tmp_path):
     scripts = scripts_of(build_and_test, 30)
-    assert study_of(tmp_path, scripts, task_from=r"run-0(\d)").agents[0].tasks == 3
+    assert analyzer_of(tmp_path, scripts, task_from=r"run-0(\d)").agents[0].tasks == 3
 
 
 def test_too_few_runs_say_how_many_more(tmp_path):
-    study = study_of(tmp_path, scripts_of(build_and_test, 2))
-    assert (study.findings, study.agents[0].runs_needed) == ([], 3)
+    analyzer = analyzer_of(tmp_path, scripts_of(build_and_test, 2))
+    assert (analyzer.findings, analyzer.agents[0].runs_needed) == ([], 3)
 
 
 def test_a_rule_needs_the_minimum_of_tasks(tmp_path):
     def act(run, rng, number):
         run.sh(f"make build X={word(rng)}").sh("make test") if number < 4 else run.sh(f"grep {word(rng)} src")
 
-    assert study_of(tmp_path, scripts_of(act, 30)).findings == []
-    assert study_of(tmp_path, scripts_of(act, 30), min_tasks=3).findings != []
+    assert analyzer_of(tmp_path, scripts_of(act, 30)).findings == []
+    assert analyzer_of(tmp_path, scripts_of(act, 30), min_tasks=3).findings != []
 
 
 def test_an_argument_that_only_appears_later_is_no_source(tmp_path):
@@ -61,7 +61,7 @@ def test_an_argument_that_only_appears_later_is_no_source(tmp_path):
         run.call("find_otter", {"q": word(rng)}).call("get_pen", {"pen": key}, {"pen": key}).reply("Right?")
         run.user(f"Yes, pen {key}.")
 
-    assert study_of(tmp_path, scripts_of(act)).findings == []
+    assert analyzer_of(tmp_path, scripts_of(act)).findings == []
 
 
 def test_a_guard_cannot_use_the_result_of_the_action_that_it_guards(tmp_path):
@@ -69,7 +69,7 @@ def test_a_guard_cannot_use_the_result_of_the_action_that_it_guards(tmp_path):
         run.call("find_otter", {"q": word(rng)})
         run.sh("make test", "wanted") if rng.random() < 0.5 else run.call("ring_bell", {"tune": word(rng)}, "other")
 
-    assert study_of(tmp_path, scripts_of(act, 60)).findings == []
+    assert analyzer_of(tmp_path, scripts_of(act, 60)).findings == []
 
 
 def _always_writes(run, rng, _):
@@ -78,15 +78,15 @@ def _always_writes(run, rng, _):
 
 
 def test_a_write_is_listed_for_review_and_counted_only_if_marked_safe(tmp_path):
-    study = study_of(tmp_path, scripts_of(_always_writes))
-    (finding,) = study.findings
+    analyzer = analyzer_of(tmp_path, scripts_of(_always_writes))
+    (finding,) = analyzer.findings
     assert (finding.counted, finding.rule.effect, finding.score.savings.calls) == (False, "write", 20)
-    assert study.savings.calls == 0
-    assert study_of(tmp_path, scripts_of(_always_writes), safe=("delete_*",)).savings.calls == 20
+    assert analyzer.savings.calls == 0
+    assert analyzer_of(tmp_path, scripts_of(_always_writes), safe=("delete_*",)).savings.calls == 20
 
 
 def test_a_read_marked_as_a_write_is_not_counted(tmp_path):
-    assert study_of(tmp_path, scripts_of(build_and_test, 30), write=("make test",)).savings.calls == 0
+    assert analyzer_of(tmp_path, scripts_of(build_and_test, 30), write=("make test",)).savings.calls == 0
 
 
 @pytest.mark.parametrize("safe", [(), ("update_den",)])
@@ -99,8 +99,8 @@ def test_a_write_makes_a_fetch_stale_even_if_marked_safe(tmp_path, safe):
         for pup in pups[:2]:
             run.call("get_pup", {"tag": pup})
 
-    study = study_of(tmp_path, scripts_of(act), safe=safe)
-    assert not any("list_pups" in link.after for finding in study.findings for link in finding.rule.links)
+    analyzer = analyzer_of(tmp_path, scripts_of(act), safe=safe)
+    assert not any("list_pups" in link.after for finding in analyzer.findings for link in finding.rule.links)
 
 
 def test_fetching_everything_is_no_rule(tmp_path):
@@ -108,7 +108,7 @@ def test_fetching_everything_is_no_rule(tmp_path):
         pups = [word(rng) for _ in range(6)]
         run.call("list_pups", {"den": word(rng)}, pups).call("get_pup", {"tag": rng.choice(pups)}, tokens=1)
 
-    assert study_of(tmp_path, scripts_of(act, 40)).findings == []
+    assert analyzer_of(tmp_path, scripts_of(act, 40)).findings == []
 
 
 def test_a_fetch_that_costs_more_than_it_saves_is_not_chosen(tmp_path):
@@ -119,7 +119,7 @@ def test_a_fetch_that_costs_more_than_it_saves_is_not_chosen(tmp_path):
             run.reply("And?").user("More.")
         run.call(f"get_{word(rng)}", {}).call("get_pup", {"tag": pup}, tokens=20_000)
 
-    assert study_of(tmp_path, scripts_of(act)).findings == []
+    assert analyzer_of(tmp_path, scripts_of(act)).findings == []
 
 
 @pytest.mark.parametrize(
@@ -131,8 +131,8 @@ def test_a_fetch_that_costs_more_than_it_saves_is_not_chosen(tmp_path):
 )
 def test_a_secret_never_becomes_a_constant(tmp_path, follow):
     key = "sk-" + "Zq8fK2mXw7Lr4Tn9Bv3Yc6Hd1Js5Pa0G"
-    study = study_of(tmp_path, scripts_of(lambda run, rng, _: follow(run.call("feed", {"food": word(rng)}), key)))
-    assert [describe(finding.rule) for finding in study.findings] == []
+    analyzer = analyzer_of(tmp_path, scripts_of(lambda run, rng, _: follow(run.call("feed", {"food": word(rng)}), key)))
+    assert [describe(finding.rule) for finding in analyzer.findings] == []
 
 
 def test_a_command_is_never_taken_from_a_result(tmp_path):
@@ -140,20 +140,20 @@ def test_a_command_is_never_taken_from_a_result(tmp_path):
         command = f"cat {word(rng)}.txt; ls"
         run.call("get_hint", {"q": word(rng)}, {"next": command}).sh(command)
 
-    study = study_of(tmp_path, scripts_of(act))
-    assert all("cat {" in describe(finding.rule) for finding in study.findings)
+    analyzer = analyzer_of(tmp_path, scripts_of(act))
+    assert all("cat {" in describe(finding.rule) for finding in analyzer.findings)
 
 
 def test_evidence_from_failed_runs_gets_a_warning(tmp_path):
-    (failing,) = study_of(tmp_path, scripts_of(build_and_test, 30, success=False)).findings
-    (passing,) = study_of(tmp_path, scripts_of(build_and_test, 30, success=True)).findings
+    (failing,) = analyzer_of(tmp_path, scripts_of(build_and_test, 30, success=False)).findings
+    (passing,) = analyzer_of(tmp_path, scripts_of(build_and_test, 30, success=True)).findings
     assert "20 of the 20 runs" in failing.warnings[0]
     assert passing.warnings == []
 
 
 def test_a_large_agent_is_sampled_and_still_priced_whole(tmp_path, monkeypatch):
     monkeypatch.setattr("tokentax.mine.sample.SAMPLE_CALLS", 60)
-    report = build_report(study_of(tmp_path, scripts_of(build_and_test, 90)))
+    report = build_report(analyzer_of(tmp_path, scripts_of(build_and_test, 90)))
     assert (report.savings.calls, report.agents[0].sampled_calls) == (60, 60)
     assert any("sample of 60 calls" in note for note in report.notes)
 
@@ -169,7 +169,7 @@ def test_a_large_agent_is_sampled_and_still_priced_whole(tmp_path, monkeypatch):
 )
 def test_a_secret_is_known_by_what_stands_around_it(tmp_path, args):
     scripts = scripts_of(lambda run, rng, _: run.call("feed", {"food": word(rng)}).call("get_vault", args))
-    assert study_of(tmp_path, scripts).findings == []
+    assert analyzer_of(tmp_path, scripts).findings == []
 
 
 def test_retries_are_not_agents_of_their_own_when_the_prompt_quotes_the_task(tmp_path):
@@ -180,8 +180,8 @@ def test_retries_are_not_agents_of_their_own_when_the_prompt_quotes_the_task(tmp
         for system, key in tasks
         for _ in range(5)
     ]
-    study = study_of(tmp_path, scripts)
-    assert (len(study.agents), study.savings.calls) == (1, 0)
+    analyzer = analyzer_of(tmp_path, scripts)
+    assert (len(analyzer.agents), analyzer.savings.calls) == (1, 0)
 
 
 def test_a_read_is_not_fetched_before_the_wait_for_it(tmp_path):
@@ -190,14 +190,14 @@ def test_a_read_is_not_fetched_before_the_wait_for_it(tmp_path):
         run.call("start_job", {"q": word(rng)}, {"job": job}).sh(f"sleep {rng.randrange(999)}")
         run.call("get_job", {"id": job})
 
-    assert all(finding.rule.kind != "prefetch" for finding in study_of(tmp_path, scripts_of(act)).findings)
+    assert all(finding.rule.kind != "prefetch" for finding in analyzer_of(tmp_path, scripts_of(act)).findings)
 
 
 def test_a_report_is_not_read_before_the_tests_write_it(tmp_path):
     def act(run, rng, _):
         run.sh("git status").sh(f"pytest -k {word(rng)} --junitxml=out.xml").sh("cat out.xml")
 
-    sentences = [describe(finding.rule) for finding in study_of(tmp_path, scripts_of(act)).findings]
+    sentences = [describe(finding.rule) for finding in analyzer_of(tmp_path, scripts_of(act)).findings]
     assert "After `pytest` exits 0, run `cat out.xml`." in sentences
 
 
@@ -206,7 +206,7 @@ def test_a_write_that_only_a_held_out_task_shows_is_not_counted(tmp_path):
         command = f"curl {'-X POST ' * (number == 0)}https://zoo.example/{word(rng)}"
         run.sh(f"make build X={word(rng)}").sh("make test").sh(command, "no route", code=7).sh(command)
 
-    assert study_of(tmp_path, scripts_of(act)).savings.calls == 20
+    assert analyzer_of(tmp_path, scripts_of(act)).savings.calls == 20
 
 
 def test_a_compaction_is_not_the_start_of_a_run(tmp_path):
@@ -215,7 +215,7 @@ def test_a_compaction_is_not_the_start_of_a_run(tmp_path):
         run.size = 3000
         run.sh(f"cat {word(rng)}")
 
-    assert study_of(tmp_path, scripts_of(act)).savings.calls == 20
+    assert analyzer_of(tmp_path, scripts_of(act)).savings.calls == 20
 
 
 @pytest.mark.parametrize(
@@ -227,4 +227,4 @@ def test_a_compaction_is_not_the_start_of_a_run(tmp_path):
     ids=["a blank program", "half a surrogate in a key"],
 )
 def test_odd_steps_are_mined_without_harm(tmp_path, act):
-    assert build_report(study_of(tmp_path, scripts_of(act))).savings.calls <= 40
+    assert build_report(analyzer_of(tmp_path, scripts_of(act))).savings.calls <= 40

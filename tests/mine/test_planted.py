@@ -4,17 +4,17 @@ import json
 
 import pytest
 
-from tests.synthetic import Script, build_and_test, scripts_of, study_of, word
+from tests.synthetic import Script, analyzer_of, build_and_test, scripts_of, word
 from tokentax.rules.describe import describe, shape_of
 
 
 @pytest.fixture
 def only_rule(tmp_path):
     def mine(act, runs=20, **settings):
-        study = study_of(tmp_path, scripts_of(act, runs), **settings)
-        assert len(study.findings) == 1, [describe(finding.rule) for finding in study.findings]
-        rule = study.findings[0].rule
-        return describe(rule), rule.kind, shape_of(rule), study.savings.calls
+        analyzer = analyzer_of(tmp_path, scripts_of(act, runs), **settings)
+        assert len(analyzer.findings) == 1, [describe(finding.rule) for finding in analyzer.findings]
+        rule = analyzer.findings[0].rule
+        return describe(rule), rule.kind, shape_of(rule), analyzer.savings.calls
 
     return mine
 
@@ -180,7 +180,7 @@ def test_a_call_stays_if_one_of_its_actions_is_a_decision(tmp_path):
         run.call("find_otter", {"q": word(rng)}, {"id": otter})
         run.parallel(("get_diet", {"id": otter}, "fish"), ("get_fact", {"topic": word(rng)}, "hm"))
 
-    assert study_of(tmp_path, scripts_of(act)).findings == []
+    assert analyzer_of(tmp_path, scripts_of(act)).findings == []
 
 
 def test_a_chain_is_one_rule(only_rule):
@@ -221,13 +221,13 @@ def test_a_likely_rule_is_charged_for_its_misses(tmp_path):
         run.sh(f"make build TARGET={word(rng)}")
         run.sh("make test", tokens=500) if number else run.sh(f"grep -rn {word(rng)} src")
 
-    study = study_of(tmp_path, scripts_of(act, 40))
-    (finding,) = study.findings
+    analyzer = analyzer_of(tmp_path, scripts_of(act, 40))
+    (finding,) = analyzer.findings
     assert (finding.rule.kind, finding.score.fired, finding.score.hits) == ("likely", 40, 39)
     # A hit saves a prompt of 3,160 and a reply of 60 in the next. The miss carries 500 tokens through two calls.
-    assert study.savings.input_tokens == 39 * 3220 - 2 * 500
-    assert study_of(tmp_path, scripts_of(act, 40), fixed_only=True).findings == []
-    assert study_of(tmp_path, scripts_of(act, 40), min_precision=0.99).savings.calls == 0
+    assert analyzer.savings.input_tokens == 39 * 3220 - 2 * 500
+    assert analyzer_of(tmp_path, scripts_of(act, 40), fixed_only=True).findings == []
+    assert analyzer_of(tmp_path, scripts_of(act, 40), min_precision=0.99).savings.calls == 0
 
 
 def test_polling_a_running_process(tmp_path):
@@ -241,9 +241,9 @@ def test_polling_a_running_process(tmp_path):
         run.call("write_stdin", poll, "Wall time: 0.2 seconds\nProcess exited with code 0\nOutput:\nok")
 
     scripts = scripts_of(act)
-    study = study_of(tmp_path, scripts)
-    assert study.savings.calls == sum(len(script.lines) - 2 for script in scripts)
-    assert "try_and_check" in {shape_of(finding.rule) for finding in study.findings}
+    analyzer = analyzer_of(tmp_path, scripts)
+    assert analyzer.savings.calls == sum(len(script.lines) - 2 for script in scripts)
+    assert "try_and_check" in {shape_of(finding.rule) for finding in analyzer.findings}
 
 
 def test_sleep_and_check_again(tmp_path):
@@ -254,11 +254,11 @@ def test_sleep_and_check_again(tmp_path):
         run.call("get_job", job, {"state": "done"})
 
     scripts = scripts_of(act)
-    study = study_of(tmp_path, scripts)
-    (finding,) = study.findings
+    analyzer = analyzer_of(tmp_path, scripts)
+    (finding,) = analyzer.findings
     assert shape_of(finding.rule) == "try_and_check"
     assert all(1 < link.limit <= 25 for link in finding.rule.links)
-    assert study.savings.calls == sum(len(script.lines) - 2 for script in scripts)
+    assert analyzer.savings.calls == sum(len(script.lines) - 2 for script in scripts)
 
 
 def test_a_retry_after_a_transient_error_stops_where_the_model_did(only_rule):
@@ -290,7 +290,7 @@ def test_checks_that_most_runs_make_in_some_order(tmp_path):
         run.call("replace_part", {"part": word(rng)})
 
     scripts = scripts_of(act, 80)
-    assert study_of(tmp_path, scripts).savings.calls == sum(len(script.lines) - 2 for script in scripts)
+    assert analyzer_of(tmp_path, scripts).savings.calls == sum(len(script.lines) - 2 for script in scripts)
 
 
 def test_agents_with_the_same_tools_and_other_prompts_are_mined_apart(tmp_path):
@@ -302,9 +302,9 @@ def test_agents_with_the_same_tools_and_other_prompts_are_mined_apart(tmp_path):
     scripts = agent("You keep the tests green.", "make test", 1) + agent(
         "Tidy the style of a code base.", "make lint", 2
     )
-    study = study_of(tmp_path, scripts)
-    assert len({finding.agent for finding in study.findings}) == 2
-    assert study.savings.calls == 20
+    analyzer = analyzer_of(tmp_path, scripts)
+    assert len({finding.agent for finding in analyzer.findings}) == 2
+    assert analyzer.savings.calls == 20
 
 
 def test_a_prompt_that_quotes_its_task_is_still_one_agent(tmp_path):
@@ -315,10 +315,10 @@ def test_a_prompt_that_quotes_its_task_is_still_one_agent(tmp_path):
         .reply()
         for number in range(10)
     ]
-    assert study_of(tmp_path, scripts).savings.calls == 10
+    assert analyzer_of(tmp_path, scripts).savings.calls == 10
 
 
 def test_ids_are_the_same_on_other_data(tmp_path):
-    one = study_of(tmp_path / "one", scripts_of(build_and_test, 30, seed=1))
-    other = study_of(tmp_path / "other", scripts_of(lambda run, rng, _: build_and_test(run, rng, 0), 9, seed=2))
+    one = analyzer_of(tmp_path / "one", scripts_of(build_and_test, 30, seed=1))
+    other = analyzer_of(tmp_path / "other", scripts_of(lambda run, rng, _: build_and_test(run, rng, 0), 9, seed=2))
     assert [finding.rule.id for finding in one.findings] == [finding.rule.id for finding in other.findings] != []

@@ -2,7 +2,7 @@
 
 import random
 
-from tests.synthetic import Script, study_of, word
+from tests.synthetic import Script, analyzer_of, word
 from tokentax.mine.tasks import stable_order
 
 TASKS = sorted((f"task-{number}" for number in range(60)), key=stable_order)
@@ -19,7 +19,7 @@ def analyse(folder, act, special):
         script = Script(f"Please look into {word(rng)}.", task_id=task)
         act(script, rng, task in special)
         scripts.append(script.reply())
-    return study_of(folder, scripts)
+    return analyzer_of(folder, scripts)
 
 
 def only_special_tasks_build_and_test(script, rng, is_special):

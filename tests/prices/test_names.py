@@ -4,7 +4,7 @@ import pytest
 
 from tests.prices.builders import BOOK, overlay
 from tokentax.prices import book, load_prices
-from tokentax.prices.names import name_key
+from tokentax.prices.book import name_key
 
 
 @pytest.mark.parametrize(

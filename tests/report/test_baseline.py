@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from scripts.make_schema import SCHEMA_FILE, schema_text
 from tests.compare.builders import tokentax
 from tests.compare.test_diff_command import FROZEN
-from tests.synthetic import Script, study_of
+from tests.synthetic import Script, analyzer_of
 from tokentax.report.baseline import run_rows
 
 
@@ -42,18 +42,18 @@ def test_rows_add_up_to_the_totals(report):
 
 def test_a_step_pays_for_its_call_and_for_every_reading_of_its_result(tmp_path):
     script = Script("Go.").call("big", {}, tokens=1000).call("small", {}).reply()
-    [row] = run_rows(study_of(tmp_path, [script]).ledger)
+    [row] = run_rows(analyzer_of(tmp_path, [script]).traces)
     assert (row.opening_usd, row.opening_reread_usd) == pytest.approx((3 * 0.003, 2 * 0.003))
     assert row.step_usd == pytest.approx({"big": 0.0006 + 2 * 0.001, "small": 0.00066 + 0.0001, "(reply)": 0.00072})
 
 
 def test_subagents_fold_into_their_parent_and_secret_tasks_stay_apart(tmp_path):
     scripts = [Script(f"Go {n}.", run_id=f"r{n}", task_id=f"password=hunter{n}").reply() for n in range(3)]
-    ledger = study_of(tmp_path, scripts).ledger
-    runs = sorted(ledger.runs, key=lambda run: run.id)
-    ledger.runs[:] = [runs[0], runs[1], replace(runs[2], parent_id=runs[0].id)]
-    vars(ledger).pop("roots", None)
-    first, second = run_rows(ledger)
+    traces = analyzer_of(tmp_path, scripts).traces
+    runs = sorted(traces.runs, key=lambda run: run.id)
+    traces.runs[:] = [runs[0], runs[1], replace(runs[2], parent_id=runs[0].id)]
+    vars(traces).pop("roots", None)
+    first, second = run_rows(traces)
     assert (first.calls, second.calls) == (2, 1)
     assert first.task != second.task
     assert "hunter" not in first.task

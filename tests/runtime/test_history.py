@@ -7,8 +7,8 @@ import pytest
 
 from tests.runtime.rule_files import BUILD_THEN_TEST, FETCH_ORDERS, OPENING, POLL, write_rules
 from tests.synthetic import Script
-from tokentax.analysis.ledger import open_ledger
 from tokentax.analysis.settings import Settings
+from tokentax.analysis.traces import load_traces
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.rules import Matcher
 from tokentax.rules.store import load_rules
@@ -82,7 +82,7 @@ def plain(history):
 def test_history_and_matches_equal_the_back_tests(shape, seed, tmp_path):
     lines = generate(random.Random(seed), shape)
     (tmp_path / "run.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-    (run,) = open_ledger([tmp_path / "run.jsonl"], Settings()).runs
+    (run,) = load_traces([tmp_path / "run.jsonl"], Settings()).runs
     moments = dict(Timeline(run).moments())
     stored = load_rules(write_rules(tmp_path, BUILD_THEN_TEST, FETCH_ORDERS, OPENING, POLL)).enabled
     matcher = Matcher([one.rule for one in stored], max_turns=2)

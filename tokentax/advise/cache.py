@@ -8,7 +8,7 @@ from tokentax.advise.leak import Leak, Site
 from tokentax.advise.signals import loads_tools
 from tokentax.figures import counted, tokens
 from tokentax.prices import Bill
-from tokentax.prices.meter import CacheTerms
+from tokentax.prices.rates import CacheTerms
 from tokentax.replay.edits import Edit, FillCache, WarmCache
 from tokentax.table.records import Call, Run
 

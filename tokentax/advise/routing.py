@@ -21,7 +21,7 @@ def routing(runs: Iterable[Run], removed: Mapping[str, Container[int]], bill: Bi
         for index, call in enumerate(run.calls)
         if _picks_one(call, bill) and index not in removed.get(run.id, ())
     ]
-    book = bill.meters.book
+    book = bill.rate_cards.book
     cheap = book.require(model)
     current = {bill.model or run.calls[index].model for run, index in picks}
     already = {name for name in current if name and book.find(name) == cheap}

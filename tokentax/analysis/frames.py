@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from tokentax.analysis.study import Label, Study
+from tokentax.analysis.analyzer import Analyzer, Label
 from tokentax.analysis.totals import reread_tokens
 from tokentax.masking import mask, mask_value
 from tokentax.table.growth import result_tokens
@@ -78,33 +78,33 @@ ACTIONS = pl.Schema(
 Row = tuple[Any, ...]
 
 
-def runs_frame(study: Study) -> pl.DataFrame:
-    agents = {run.id: found.agent.name for found in study.agents for run in found.agent.runs}
+def runs_frame(analyzer: Analyzer) -> pl.DataFrame:
+    agents = {run.id: found.agent.name for found in analyzer.agents for run in found.agent.runs}
     rows = (
         (
-            *(mask(run.id), _masked(run.parent_id), run.harness, agents[run.id], mask(study.ledger.tasks[run.id])),
+            *(mask(run.id), _masked(run.parent_id), run.harness, agents[run.id], mask(analyzer.traces.tasks[run.id])),
             *(run.success, _masked(run.project), len(run.calls) + len(run.side_calls)),
-            study.ledger.bill.run_usd(run),
-            study.outcomes[run.id].savings.usd if run.id in study.outcomes else 0.0,
+            analyzer.traces.bill.run_usd(run),
+            analyzer.outcomes[run.id].savings.usd if run.id in analyzer.outcomes else 0.0,
             run.path,
         )
-        for run in study.ledger.runs
+        for run in analyzer.traces.runs
     )
     return pl.DataFrame(rows, RUNS, orient="row")
 
 
-def calls_frame(study: Study) -> pl.DataFrame:
-    return pl.DataFrame((row for run in study.ledger.runs for row in _call_rows(run, study)), CALLS, orient="row")
+def calls_frame(analyzer: Analyzer) -> pl.DataFrame:
+    return pl.DataFrame((row for run in analyzer.traces.runs for row in _call_rows(run, analyzer)), CALLS, orient="row")
 
 
-def actions_frame(study: Study) -> pl.DataFrame:
+def actions_frame(analyzer: Analyzer) -> pl.DataFrame:
     rows = (
         (
             *(mask(run.id), number, mask(action.tool), mask(action.name), action.effect, turn is not call.actions),
             json.dumps(mask_value(action.args), ensure_ascii=False, default=str),
             *(_masked(action.result), tokens[action], action.failed, action.exit_code),
         )
-        for run, tokens in zip(study.ledger.runs, map(result_tokens, study.ledger.runs), strict=True)
+        for run, tokens in zip(analyzer.traces.runs, map(result_tokens, analyzer.traces.runs), strict=True)
         for number, call in enumerate(run.calls, 1)
         for turn in (*call.rule_turns, call.actions)
         for action in turn
@@ -116,12 +116,12 @@ def _masked(text: str | None) -> str | None:
     return None if text is None else mask(text)
 
 
-def _call_rows(run: Run, study: Study) -> Iterator[Row]:
+def _call_rows(run: Run, analyzer: Analyzer) -> Iterator[Row]:
     labelled: list[tuple[Call, Label | None, int]] = [
-        *zip(run.calls, study.labels(run), reread_tokens(run), strict=True),
+        *zip(run.calls, analyzer.labels(run), reread_tokens(run), strict=True),
         *((call, None, 0) for call in run.side_calls),
     ]
-    run_id, task = mask(run.id), mask(study.ledger.tasks[run.id])
+    run_id, task = mask(run.id), mask(analyzer.traces.tasks[run.id])
     for number, (call, label, reread) in enumerate(labelled, 1):
         usage = call.usage
         yield (
@@ -131,6 +131,6 @@ def _call_rows(run: Run, study: Study) -> Iterator[Row]:
             None if call.duration_s is None else round(call.duration_s * 1000),
             *(usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, reread),
             *(usage.output_tokens, usage.reasoning_tokens, call.estimated),
-            *(study.ledger.bill.costs.get(call), call.logged_cost_usd),
+            *(analyzer.traces.bill.costs.get(call), call.logged_cost_usd),
             *(len(call.actions), mask(", ".join(action.name for action in call.actions)), call.path, call.line),
         )

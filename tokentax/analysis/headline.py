@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from tokentax.analysis.ledger import Ledger
 from tokentax.analysis.totals import Totals
+from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Outcome
 from tokentax.mine.ceiling import calls_on_hand
 from tokentax.mine.findings import AgentFindings
@@ -53,13 +53,13 @@ def interval_of(agents: Sequence[AgentFindings], totals: Totals, bill: Bill) -> 
     return Interval((round(low), round(high)), usd)
 
 
-def ceiling_of(ledger: Ledger, outcomes: dict[str, Outcome]) -> Savings:
+def ceiling_of(traces: PricedTraces, outcomes: dict[str, Outcome]) -> Savings:
     """The saving if every call that needed nothing new were gone too, with no misfire and nothing fetched early."""
     total = Savings()
-    for run in ledger.runs:
+    for run in traces.runs:
         gone = {*calls_on_hand(run), *(outcomes[run.id].played.removed if run.id in outcomes else ())}
         if gone:
-            total += savings(run, map(DropCall, gone), ledger.bill)
+            total += savings(run, map(DropCall, gone), traces.bill)
     return total
 
 

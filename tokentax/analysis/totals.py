@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from tokentax.analysis.ledger import Ledger
+from tokentax.analysis.traces import PricedTraces
 from tokentax.table.records import Call, Run
 
 
@@ -43,34 +43,34 @@ class Slice(Struct, frozen=True):
     cost_usd: float
 
 
-def totals_of(ledger: Ledger) -> Totals:
-    calls = [call for run in ledger.runs for call in run.billed_calls()]
+def totals_of(traces: PricedTraces) -> Totals:
+    calls = [call for run in traces.runs for call in run.billed_calls()]
     rereads = [
-        (call, tokens) for run in ledger.runs for call, tokens in zip(run.calls, reread_tokens(run), strict=True)
+        (call, tokens) for run in traces.runs for call, tokens in zip(run.calls, reread_tokens(run), strict=True)
     ]
     return Totals(
-        runs=len(set(ledger.roots.values())),
+        runs=len(set(traces.roots.values())),
         calls=len(calls),
         input_tokens=sum(call.usage.input_tokens for call in calls),
         cache_read_tokens=sum(call.usage.cache_read_tokens for call in calls),
         cache_write_tokens=sum(call.usage.cache_write_tokens for call in calls),
         output_tokens=sum(call.usage.output_tokens for call in calls),
-        cost_usd=sum((ledger.bill.usd(call) for call in calls), 0.0),
-        logged_cost_usd=ledger.bill.logged_cost_usd,
-        calls_with_logged_cost=_calls_with_logged_cost(ledger),
-        unpriced_calls=sum(not ledger.bill.is_priced(call) for call in calls),
+        cost_usd=sum((traces.bill.usd(call) for call in calls), 0.0),
+        logged_cost_usd=traces.bill.logged_cost_usd,
+        calls_with_logged_cost=_calls_with_logged_cost(traces),
+        unpriced_calls=sum(not traces.bill.is_priced(call) for call in calls),
         estimated_calls=sum(call.estimated for call in calls),
         tool_calls=sum(len(call.actions) + sum(map(len, call.rule_turns)) for call in calls),
         reread_tokens=sum(tokens for _, tokens in rereads),
-        reread_usd=sum((ledger.bill.parts(call).up_to(tokens, call.usage) for call, tokens in rereads if tokens), 0.0),
+        reread_usd=sum((traces.bill.parts(call).up_to(tokens, call.usage) for call, tokens in rereads if tokens), 0.0),
     )
 
 
-def _calls_with_logged_cost(ledger: Ledger) -> int:
-    totalled = {run.id for run in ledger.runs if run.logged_cost_usd is not None}
+def _calls_with_logged_cost(traces: PricedTraces) -> int:
+    totalled = {run.id for run in traces.runs if run.logged_cost_usd is not None}
     return sum(
-        call.logged_cost_usd is not None or run.id in totalled or ledger.roots[run.id] in totalled
-        for run in ledger.runs
+        call.logged_cost_usd is not None or run.id in totalled or traces.roots[run.id] in totalled
+        for run in traces.runs
         for call in run.billed_calls()
     )
 
@@ -95,15 +95,15 @@ _DIMENSIONS: dict[str, Callable[[Run, Call], str | None]] = {
 }
 
 
-def breakdown(ledger: Ledger, dimension: str) -> list[Slice]:
+def breakdown(traces: PricedTraces, dimension: str) -> list[Slice]:
     """Days (UTC) in order, and anything else dearest first."""
     calls: dict[str, list[Call]] = defaultdict(list)
     runs: dict[str, set[str]] = defaultdict(set)
-    for run in ledger.runs:
+    for run in traces.runs:
         for call in run.billed_calls():
             key = _DIMENSIONS[dimension](run, call) or "unknown"
             calls[key].append(call)
-            runs[key].add(ledger.roots[run.id])
+            runs[key].add(traces.roots[run.id])
     slices = [
         Slice(
             key,
@@ -111,7 +111,7 @@ def breakdown(ledger: Ledger, dimension: str) -> list[Slice]:
             len(group),
             sum(call.usage.input_tokens for call in group),
             sum(call.usage.output_tokens for call in group),
-            sum((ledger.bill.usd(call) for call in group), 0.0),
+            sum((traces.bill.usd(call) for call in group), 0.0),
         )
         for key, group in sorted(calls.items())
     ]

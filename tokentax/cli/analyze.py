@@ -48,16 +48,16 @@ def analyze(
     no_content: Annotated[bool, Option("--no-content", help="Leave trace content out of the HTML report.")] = False,
 ) -> None:
     """Show the bill, the calls that rules can remove, and the other leaks."""
-    from tokentax.analysis.study import Study
-    from tokentax.cli.reading import read_ledger
+    from tokentax.analysis.analyzer import Analyzer
+    from tokentax.cli.reading import read_input
     from tokentax.report.build import build_report
     from tokentax.report.gates import with_gates
 
     if no_content and form is not Format.HTML:
         raise TokentaxError("--no-content applies only to --format html")
-    study = Study(read_ledger(paths, settings, sample, output, all_warnings=everything))
+    analyzer = Analyzer(read_input(paths, settings, sample, output, all_warnings=everything))
     by_run = form is Format.JSON or limits != Limits()
-    report = with_gates(build_report(study, [dimension.value for dimension in by or ()], by_run), limits)
+    report = with_gates(build_report(analyzer, [dimension.value for dimension in by or ()], by_run), limits)
     if form is Format.JSON:
         from tokentax.report.as_json import to_json
 
@@ -70,7 +70,7 @@ def analyze(
         from tokentax.export.functions import rule_functions
         from tokentax.report.html.render import render_html
 
-        emit(render_html(study, report, lambda rule: rule_functions([rule]), content=not no_content), output)
+        emit(render_html(analyzer, report, lambda rule: rule_functions([rule]), content=not no_content), output)
     else:
         arguments = retyped(paths, sample, typed)
         emit_text(lambda console: _draw(report, console, arguments, everything), output)

@@ -29,15 +29,15 @@ def calls(
     output: Output = None,
 ) -> None:
     """Export the labelled call table as Parquet, CSV or JSONL."""
+    from tokentax.analysis.analyzer import Analyzer
     from tokentax.analysis.frames import calls_frame
-    from tokentax.analysis.study import Study
-    from tokentax.cli.reading import read_ledger
+    from tokentax.cli.reading import read_input
     from tokentax.report.table_file import encode_table
 
     form = form or _format_of(output)
     if form is Format.PARQUET and output is None and sys.stdout.isatty():
         raise TokentaxError("Parquet is not text; name a file with -o")
-    frame = calls_frame(Study(read_ledger(paths, settings, sample, output)))
+    frame = calls_frame(Analyzer(read_input(paths, settings, sample, output)))
     emit(encode_table(frame, form), output)
     if output is not None:
         warn(f"{frame.height:,} calls to {output}", "wrote")

@@ -55,8 +55,8 @@ def diff(
 
 
 def _side(name: str, path: str, settings: Settings, output: Path | None) -> "Side":
-    from tokentax.analysis.study import Study
-    from tokentax.cli.reading import read_ledger
+    from tokentax.analysis.analyzer import Analyzer
+    from tokentax.cli.reading import read_input
     from tokentax.compare.side import read_saved, side_of
     from tokentax.report.build import build_report
 
@@ -65,7 +65,7 @@ def _side(name: str, path: str, settings: Settings, output: Path | None) -> "Sid
     try:
         saved = read_saved(Path(path))
         if saved is None:
-            return side_of(build_report(Study(read_ledger([path], settings, output=output))))
+            return side_of(build_report(Analyzer(read_input([path], settings, output=output))))
     except TokentaxError as error:
         raise TokentaxError(f"{name}: {error}") from None
     if output is not None and output.resolve() == Path(path).resolve():

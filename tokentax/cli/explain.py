@@ -20,13 +20,13 @@ def explain(
     output: Output = None,
 ) -> None:
     """Show one rule's evidence, its counter-examples, and a run before and after."""
-    from tokentax.analysis.study import Study
-    from tokentax.cli.reading import read_ledger
+    from tokentax.analysis.analyzer import Analyzer
+    from tokentax.cli.reading import read_input
     from tokentax.report import explanation
     from tokentax.report.as_json import to_json
     from tokentax.report.explanation_text import render_explanations
 
-    result = explanation.explain(Study(read_ledger(paths, settings, sample, output)), rule)
+    result = explanation.explain(Analyzer(read_input(paths, settings, sample, output)), rule)
     if form is Plain.JSON:
         emit(to_json(result), output)
     else:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from tokentax.analysis.ledger import Ledger, Progress, open_ledger
 from tokentax.analysis.settings import Settings
+from tokentax.analysis.traces import PricedTraces, Progress, load_traces
 from tokentax.bundled import bundled
 from tokentax.cli.output import warn
 from tokentax.errors import TokentaxError
@@ -18,28 +18,28 @@ _LONG_READ_BYTES = 20_000_000
 _SHOWN_SKIPS = 5
 
 
-def read_ledger(
+def read_input(
     paths: Sequence[str] | None,
     settings: Settings,
     sample: bool = False,
     output: Path | None = None,
     all_warnings: bool = False,
-) -> Ledger:
+) -> PricedTraces:
     """`output` is the file that the command will write, which must not be one of its traces."""
     sources = [*(paths or ()), *(_sample_paths() if sample else ())] or _local_logs()
     with _progress_bar() as progress:
-        ledger = open_ledger(sources, settings, progress)
+        traces = load_traces(sources, settings, progress)
     if output is not None and output.is_file():
-        _refuse_to_overwrite(output, ledger)
-    diagnostics = [each for each in ledger.table.diagnostics if all_warnings or has_skips([each])]
+        _refuse_to_overwrite(output, traces)
+    diagnostics = [each for each in traces.table.diagnostics if all_warnings or has_skips([each])]
     shown = diagnostics if all_warnings else diagnostics[:_SHOWN_SKIPS]
     for each in shown:
         warn(f"{location(each.path, each.line)}: {each.message}", "warning" if has_skips([each]) else "note")
     if len(shown) < len(diagnostics):
         warn(f"and {len(diagnostics) - len(shown):,} more; `tokentax analyze --all` lists them")
-    for warning in ledger.warnings:
+    for warning in traces.warnings:
         warn(warning)
-    return ledger
+    return traces
 
 
 def _sample_paths() -> list[str]:
@@ -58,9 +58,9 @@ def _local_logs() -> list[str]:
     return [str(place.path) for place in places if place.exists]
 
 
-def _refuse_to_overwrite(output: Path, ledger: Ledger) -> None:
+def _refuse_to_overwrite(output: Path, traces: PricedTraces) -> None:
     """A member of an archive is named by the archive's path and more, so the start of a path is enough."""
-    for path in {call.path for run in ledger.runs for call in run.billed_calls()}:
+    for path in {call.path for run in traces.runs for call in run.billed_calls()}:
         if output.name in path and output.resolve() in map(Path.resolve, (Path(path), *Path(path).parents)):
             raise TokentaxError(f"{output} is one of the traces; choose another output file")
 

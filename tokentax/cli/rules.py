@@ -13,7 +13,7 @@ from tokentax.errors import TokentaxError
 from tokentax.export import TARGETS, load_target
 
 if TYPE_CHECKING:
-    from tokentax.analysis.study import Study
+    from tokentax.analysis.analyzer import Analyzer
 
 
 @with_settings("Prices", "Input", "Effects", "Rules")
@@ -33,8 +33,8 @@ def rules(
     force: Annotated[bool, Option("--force", help="Replace files that were edited or are not ours.")] = False,
 ) -> None:
     """Write rules.yaml, and the code that removes the calls."""
-    from tokentax.analysis.study import Study
-    from tokentax.cli.reading import read_ledger
+    from tokentax.analysis.analyzer import Analyzer
+    from tokentax.cli.reading import read_input
     from tokentax.export.collect import collect_rules
     from tokentax.export.doubts import doubts
     from tokentax.export.folder import update_folder
@@ -52,14 +52,14 @@ def rules(
         chosen = load_target(name, None if target else source)
         for doubt in doubts(file):
             warn(doubt)
-        runs = read_ledger(paths, settings, sample).runs if paths or sample else []
+        runs = read_input(paths, settings, sample).runs if paths or sample else []
         notes = ["This is the evidence from before any edit. `tokentax verify` prices the rules anew."]
     else:
         name = target or DEFAULT_TARGET
         chosen = load_target(name)
-        study = Study(read_ledger(paths, settings, sample), forged=chosen.forged)
-        text = dump_rules(discounted(chosen, collect_rules(study, name), study.ledger))
-        file, runs, notes = parse_rules(text), study.ledger.runs, _mining_notes(study)
+        analyzer = Analyzer(read_input(paths, settings, sample), forged=chosen.forged)
+        text = dump_rules(discounted(chosen, collect_rules(analyzer, name), analyzer.traces))
+        file, runs, notes = parse_rules(text), analyzer.traces.runs, _mining_notes(analyzer)
 
     export = chosen.export(file, folder)
     tests = chosen.tests(file, runs, source.parent if source else folder) if chosen.tests else {}
@@ -74,14 +74,14 @@ def rules(
     emit_text(lambda console: render_summary(summary, console), None)
 
 
-def _mining_notes(study: "Study") -> list[str]:
+def _mining_notes(analyzer: "Analyzer") -> list[str]:
     from tokentax.figures import counted, dollars
 
-    if not study.findings:
-        needed = min(agent.runs_needed for agent in study.agents)
+    if not analyzer.findings:
+        needed = min(agent.runs_needed for agent in analyzer.agents)
         too_few = f"There are too few runs: add at least {counted(needed, 'more run')} of the same agent."
         return [too_few if needed else "No step was predictable enough. `tokentax analyze` shows the other leaks."]
-    totals, rest = study.totals, study.remainder.savings
+    totals, rest = analyzer.totals, analyzer.remainder.savings
     cost = f" and cost {dollars(totals.cost_usd)}" if totals.cost_usd else ""
     notes = [f"The {counted(totals.runs, 'run')} made {counted(totals.calls, 'call')}{cost}."]
     if rest.calls or rest.usd:

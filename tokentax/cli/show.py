@@ -21,8 +21,8 @@ def show(
     output: Output = None,
 ) -> None:
     """Show one run call by call, before and after the rules."""
-    from tokentax.analysis.study import Study
-    from tokentax.cli.reading import read_ledger
+    from tokentax.analysis.analyzer import Analyzer
+    from tokentax.cli.reading import read_input
     from tokentax.report.as_json import to_json
     from tokentax.report.show.find import find_run
     from tokentax.report.show.run import show_run
@@ -30,8 +30,8 @@ def show(
 
     if not (paths or sample) and isfile(run):  # noqa: PTH113 - Path.is_file raises on a name that is too long.
         paths = [run]
-    ledger = read_ledger(paths, settings, sample, output)
-    shown = show_run(Study(ledger), find_run(ledger, run))
+    traces = read_input(paths, settings, sample, output)
+    shown = show_run(Analyzer(traces), find_run(traces, run))
     if form is Plain.JSON:
         emit(to_json(shown), output)
     else:

@@ -25,7 +25,7 @@ def verify(
     output: Output = None,
 ) -> None:
     """Back-test a rules file on other runs, and show what deployed rules saved."""
-    from tokentax.cli.reading import read_ledger
+    from tokentax.cli.reading import read_input
     from tokentax.export.doubts import doubts
     from tokentax.export.pricing import verify_as_run
     from tokentax.report.as_json import to_json
@@ -41,8 +41,8 @@ def verify(
     chosen = load_target(name, None if target else rules)
     for doubt in doubts(file):
         warn(doubt)
-    ledger = read_ledger(paths, settings, sample, output)
-    report = build_verification(verify_as_run(chosen, file, ledger), ledger, name)
+    traces = read_input(paths, settings, sample, output)
+    report = build_verification(verify_as_run(chosen, file, traces), traces, name)
     if form is Plain.JSON:
         emit(to_json(report), output)
     else:

@@ -9,7 +9,7 @@ from tokentax.compare.model import Change, Diff, Figures, RuleChange
 from tokentax.compare.side import Side, SideRule
 from tokentax.figures import counted, dollars
 from tokentax.mine.findings import REMAINDER
-from tokentax.prices.names import name_key
+from tokentax.prices.book import name_key
 from tokentax.report.limits import Limits
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tokentax.analysis.study import Study
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.backtest.score import Score
 from tokentax.effects import strongest
 from tokentax.masking import printable
@@ -11,12 +11,12 @@ from tokentax.rules.describe import describe
 from tokentax.rules.store import Evidence, RuleFile, StoredRule
 
 
-def collect_rules(study: Study, target: str) -> RuleFile:
+def collect_rules(analyzer: Analyzer, target: str) -> RuleFile:
     """Counted rules are on and the rest are off. A rule that several agents share appears once."""
     by_id: dict[str, list[Finding]] = defaultdict(list)
-    for finding in study.findings:
+    for finding in analyzer.findings:
         by_id[finding.rule.id].append(finding)
-    runs = {found.agent.name: len(found.agent.runs) for found in study.agents}
+    runs = {found.agent.name: len(found.agent.runs) for found in analyzer.agents}
     rules = [_stored(findings, runs) for findings in by_id.values()]
     return RuleFile(tuple(sorted(rules, key=lambda stored: not stored.enabled)), target)
 

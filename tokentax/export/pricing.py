@@ -4,28 +4,28 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tokentax.analysis.ledger import Ledger
+from tokentax.analysis.traces import PricedTraces
 from tokentax.analysis.verify import Deployment, Verification, verify_rules
 from tokentax.backtest.score import Score
 from tokentax.export.target import Target
 from tokentax.rules.store import Evidence, RuleFile
 
 
-def verify_as_run(target: Target, file: RuleFile, ledger: Ledger) -> Verification:
+def verify_as_run(target: Target, file: RuleFile, traces: PricedTraces) -> Verification:
     """Back-test only the rules and links that the target runs, at the moments when it would."""
     export = target.export(file, Path())
     shortened = {each.rule.id: each.rule for each in export.shortened}
     rules = tuple(replace(stored, rule=shortened.get(stored.rule.id, stored.rule)) for stored in file.rules)
     unsupported = {each.rule for each in export.unsupported}
-    return verify_rules(replace(file, rules=rules), ledger, Deployment(target.forged, unsupported, target.acts_on))
+    return verify_rules(replace(file, rules=rules), traces, Deployment(target.forged, unsupported, target.acts_on))
 
 
-def discounted(target: Target, file: RuleFile, ledger: Ledger) -> RuleFile:
+def discounted(target: Target, file: RuleFile, traces: PricedTraces) -> RuleFile:
     """The held-out evidence, cut to the share of each rule's work that the target does on the mined runs."""
     if target.acts_on is None:
         return file
-    whole = verify_rules(file, ledger, Deployment(target.forged)).checks
-    kept = verify_as_run(target, file, ledger).checks
+    whole = verify_rules(file, traces, Deployment(target.forged)).checks
+    kept = verify_as_run(target, file, traces).checks
     rules = (
         replace(stored, evidence=_scaled(stored.evidence, before.score, after.score))
         if stored.enabled and stored.evidence and after.runs

@@ -4,23 +4,22 @@ from collections import ChainMap
 from collections.abc import MutableMapping
 from copy import copy
 
-from tokentax.prices.book import PriceBook
-from tokentax.prices.fit import TYPICAL
-from tokentax.prices.meter import CacheTerms, CostParts, Meter, Rates
-from tokentax.prices.names import region_in
+from tokentax.prices.book import PriceBook, region_in
+from tokentax.prices.charges import FALLBACK_RATES
+from tokentax.prices.rates import CacheTerms, CostParts, RateCard, Rates
 from tokentax.table.records import Call, Run, Usage
 
 
-class Meters(dict[tuple[str | None, str | None, str | None], Meter | None]):
-    """Meters by model name, service tier and region, made on first use. None for a model with no price list."""
+class RateCards(dict[tuple[str | None, str | None, str | None], RateCard | None]):
+    """RateCards by model name, service tier and region, made on first use. None for a model with no price list."""
 
     def __init__(self, book: PriceBook) -> None:
         self.book = book
 
-    def __missing__(self, key: tuple[str | None, str | None, str | None]) -> Meter | None:
+    def __missing__(self, key: tuple[str | None, str | None, str | None]) -> RateCard | None:
         name, tier, region = key
         listing = self.book.find(name) if name else None
-        self[key] = Meter(listing.model, tier, region_in(name) or region) if name and listing else None
+        self[key] = RateCard(listing.model, tier, region_in(name) or region) if name and listing else None
         return self[key]
 
 
@@ -38,7 +37,7 @@ class Bill:
         """What the reader of the bill should know, in plain sentences."""
         self.logged_cost_usd: float | None = None
         """The sum of what the logs say."""
-        self.meters = Meters(book)
+        self.rate_cards = RateCards(book)
         self.fitted_rates: dict[str | None, Rates] = {}
         """For models with no price list, the rates that explain their logged costs."""
         self.observed_caches: dict[str | None, CacheTerms] = {}
@@ -66,35 +65,35 @@ class Bill:
 
         Without `fees`, its web searches are left out.
         """
-        meter = self.meters[model or self.model or call.model, call.service_tier, call.region]
-        if meter is not None:
-            return meter.rates(call.time, usage.input_tokens).cost(usage, call.web_searches if fees else 0)
+        rate_card = self.rate_cards[model or self.model or call.model, call.service_tier, call.region]
+        if rate_card is not None:
+            return rate_card.rates(call.time, usage.input_tokens).cost(usage, call.web_searches if fees else 0)
         if model and model != call.model:
-            self.meters.book.require(model)
+            self.rate_cards.book.require(model)
         usd = self.usd(call)
         if not usd:
             return 0.0
-        rates = self.fitted_rates.get(call.model, TYPICAL)
+        rates = self.fitted_rates.get(call.model, FALLBACK_RATES)
         own = rates.cost(call.usage)
         return usd * (rates.cost(usage) / own) if own else usd
 
     def weight(self, call: Call, usage: Usage, fees: bool = True) -> float:
         """Like `cost`, with typical rates for an unpriced call. It is for ranking and is never shown."""
-        return self.cost(call, usage, None, fees) if call in self.costs else TYPICAL.cost(usage)
+        return self.cost(call, usage, None, fees) if call in self.costs else FALLBACK_RATES.cost(usage)
 
     def parts(self, call: Call) -> CostParts:
         """The call's cost by what it paid for. A logged cost with no tokens behind it counts as fees."""
-        if meter := self.meter(call):
-            return meter.rates(call.time, call.usage.input_tokens).parts(call.usage, call.web_searches)
-        rates, usd = self.fitted_rates.get(call.model, TYPICAL), self.usd(call)
+        if rate_card := self.rate_card(call):
+            return rate_card.rates(call.time, call.usage.input_tokens).parts(call.usage, call.web_searches)
+        rates, usd = self.fitted_rates.get(call.model, FALLBACK_RATES), self.usd(call)
         own = rates.cost(call.usage)
         return rates.parts(call.usage, scale=usd / own) if own else CostParts(fees=usd)
 
     def cache_terms(self, call: Call, model: str | None = None) -> CacheTerms | None:
         """None if the model has no cache discount, or has no price list and was never seen to use a cache."""
-        meter = self.meter(call, model)
-        return meter.cache_terms(call.time) if meter else self.observed_caches.get(model or call.model)
+        rate_card = self.rate_card(call, model)
+        return rate_card.cache_terms(call.time) if rate_card else self.observed_caches.get(model or call.model)
 
-    def meter(self, call: Call, model: str | None = None) -> Meter | None:
+    def rate_card(self, call: Call, model: str | None = None) -> RateCard | None:
         """The list prices that apply to the call."""
-        return self.meters[model or self.model or call.model, call.service_tier, call.region]
+        return self.rate_cards[model or self.model or call.model, call.service_tier, call.region]

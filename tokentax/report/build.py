@@ -1,14 +1,14 @@
-"""Turn a study into the report. Text from traces is masked and made printable here, once for all formats."""
+"""Turn an analysis into the report. Text from traces is masked and made printable here, once for all formats."""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from tokentax.advise.advice import Advice
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.headline import interval_of, project
-from tokentax.analysis.ledger import Ledger
-from tokentax.analysis.study import Study
 from tokentax.analysis.totals import breakdown
+from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Score
 from tokentax.effects import strongest
 from tokentax.figures import counted
@@ -23,31 +23,31 @@ from tokentax.rules.describe import describe, shape_of
 from tokentax.table.records import Diagnostic, Run
 
 
-def build_report(study: Study, by: Sequence[str] = (), by_run: bool = True) -> Report:
+def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True) -> Report:
     """`by_run` adds the rows that gates and `diff` need, which take a while on large inputs."""
-    ledger, settings = study.ledger, study.ledger.settings
-    runs = {run.id: run for run in ledger.runs}
+    traces, settings = analyzer.traces, analyzer.traces.settings
+    runs = {run.id: run for run in traces.runs}
     return Report(
-        totals=study.totals,
-        savings=study.savings,
-        savings_interval=interval_of(study.agents, study.totals, study.ledger.bill),
-        ceiling=study.ceiling,
-        projection=project(study.totals, study.savings, settings.runs_per_day) if settings.runs_per_day else None,
-        rules=(*map(rule_row, study.findings), *_remainder(study)),
-        advice=tuple(_advice_row(advice, runs) for advice in study.advice),
-        agents=tuple(_agent_row(found, ledger.bill) for found in study.agents),
-        models=tuple(printable(row.key, 80) for row in breakdown(ledger, "model") if row.key != "unknown"),
+        totals=analyzer.totals,
+        savings=analyzer.savings,
+        savings_interval=interval_of(analyzer.agents, analyzer.totals, analyzer.traces.bill),
+        ceiling=analyzer.ceiling,
+        projection=project(analyzer.totals, analyzer.savings, settings.runs_per_day) if settings.runs_per_day else None,
+        rules=(*map(rule_row, analyzer.findings), *_remainder(analyzer)),
+        advice=tuple(_advice_row(advice, runs) for advice in analyzer.advice),
+        agents=tuple(_agent_row(found, traces.bill) for found in analyzer.agents),
+        models=tuple(printable(row.key, 80) for row in breakdown(traces, "model") if row.key != "unknown"),
         repriced_as=settings.model,
         breakdowns={
-            dimension: tuple(replace(row, key=printable(row.key)) for row in breakdown(ledger, dimension))
+            dimension: tuple(replace(row, key=printable(row.key)) for row in breakdown(traces, dimension))
             for dimension in by
         },
-        inputs=inputs_of(ledger),
-        notes=tuple(map(printable, (*ledger.bill.notes, *_mining_notes(study)))),
-        diagnostics=diagnostics_of(ledger),
-        rates=list_rates(ledger),
-        tools=tool_rows(ledger) if by_run else (),
-        runs=run_rows(ledger) if by_run else (),
+        inputs=inputs_of(traces),
+        notes=tuple(map(printable, (*traces.bill.notes, *_mining_notes(analyzer)))),
+        diagnostics=diagnostics_of(traces),
+        rates=list_rates(traces),
+        tools=tool_rows(traces) if by_run else (),
+        runs=run_rows(traces) if by_run else (),
     )
 
 
@@ -76,14 +76,14 @@ def rule_row(finding: Finding) -> RuleRow:
     )
 
 
-def inputs_of(ledger: Ledger) -> Inputs:
-    table, counts = ledger.table, tally(ledger.table.diagnostics)
+def inputs_of(traces: PricedTraces) -> Inputs:
+    table, counts = traces.table, tally(traces.table.diagnostics)
     lost = counts["skipped_record"], counts["skipped_file"], counts["unrelated_file"]
     return Inputs(table.files, *lost, table.duplicate_calls)
 
 
-def diagnostics_of(ledger: Ledger) -> tuple[Diagnostic, ...]:
-    found = ledger.table.diagnostics
+def diagnostics_of(traces: PricedTraces) -> tuple[Diagnostic, ...]:
+    found = traces.table.diagnostics
     return tuple(Diagnostic(printable(each.path), each.line, printable(each.message), each.kind) for each in found)
 
 
@@ -92,10 +92,10 @@ def place(run: Run, index: int, note: str = "") -> Place:
     return Place(printable(run.id), index + 1, printable(call.path), call.line, printable(note, 200))
 
 
-def _remainder(study: Study) -> Iterator[RuleRow]:
-    score = study.remainder
+def _remainder(analyzer: Analyzer) -> Iterator[RuleRow]:
+    score = analyzer.remainder
     if score.fired:
-        effect = strongest(finding.rule.effect for finding in study.findings if finding.counted)
+        effect = strongest(finding.rule.effect for finding in analyzer.findings if finding.counted)
         summary = "Rules that only some folds chose, or that did not hold up."
         yield RuleRow(
             REMAINDER,
@@ -132,8 +132,8 @@ def _agent_row(found: AgentFindings, bill: Bill) -> AgentRow:
     )
 
 
-def _mining_notes(study: Study) -> Iterator[str]:
-    agents = study.agents
+def _mining_notes(analyzer: Analyzer) -> Iterator[str]:
+    agents = analyzer.agents
     for found in agents:
         whose = f" for {found.agent.name}" if len(agents) > 1 else ""
         if found.validation == "run" and found.findings:
@@ -145,5 +145,5 @@ def _mining_notes(study: Study) -> Iterator[str]:
     if short and len(short) < len(agents):
         needs = f"{short[0].agent.name} needs {counted(short[0].runs_needed, 'more run')}"
         yield f"Too few runs to look for rules in {len(short)} of {len(agents)} agents: {needs}."
-    if made := sum(len(call.rule_turns) for run in study.ledger.runs for call in run.calls):
+    if made := sum(len(call.rule_turns) for run in analyzer.traces.runs for call in run.calls):
         yield f"Rules already made {counted(made, 'turn')} here, which are no evidence; `tokentax verify` prices them."

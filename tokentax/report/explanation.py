@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from msgspec import Struct
 
-from tokentax.analysis.study import Study
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.backtest.play import Fetch
 from tokentax.backtest.score import Outcome
 from tokentax.errors import TokentaxError
@@ -57,14 +57,14 @@ class Explanations(Struct, frozen=True, kw_only=True):
     explanations: tuple[Explanation, ...]
 
 
-def explain(study: Study, wanted: str) -> Explanations:
+def explain(analyzer: Analyzer, wanted: str) -> Explanations:
     """`wanted` is a rule's id, or the start of one."""
-    ids = list(dict.fromkeys(finding.rule.id for finding in study.findings))
+    ids = list(dict.fromkeys(finding.rule.id for finding in analyzer.findings))
     matches = [wanted] if wanted in ids else [rule for rule in ids if rule.startswith(wanted)]
     if len(matches) != 1:
         raise TokentaxError(_no_such_rule(wanted, matches, ids))
-    findings = [finding for finding in study.findings if finding.rule.id == matches[0]]
-    return Explanations(explanations=tuple(_explanation(finding, study) for finding in findings))
+    findings = [finding for finding in analyzer.findings if finding.rule.id == matches[0]]
+    return Explanations(explanations=tuple(_explanation(finding, analyzer) for finding in findings))
 
 
 def _no_such_rule(wanted: str, matches: list[str], ids: list[str]) -> str:
@@ -78,7 +78,7 @@ def _no_such_rule(wanted: str, matches: list[str], ids: list[str]) -> str:
     return f"no rule {wanted!r}{f' (did you mean {close[0]}?)' if close else ''}. The rules are: {', '.join(ids)}"
 
 
-def _explanation(finding: Finding, study: Study) -> Explanation:
+def _explanation(finding: Finding, analyzer: Analyzer) -> Explanation:
     rule = finding.rule.id
     supporting: list[Place] = []
     against: list[Place] = []
@@ -96,7 +96,7 @@ def _explanation(finding: Finding, study: Study) -> Explanation:
         supporting=tuple(supporting),
         counter_examples=tuple(against),
         replayed_run=printable(typical.played.run.id),
-        replay=tuple(_replayed(typical, study)),
+        replay=tuple(_replayed(typical, analyzer)),
     )
 
 
@@ -123,14 +123,16 @@ def _cite(outcome: Outcome, fetch: Fetch) -> Place:
     return place(run, index, f"instead of {made}: {reply_text(run.calls[index], 80)}")
 
 
-def _replayed(outcome: Outcome, study: Study) -> Iterator[ReplayedCall]:
+def _replayed(outcome: Outcome, analyzer: Analyzer) -> Iterator[ReplayedCall]:
     run, removed = outcome.played.run, outcome.played.removed
-    for index, (call, after) in enumerate(zip(run.calls, replay(run, outcome.edits, study.ledger.bill), strict=True)):
+    for index, (call, after) in enumerate(
+        zip(run.calls, replay(run, outcome.edits, analyzer.traces.bill), strict=True)
+    ):
         yield ReplayedCall(
             index + 1,
             reply_text(call),
             call.usage.input_tokens,
-            study.ledger.bill.usd(call),
+            analyzer.traces.bill.usd(call),
             after.usage.input_tokens if after.usage else None,
             after.cost_usd,
             removed[index].match.rule.id if index in removed else None,

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tokentax.prices.book import PriceBook
-from tokentax.prices.meter import listed_rates, thresholds
+from tokentax.prices.rates import listed_rates, thresholds
 from tokentax.prices.schema import RATE_NAMES, Listing, Model, Period, Tariff
 from tokentax.report.terminal import plain_table
 

@@ -5,11 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tokentax.analysis.drift import judge
-from tokentax.analysis.ledger import Ledger
 from tokentax.analysis.realised import Realised
 from tokentax.analysis.totals import Totals, totals_of
-from tokentax.analysis.verify import Check, Verification, predicted
+from tokentax.analysis.traces import PricedTraces
+from tokentax.analysis.verify import Check, Verification, judge, predicted
 from tokentax.masking import printable
 from tokentax.replay import Savings
 from tokentax.report.build import diagnostics_of, held_out, inputs_of
@@ -68,19 +67,19 @@ class VerifyReport(Struct, frozen=True, kw_only=True):
     diagnostics: tuple[Diagnostic, ...]
 
 
-def build_verification(found: Verification, ledger: Ledger, target: str) -> VerifyReport:
+def build_verification(found: Verification, traces: PricedTraces, target: str) -> VerifyReport:
     rows = [_row(check, found.realised.get(check.stored.rule.id)) for check in found.checks]
     rows.sort(key=lambda row: (not row.counted, -row.savings.usd, -row.savings.calls))
     return VerifyReport(
         target=target,
-        totals=totals_of(ledger),
+        totals=totals_of(traces),
         savings=sum((row.savings for row in rows if row.counted), Savings()),
         rules=tuple(rows),
         drifted=tuple(row.id for row in rows if row.counted and row.status == "drifted"),
         realised=_realised(found, rows) if found.realised else None,
-        inputs=inputs_of(ledger),
-        notes=tuple(map(printable, ledger.bill.notes)),
-        diagnostics=diagnostics_of(ledger),
+        inputs=inputs_of(traces),
+        notes=tuple(map(printable, traces.bill.notes)),
+        diagnostics=diagnostics_of(traces),
     )
 
 

@@ -15,7 +15,7 @@ from tokentax.errors import TokentaxError
 from tokentax.table.records import Usage
 
 if TYPE_CHECKING:
-    from tokentax.prices.bill import Meters
+    from tokentax.prices.bill import RateCards
 
 log = logging.getLogger("tokentax.runtime")
 _open_caps: ContextVar[tuple["SpendingCap", ...]] = ContextVar("tokentax_caps", default=())
@@ -46,7 +46,7 @@ class SpendingCap:
         if not 0 < usd < math.inf:
             raise TokentaxError(f"A spending cap must be a positive number of dollars, not {usd!r}.")
         self._usd = usd
-        self._meters = _load_meters(None if prices is None else Path(prices).absolute())
+        self._rate_cards = _load_meters(None if prices is None else Path(prices).absolute())
         self._spent = 0.0
         self._uncounted: str | None = None
         self._lock = Lock()
@@ -70,16 +70,16 @@ class SpendingCap:
             raise SpendingCapError(f"This run has spent ${self._spent:.4g}, and its cap is ${self._usd:g}.")
 
     def _charge(self, receipt: Receipt) -> None:
-        meters = (self._meters[name, receipt.service_tier, receipt.region] for name in receipt.models)
-        meter = next(filter(None, meters), None)
+        rate_cards = (self._rate_cards[name, receipt.service_tier, receipt.region] for name in receipt.models)
+        rate_card = next(filter(None, rate_cards), None)
         if not receipt.usage.input_tokens:
             self._lose_count("a response did not report its usage")
-        elif meter is None:
+        elif rate_card is None:
             name = next(filter(None, receipt.models), None)
             self._lose_count(f"there is no price for the model {name!r}; give SpendingCap a `prices` file")
         else:
             with self._lock:
-                self._spent += meter.rates(time.time(), receipt.usage.input_tokens).cost(receipt.usage)
+                self._spent += rate_card.rates(time.time(), receipt.usage.input_tokens).cost(receipt.usage)
 
     def _lose_count(self, reason: str) -> None:
         self._uncounted = reason
@@ -104,8 +104,8 @@ def charge_caps(read: Callable[[], Receipt]) -> None:
 
 
 @lru_cache(maxsize=8)
-def _load_meters(prices: Path | None) -> "Meters":
+def _load_meters(prices: Path | None) -> "RateCards":
     from tokentax.prices import load_prices
-    from tokentax.prices.bill import Meters
+    from tokentax.prices.bill import RateCards
 
-    return Meters(load_prices(prices))
+    return RateCards(load_prices(prices))

@@ -4,9 +4,9 @@ import json
 import re
 
 from tests.synthetic import PRICES, word
-from tokentax.analysis.ledger import Ledger
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
-from tokentax.analysis.study import Study
+from tokentax.analysis.traces import PricedTraces
 from tokentax.effects import Overrides
 from tokentax.export.functions import rule_functions
 from tokentax.mine.tasks import task_keys
@@ -16,8 +16,8 @@ from tokentax.report.html.render import render_html
 from tokentax.table.records import Action, Call, CallTable, Run, Usage
 
 
-def html_of(study, by=(), **options):
-    return render_html(study, build_report(study, by), lambda rule: rule_functions([rule]), **options)
+def html_of(analyzer, by=(), **options):
+    return render_html(analyzer, build_report(analyzer, by), lambda rule: rule_functions([rule]), **options)
 
 
 def runs_in(page):
@@ -36,10 +36,10 @@ def run_of(name, calls, harness="synthetic", **fields):
     return Run(name, harness, "log.jsonl", calls=list(calls), **fields)
 
 
-def study_of_runs(folder, runs):
+def analyzer_of_runs(folder, runs):
     (folder / "prices.yaml").write_text(PRICES)
     bill = make_bill(runs, load_prices(folder / "prices.yaml"))
-    return Study(Ledger(CallTable(runs), bill, Settings(), Overrides((), (), ()), task_keys(runs), []))
+    return Analyzer(PricedTraces(CallTable(runs), bill, Settings(), Overrides((), (), ()), task_keys(runs), []))
 
 
 def fetch_ahead(script, rng, number):

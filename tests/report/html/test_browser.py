@@ -5,8 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.report.html.pages import call_of, fetch_ahead, html_of, run_of, study_of_runs
-from tests.synthetic import build_and_test, scripts_of, study_of
+from tests.report.html.pages import analyzer_of_runs, call_of, fetch_ahead, html_of, run_of
+from tests.synthetic import analyzer_of, build_and_test, scripts_of
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
 
@@ -22,11 +22,11 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Opens a study's report. A script error, a breach of the page's policy or a request fails the test."""
+    """Opens a report. A script error, a breach of the page's policy or a request fails the test."""
     context, trouble, file = browser.new_context(offline=True), [], tmp_path / "report.html"
 
-    def open_report(study, address="", **options):
-        file.write_text(html_of(study, **options), encoding="utf-8")
+    def open_report(analyzer, address="", **options):
+        file.write_text(html_of(analyzer, **options), encoding="utf-8")
         page = context.new_page()
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(str(error)))
@@ -41,12 +41,12 @@ def visit(browser, tmp_path):
 
 @pytest.fixture(scope="module")
 def builds(tmp_path_factory):
-    return study_of(tmp_path_factory.mktemp("builds"), scripts_of(build_and_test))
+    return analyzer_of(tmp_path_factory.mktemp("builds"), scripts_of(build_and_test))
 
 
 def test_markup_in_a_trace_shows_as_text(visit, tmp_path):
     calls = [call_of(MARKUP, result=MARKUP, user_text=MARKUP), call_of(text=MARKUP, model=MARKUP)]
-    page = visit(study_of_runs(tmp_path, [run_of(MARKUP, calls, harness=MARKUP, task=MARKUP)]))
+    page = visit(analyzer_of_runs(tmp_path, [run_of(MARKUP, calls, harness=MARKUP, task=MARKUP)]))
     for selector in ("#notes", ".agent b", ".edges", "#run-list", "#run-facts", ".aside", ".request", ".result"):
         expect(page.locator(selector).first).to_contain_text(MARKUP)
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
@@ -70,7 +70,7 @@ def test_a_rule_links_to_its_call_and_the_switch_removes_it(visit, builds):
 
 
 def test_a_counter_example_opens_after_the_rules_with_its_wasted_fetch(visit, tmp_path):
-    page = visit(study_of(tmp_path, scripts_of(fetch_ahead)), "#run-20")
+    page = visit(analyzer_of(tmp_path, scripts_of(fetch_ahead)), "#run-20")
     expect(page.locator(".wasted")).to_have_count(0)
     page.locator("#rules summary").click()
     page.locator("h3:text('Counter-examples') + ul a").first.click()
@@ -102,7 +102,7 @@ def test_search_and_runs_work_from_the_keyboard(visit, builds):
 
 
 def test_calls_that_were_left_out_are_counted(visit, tmp_path):
-    page = visit(study_of_runs(tmp_path, [run_of("long", [call_of("read")] * 2000)]))
+    page = visit(analyzer_of_runs(tmp_path, [run_of("long", [call_of("read")] * 2000)]))
     gaps = [int(text.split()[0].replace(",", "")) for text in page.locator(".gap").all_inner_texts()]
     assert gaps
     assert sum(gaps) + page.locator(".call").count() == 2000

@@ -6,8 +6,8 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from tests.report.html.pages import call_of, fetch_ahead, html_of, run_of, runs_in, study_of_runs
-from tests.synthetic import build_and_test, scripts_of, study_of, word
+from tests.report.html.pages import analyzer_of_runs, call_of, fetch_ahead, html_of, run_of, runs_in
+from tests.synthetic import analyzer_of, build_and_test, scripts_of, word
 from tokentax.cli import app
 from tokentax.errors import TokentaxError
 
@@ -21,7 +21,7 @@ def assert_links_lead_somewhere(page):
 
 
 def test_the_page_has_the_saving_the_rule_its_answers_and_its_code(tmp_path):
-    page = html_of(study_of(tmp_path, scripts_of(build_and_test)))
+    page = html_of(analyzer_of(tmp_path, scripts_of(build_and_test)))
     # 14 builds pass, and each spares 4,620 tokens in at $1 a million and 60 out at $10.
     assert '<p class="figure saving">$0.0731' in page
     assert "by removing 14 calls" in page
@@ -33,7 +33,7 @@ def test_the_page_has_the_saving_the_rule_its_answers_and_its_code(tmp_path):
 
 
 def test_a_counter_example_links_to_the_call_that_pays_for_it(tmp_path):
-    page = html_of(study_of(tmp_path, scripts_of(fetch_ahead)))
+    page = html_of(analyzer_of(tmp_path, scripts_of(fetch_ahead)))
     links = re.findall(r'#run-(\d+)-call-(\d+)-after"', page.split("Counter-examples")[1].split("</ul>")[0])
     assert len(links) == 4
     for run, call in links:
@@ -56,7 +56,7 @@ def test_it_is_the_same_under_any_hash_seed_and_refers_to_nothing_outside(tmp_pa
 def test_secrets_are_masked_even_where_an_extract_ends_inside_one(tmp_path):
     calls = [call_of("read", result="x " * padding + SECRET) for padding in range(285, 300)]
     calls.append(call_of(SECRET, user_text=f"Use {SECRET}", text=f"{SECRET[:5]}\x1b[0m{SECRET[5:]}"))
-    page = html_of(study_of_runs(tmp_path, [run_of(SECRET, calls, harness=SECRET, task=SECRET)]))
+    page = html_of(analyzer_of_runs(tmp_path, [run_of(SECRET, calls, harness=SECRET, task=SECRET)]))
     assert "sk-ant" not in page
     assert "a1B2" not in page
 
@@ -69,8 +69,8 @@ def test_no_content_leaves_out_every_word_of_the_traces(tmp_path):
 
     scripts = scripts_of(act, system="You are a canary.", project="canary")
     scripts[0].lines.append('{"canary": ')
-    study = study_of(tmp_path / "canary", scripts, task_from=r"(canary/runs/run-\d+)")
-    full, bare = (html_of(study, ["project"], content=content) for content in (True, False))
+    analyzer = analyzer_of(tmp_path / "canary", scripts, task_from=r"(canary/runs/run-\d+)")
+    full, bare = (html_of(analyzer, ["project"], content=content) for content in (True, False))
     assert "<code>make test CANARY=1</code>" in full
     assert "results of <code>make canarybuild</code>" in full
     assert not re.search("canary|make.test|run-000|Please look", bare, re.IGNORECASE)
@@ -100,7 +100,7 @@ def test_a_full_page_keeps_the_dearest_and_the_cited_runs_and_says_so(tmp_path):
         run_of(f"run-{size}", [call_of(f"tool_{size}", size, result="<é" * 300)] * 3, harness=f"agent-{size}")
         for size in range(1000, 1200)
     ]
-    page = html_of(study_of_runs(tmp_path, runs), max_bytes=300_000)
+    page = html_of(analyzer_of_runs(tmp_path, runs), max_bytes=300_000)
     kept = runs_in(page)
     assert 290_000 < len(page.encode()) <= 300_000
     assert list(kept) == list(range(1, len(kept) + 1))
@@ -112,7 +112,7 @@ def test_a_full_page_keeps_the_dearest_and_the_cited_runs_and_says_so(tmp_path):
 
 def test_a_very_long_run_keeps_its_ends_and_its_dearest_call(tmp_path):
     calls = [call_of("read", 90_000 if index == 2500 else 1000) for index in range(5000)]
-    page = html_of(study_of_runs(tmp_path, [run_of("long", calls)]))
+    page = html_of(analyzer_of_runs(tmp_path, [run_of("long", calls)]))
     kept = runs_in(page)[1]
     assert {1, 2501, 5000} <= set(kept)
     assert len(kept) < 1000
@@ -120,7 +120,9 @@ def test_a_very_long_run_keeps_its_ends_and_its_dearest_call(tmp_path):
 
 
 def test_with_no_prices_it_speaks_of_tokens(tmp_path):
-    page = html_of(study_of_runs(tmp_path, [run_of("a", [call_of("read", model="mystery"), call_of(model="mystery")])]))
+    page = html_of(
+        analyzer_of_runs(tmp_path, [run_of("a", [call_of("read", model="mystery"), call_of(model="mystery")])])
+    )
     assert "Where the tokens went" in page
     assert "$" not in page.split("<main")[1].split("</main>")[0]
 
@@ -135,4 +137,4 @@ def test_with_no_prices_it_speaks_of_tokens(tmp_path):
     ids=lambda run: run.id,
 )
 def test_the_smallest_inputs_make_a_page(tmp_path, run):
-    assert len(runs_in(html_of(study_of_runs(tmp_path, [run])))[1]) == len(list(run.billed_calls()))
+    assert len(runs_in(html_of(analyzer_of_runs(tmp_path, [run])))[1]) == len(list(run.billed_calls()))

@@ -1,20 +1,20 @@
 import pytest
 
-from tests.report.html.pages import call_of, study_of_runs
+from tests.report.html.pages import analyzer_of_runs, call_of
 from tokentax.errors import TokentaxError
 from tokentax.report.show.find import find_run
 from tokentax.table.records import Run
 
 
 @pytest.fixture
-def ledger(tmp_path):
+def traces(tmp_path):
     runs = [
         Run("abc", "synthetic", "logs/monday/one.jsonl", calls=[call_of(tokens=1000)], task="refund"),
         Run("abcd", "synthetic", "logs/tuesday/one.jsonl", calls=[call_of(tokens=3000)], task="refund"),
         Run("xyz", "synthetic", "logs/two.jsonl", calls=[call_of(tokens=2000)], task="exchange"),
         Run("xyz/child", "synthetic", "logs/two.jsonl", calls=[call_of(tokens=500)], parent_id="xyz"),
     ]
-    return study_of_runs(tmp_path, runs).ledger
+    return analyzer_of_runs(tmp_path, runs).traces
 
 
 @pytest.mark.parametrize(
@@ -30,14 +30,14 @@ def ledger(tmp_path):
         ("./logs/monday/one.jsonl", "abc"),
     ],
 )
-def test_ways_to_name_a_run(ledger, wanted, found):
-    assert find_run(ledger, wanted).id == found
+def test_ways_to_name_a_run(traces, wanted, found):
+    assert find_run(traces, wanted).id == found
 
 
 @pytest.mark.parametrize("wanted", ["ab", "refund", "one.jsonl"])
-def test_an_ambiguity_lists_its_candidates_dearest_first(ledger, wanted):
+def test_an_ambiguity_lists_its_candidates_dearest_first(traces, wanted):
     with pytest.raises(TokentaxError) as caught:
-        find_run(ledger, wanted)
+        find_run(traces, wanted)
     assert str(caught.value).splitlines() == [
         f"{wanted!r} matches 2 runs; name one by its id. Dearest first:",
         "abcd · $0.00300 · 1 call · task refund · one.jsonl",
@@ -45,7 +45,7 @@ def test_an_ambiguity_lists_its_candidates_dearest_first(ledger, wanted):
     ]
 
 
-def test_a_miss_lists_the_dearest_runs(ledger):
+def test_a_miss_lists_the_dearest_runs(traces):
     with pytest.raises(TokentaxError, match="no run matches 'nope'") as caught:
-        find_run(ledger, "nope")
+        find_run(traces, "nope")
     assert [line.split()[0] for line in str(caught.value).splitlines()[1:]] == ["abcd", "xyz", "abc", "xyz/child"]

@@ -1,14 +1,14 @@
 import pytest
 
-from tests.report.html.pages import call_of, fetch_ahead, run_of, study_of_runs
-from tests.synthetic import scripts_of, study_of
+from tests.report.html.pages import analyzer_of_runs, call_of, fetch_ahead, run_of
+from tests.synthetic import analyzer_of, scripts_of
 from tokentax.report.show.quoting import Quoter, Withholder
 from tokentax.report.show.run import show_run
 
 
 def test_a_fetch_shows_where_it_is_first_paid_for(tmp_path):
-    study = study_of(tmp_path, scripts_of(fetch_ahead))
-    used, wasted = (show_run(study, study.ledger.runs[number]).calls for number in (0, 4))
+    analyzer = analyzer_of(tmp_path, scripts_of(fetch_ahead))
+    used, wasted = (show_run(analyzer, analyzer.traces.runs[number]).calls for number in (0, 4))
     assert [call.label for call in used] == ["decision", "final", "fixed", "final"]
     assert [[made.stands_in_for for made in call.rule_actions] for call in used] == [[], [3], [], []]
     assert [[made.stands_in_for for made in call.rule_actions] for call in wasted] == [[], [None], []]
@@ -17,15 +17,15 @@ def test_a_fetch_shows_where_it_is_first_paid_for(tmp_path):
 
 
 def test_the_runs_differences_add_up_to_the_headline(tmp_path):
-    study = study_of(tmp_path, scripts_of(fetch_ahead))
-    runs = [show_run(study, run).run for run in study.ledger.runs]
+    analyzer = analyzer_of(tmp_path, scripts_of(fetch_ahead))
+    runs = [show_run(analyzer, run).run for run in analyzer.traces.runs]
     assert sum(run.before.calls - run.after.calls for run in runs) == 16
-    assert sum(run.before.usd - run.after.usd for run in runs) == pytest.approx(study.savings.usd)
+    assert sum(run.before.usd - run.after.usd for run in runs) == pytest.approx(analyzer.savings.usd)
 
 
 def test_side_calls_come_last_and_an_unpriced_call_has_no_cost(tmp_path):
     run = run_of("a", [call_of(model="mystery")], side_calls=[call_of(purpose="compaction")])
-    first, second = show_run(study_of_runs(tmp_path, [run]), run).calls
+    first, second = show_run(analyzer_of_runs(tmp_path, [run]), run).calls
     assert (first.usd, first.usd_after) == (None, None)
     assert (second.call, second.label, second.purpose, second.usd) == (2, "side", "compaction", pytest.approx(0.001))
 

@@ -67,11 +67,11 @@ def _run_amount(context: Context, run: Run) -> float:
 
 def _by_token(context: Context) -> Split:
     if context.priced:
-        bill = context.study.ledger.bill
+        bill = context.analyzer.traces.bill
         costs = (bill.parts(call) for run in context.runs for call in run.billed_calls())
         amounts = _added((name, getattr(parts, key)) for parts in costs for key, name in _PARTS.items())
     else:
-        totals = context.study.totals
+        totals = context.analyzer.totals
         cached = totals.cache_read_tokens, totals.cache_write_tokens
         counts = (*cached, totals.input_tokens - sum(cached), totals.output_tokens)
         amounts = dict(zip(_PARTS.values(), counts, strict=False))
@@ -80,7 +80,7 @@ def _by_token(context: Context) -> Split:
 
 def _by_purpose(context: Context) -> Split:
     def purposes(run: Run) -> Iterator[tuple[str, float]]:
-        for call, label in zip(run.calls, context.study.labels(run), strict=True):
+        for call, label in zip(run.calls, context.analyzer.labels(run), strict=True):
             yield _REMOVABLE if label.counted else _PURPOSES[label.kind], context.amount(call)
         yield "Side calls", sum(map(context.amount, run.side_calls))
 
@@ -96,7 +96,7 @@ def _by_step(context: Context) -> Iterator[Split]:
     # A shell step's own name quotes the command.
     spending = Spending(by_tool=not context.quoter.shows_content)
     for run in context.runs:
-        spending.add(run, context.study.ledger.bill)
+        spending.add(run, context.analyzer.traces.bill)
     amounts = {"(opening prompt)": spending.opening_usd, **spending.step_usd}
     note = "A step pays for the calls that chose it, and for its results in every later prompt."
     yield Split("By step", _largest(amounts), note)
@@ -116,7 +116,7 @@ def _by_model(context: Context) -> Split:
 
 
 def _by_agent(context: Context) -> Split:
-    agents = [found.agent for found in context.study.agents]
+    agents = [found.agent for found in context.analyzer.agents]
     amounts = _added((agent.name, _run_amount(context, run)) for agent in agents for run in agent.runs)
     return Split("By agent", _largest(amounts))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import NamedTuple
 
-from tokentax.analysis.study import Study
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.figures import dollars, tokens
 from tokentax.report.show.find import dearest_first
 from tokentax.report.show.quoting import Quoter, Withholder
@@ -27,12 +27,12 @@ class Link(NamedTuple):
 
 
 class Context:
-    def __init__(self, study: Study, content: bool) -> None:
-        self.study = study
-        self.quoter = Quoter() if content else Withholder(finding.rule.id for finding in study.findings)
-        self.runs = dearest_first(study.ledger.runs, study.ledger.bill)
+    def __init__(self, analyzer: Analyzer, content: bool) -> None:
+        self.analyzer = analyzer
+        self.quoter = Quoter() if content else Withholder(finding.rule.id for finding in analyzer.findings)
+        self.runs = dearest_first(analyzer.traces.runs, analyzer.traces.bill)
         self.ranks = {run.id: rank for rank, run in enumerate(self.runs, 1)}
-        self.priced = study.totals.unpriced_calls < study.totals.calls
+        self.priced = analyzer.totals.unpriced_calls < analyzer.totals.calls
         self.format: Callable[[float], str] = dollars if self.priced else tokens
         self.links: list[Link] = []
         """Every link so far. The viewer keeps these calls first."""
@@ -42,10 +42,12 @@ class Context:
 
     def amount(self, call: Call) -> float:
         """What charts weigh a call by: its dollars, or its tokens if no call has a price."""
-        return self.study.ledger.bill.usd(call) if self.priced else call.usage.input_tokens + call.usage.output_tokens
+        return (
+            self.analyzer.traces.bill.usd(call) if self.priced else call.usage.input_tokens + call.usage.output_tokens
+        )
 
     def removed(self, run: Run) -> set[int]:
-        outcome = self.study.outcomes.get(run.id)
+        outcome = self.analyzer.outcomes.get(run.id)
         return set(outcome.played.removed) if outcome else set()
 
     def title(self, run: Run) -> str:

@@ -44,7 +44,7 @@ class AdviceCard(NamedTuple):
 
 
 def rule_cards(context: Context, code_of: RuleCode) -> list[RuleCard]:
-    return [_rule_card(finding, context, code_of) for finding in context.study.findings[:_RULES]]
+    return [_rule_card(finding, context, code_of) for finding in context.analyzer.findings[:_RULES]]
 
 
 def advice_cards(context: Context) -> list[AdviceCard]:
@@ -59,12 +59,12 @@ def advice_cards(context: Context) -> list[AdviceCard]:
             [kind.replace("_", " ") for kind in advice.overlaps],
             [context.link(context.run(run_id), index, note) for run_id, index, note in advice.evidence[:_LINKS]],
         )
-        for advice in context.study.advice[:_ADVICE]
+        for advice in context.analyzer.advice[:_ADVICE]
     ]
 
 
 def _rule_card(finding: Finding, context: Context, code_of: RuleCode) -> RuleCard:
-    quoter, twins = context.quoter, explain(context.study, finding.rule.id).explanations
+    quoter, twins = context.quoter, explain(context.analyzer, finding.rule.id).explanations
     explanation = next(each for each in twins if each.rule.agent == finding.agent)
     runs: dict[str, list[Run]] = defaultdict(list)
     for outcome in finding.outcomes:

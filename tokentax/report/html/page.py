@@ -47,7 +47,7 @@ class Page(NamedTuple):
 def page_of(context: Context, report: Report, code_of: RuleCode) -> Page:
     totals, quoter = report.totals, context.quoter
     rules, advice = rule_cards(context, code_of), advice_cards(context)  # First, so that their calls are kept first.
-    agents = [found.agent for found in context.study.agents if any(run.calls for run in found.agent.runs)]
+    agents = [found.agent for found in context.analyzer.agents if any(run.calls for run in found.agent.runs)]
     return Page(
         report=report,
         total=totals.cost_usd if context.priced else totals.input_tokens + totals.output_tokens,

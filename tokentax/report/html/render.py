@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tokentax import figures
-from tokentax.analysis.study import Study
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.report import phrases
 from tokentax.report.ci_logs import defuse
 from tokentax.report.html.context import Context
@@ -24,10 +24,10 @@ _SLACK_BYTES = 1000
 
 
 def render_html(
-    study: Study, report: Report, code_of: RuleCode, content: bool = True, max_bytes: int = MAX_BYTES
+    analyzer: Analyzer, report: Report, code_of: RuleCode, content: bool = True, max_bytes: int = MAX_BYTES
 ) -> str:
     """`code_of` gives a rule as Python. Without `content`, no words from a trace are shown but tools and models."""
-    context = Context(study, content)
+    context = Context(analyzer, content)
     style, script = _inlined("base.css", "report.css", "viewer.css"), _inlined("page.js", "calls.js", "viewer.js")
     template = _environment(context).get_template("page.html")
     values = {"page": page_of(context, report, code_of), "style": style, "script": script}

@@ -69,7 +69,7 @@ class _Shelf:
         self._context = context
         self._room = max_bytes
         self._kept: dict[int, _Kept] = {}
-        self._agents = {run.id: found.agent.name for found in context.study.agents for run in found.agent.runs}
+        self._agents = {run.id: found.agent.name for found in context.analyzer.agents for run in found.agent.runs}
 
     @property
     def full(self) -> bool:
@@ -95,7 +95,7 @@ class _Shelf:
 
     def _open(self, rank: int) -> _Kept:
         context, run = self._context, self._context.runs[rank - 1]
-        view = RunView(context.study, run, context.quoter)
+        view = RunView(context.analyzer, run, context.quoter)
         head = msgspec.structs.asdict(view.summary()) | {
             "rank": rank,
             "title": context.title(run),

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tokentax.analysis.study import Label, Study
+from tokentax.analysis.analyzer import Analyzer, Label
 from tokentax.backtest.play import Fetch, Played
 from tokentax.masking import printable
 from tokentax.replay import Replayed, replay
@@ -94,24 +94,24 @@ class ShownRun(Struct, frozen=True, kw_only=True):
     calls: tuple[ShownCall, ...]
 
 
-def show_run(study: Study, run: Run) -> ShownRun:
-    view = RunView(study, run, Quoter())
+def show_run(analyzer: Analyzer, run: Run) -> ShownRun:
+    view = RunView(analyzer, run, Quoter())
     return ShownRun(run=view.summary(), calls=tuple(map(view.call, range(len(view.calls)))))
 
 
 class RunView:
     """Quotes calls one at a time, because masking is slow and a reader may want only a few."""
 
-    def __init__(self, study: Study, run: Run, quoter: Quoter) -> None:
-        outcome = study.outcomes.get(run.id)
+    def __init__(self, analyzer: Analyzer, run: Run, quoter: Quoter) -> None:
+        outcome = analyzer.outcomes.get(run.id)
         self.calls = list(run.billed_calls())
         self._run = run
-        self._bill = study.ledger.bill
+        self._bill = analyzer.traces.bill
         self._result_tokens = result_tokens(run)
-        self._task = study.ledger.tasks[run.id]
+        self._task = analyzer.traces.tasks[run.id]
         self._quoter = quoter
-        self._labels: list[Label | None] = [*study.labels(run), *(None for _ in run.side_calls)]
-        self._after = replay(run, outcome.edits if outcome else (), study.ledger.bill)
+        self._labels: list[Label | None] = [*analyzer.labels(run), *(None for _ in run.side_calls)]
+        self._after = replay(run, outcome.edits if outcome else (), analyzer.traces.bill)
         self._after += [Replayed(call.usage, self._bill.usd(call)) for call in run.side_calls]
         self._fetches = _extra_fetches(outcome.played) if outcome else {}
 

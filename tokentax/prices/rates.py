@@ -127,7 +127,7 @@ class _PeakHours:
         return False
 
 
-class Meter:
+class RateCard:
     """One model's rates at one service tier and region. A call with no time gets today's rates, off peak."""
 
     def __init__(self, model: Model, tier: str | None = None, region: str | None = None) -> None:

@@ -20,7 +20,7 @@ _SHOWN_SKIPS = 10
 
 
 @dataclass
-class Ledger:
+class PricedTraces:
     table: CallTable
     bill: Bill
     settings: Settings
@@ -40,7 +40,7 @@ class Ledger:
         return root_ids(self.runs)
 
 
-def open_ledger(paths: Sequence[str | Path], settings: Settings, progress: Progress | None = None) -> Ledger:
+def load_traces(paths: Sequence[str | Path], settings: Settings, progress: Progress | None = None) -> PricedTraces:
     book = load_prices(settings.prices)
     for model in filter(None, (settings.model, settings.cheap_model)):
         book.require(model)  # Fail before a long read.
@@ -54,4 +54,4 @@ def open_ledger(paths: Sequence[str | Path], settings: Settings, progress: Progr
     warnings = overrides.unmatched(table.runs)
     tasks = task_keys(table.runs, settings.task_from)
     bill = make_bill(overrides.apply(table.runs), book, settings.model)
-    return Ledger(replace(table, runs=bill.runs), bill, settings, overrides, tasks, warnings)
+    return PricedTraces(replace(table, runs=bill.runs), bill, settings, overrides, tasks, warnings)

@@ -1,4 +1,4 @@
-"""The whole analysis of a ledger. Each part is worked out when it is first asked for."""
+"""The whole analysis of a traces. Each part is worked out when it is first asked for."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from tokentax.advise import advise
 from tokentax.advise.advice import Advice
 from tokentax.analysis.headline import ceiling_of
-from tokentax.analysis.ledger import Ledger
 from tokentax.analysis.totals import Totals, totals_of
+from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Outcome, Score
 from tokentax.mine import mine
 from tokentax.mine.findings import AgentFindings, Finding
@@ -26,22 +26,22 @@ class Label(NamedTuple):
     """It is part of the headline saving, rather than of a rule that needs review."""
 
 
-class Study:
+class Analyzer:
     """`forged` prices rules for a target that leaves their turns in the prompt."""
 
-    def __init__(self, ledger: Ledger, forged: bool = False) -> None:
-        self.ledger = ledger
+    def __init__(self, traces: PricedTraces, forged: bool = False) -> None:
+        self.traces = traces
         self._forged = forged
 
     @cached_property
     def totals(self) -> Totals:
-        return totals_of(self.ledger)
+        return totals_of(self.traces)
 
     @cached_property
     def agents(self) -> list[AgentFindings]:
-        ledger, settings = self.ledger, self.ledger.settings
-        options = MiningOptions(settings.min_tasks, settings.min_precision, settings.fixed_only, ledger.overrides)
-        return mine(ledger.runs, ledger.tasks, options, ledger.bill, self._forged)
+        traces, settings = self.traces, self.traces.settings
+        options = MiningOptions(settings.min_tasks, settings.min_precision, settings.fixed_only, traces.overrides)
+        return mine(traces.runs, traces.tasks, options, traces.bill, self._forged)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -67,11 +67,11 @@ class Study:
 
     @cached_property
     def ceiling(self) -> Savings:
-        return ceiling_of(self.ledger, self.outcomes)
+        return ceiling_of(self.traces, self.outcomes)
 
     @cached_property
     def advice(self) -> list[Advice]:
-        return advise(self.agents, self.ledger.bill, self.ledger.settings.cheap_model)
+        return advise(self.agents, self.traces.bill, self.traces.settings.cheap_model)
 
     def labels(self, run: Run) -> Iterator[Label]:
         """One for each of `run.calls`."""
