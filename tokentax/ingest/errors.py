@@ -9,6 +9,9 @@ from tokentax.table.records import Diagnostic
 LISTED_DIAGNOSTICS = 100
 """Of each kind, for each file. The rest are counted."""
 
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+"""What a wrong shape makes a reader raise."""
+
 
 class Overflow(Diagnostic, frozen=True, gc=False):
     """Stands for several diagnostics of one kind that are not listed."""
@@ -30,17 +33,18 @@ class BoundedDiagnostics(list[Diagnostic]):
             super().append(diagnostic)
 
     def summary(self) -> list[Diagnostic]:
-        """The listed diagnostics, and one for each group of the others."""
+        """Return the listed diagnostics, and one for each group of the others."""
         found = list(self)
         for group, seen in self._seen.items():
-            if (more := seen - LISTED_DIAGNOSTICS) > 0:
+            more = seen - LISTED_DIAGNOSTICS
+            if more > 0:
                 what = "notes" if group.kind == "note" else "records were skipped"
                 found.append(Overflow(group.path, None, f"{more:,} more {what}", group.kind, more))
         return found
 
 
 def tally(diagnostics: Iterable[Diagnostic]) -> Counter[str]:
-    """How many there are of each kind, including those that are not listed one by one."""
+    """Count the diagnostics of each kind, including those that are not listed one by one."""
     counts: Counter[str] = Counter()
     for diagnostic in diagnostics:
         counts[diagnostic.kind] += diagnostic.count if isinstance(diagnostic, Overflow) else 1
@@ -48,12 +52,12 @@ def tally(diagnostics: Iterable[Diagnostic]) -> Counter[str]:
 
 
 def has_skips(diagnostics: Iterable[Diagnostic]) -> bool:
-    """Whether `--strict` fails: a record or a file was lost. Notes and unrelated files in a folder lose nothing."""
+    """Return whether a record or a file was lost, which fails `--strict`. Notes and unrelated files lose nothing."""
     return any(diagnostic.kind in ("skipped_record", "skipped_file") for diagnostic in diagnostics)
 
 
 def cause_of(error: BaseException) -> str:
-    """An exception as a short phrase for a diagnostic."""
+    """Describe an exception in a short phrase for a diagnostic."""
     if isinstance(error, RecursionError):
         return "nested too deeply"
     if isinstance(error, KeyError):
@@ -61,16 +65,16 @@ def cause_of(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
     text = encodable(str(error)[:200]) or type(error).__name__
-    return f"unexpected shape ({text})" if isinstance(error, TypeError | AttributeError | IndexError) else text
+    if isinstance(error, TypeError | AttributeError | IndexError):
+        return f"unexpected shape ({text})"
+    return text
 
 
 def encodable(text: str) -> str:
-    """The text with U+FFFD for each lone surrogate, which no encoding can write."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
-"""What a wrong shape makes a reader raise."""
+    """Return the text with U+FFFD for each lone surrogate, which no encoding can write."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 @contextmanager

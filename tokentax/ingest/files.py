@@ -15,10 +15,10 @@ from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable, has_skips
 from tokentax.ingest.finishing import fold_rule_turns
 from tokentax.ingest.io import sqlite
-from tokentax.ingest.io.archives import HEAD_BYTES, Member, Unpacker
-from tokentax.ingest.io.json_stream import lines_by_object, read_values
+from tokentax.ingest.io.archives import Member, Unpacker
+from tokentax.ingest.io.json_stream import BROKEN_JSON, lines_by_object, read_values
 from tokentax.ingest.io.sources import STDIN, Source
-from tokentax.ingest.io.streams import Stream, as_utf8, open_file
+from tokentax.ingest.io.streams import Stream, as_utf8, head_of, open_file
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers import readers
 from tokentax.table.records import Diagnostic
@@ -32,7 +32,6 @@ OPENING_LINES = 10_000
 """Lines or records before the first one of a trace, in a file that was only found in a folder or an archive."""
 
 NO_CALLS = "a trace with no model call"
-_BROKEN_JSON = ("cut short", "invalid JSON at", "larger than", "nested too deeply")
 
 
 class Reading(Struct):
@@ -49,9 +48,12 @@ class Reading(Struct):
 def read_source(
     source: Source, advance: Callable[[int], None] = lambda size: None, stdin: IO[bytes] | None = None
 ) -> list[Reading]:
-    """Everything in one source. Bad input gives diagnostics, never an exception."""
+    """Return a reading for the source itself, and one for each file in it. Bad input gives diagnostics, not errors.
+
+    `advance` is told the size of each read from a regular file.
+    """
     outer = Reading("<stdin>" if source.path == STDIN else encodable(source.path))
-    readings = [outer]
+    members: list[Reading] = []
     unpacker = Unpacker(source.size, outer.diagnostics)
     try:
         with ExitStack() as stack:
@@ -62,20 +64,21 @@ def read_source(
             else:
                 stream = unpacker.piped(stack.enter_context(Path(source.path).open("rb")))
             for member in unpacker.members(outer.path, stream):
+                named = source.named and member.path == outer.path
                 on_disk = Path(source.path) if source.regular and member.stream is stream else None
-                readings.append(_read_member(member, source.named and member.path == outer.path, on_disk))
+                members.append(_read_member(member, named, on_disk))
+    except BrokenPipeError:  # From `advance`: reading never breaks a pipe.
+        raise
     except (OSError, MemoryError) as error:
-        if isinstance(error, BrokenPipeError):  # From `advance`: reading never breaks a pipe.
-            raise
         outer.diagnostics.append(Diagnostic(outer.path, None, f"cannot be read: {cause_of(error)}", "skipped_file"))
+
     if outer.diagnostics:  # A file that could not be unpacked is not also empty.
-        readings = [
-            reading for reading in readings if reading is outer or reading.is_trace or reading.path != outer.path
-        ]
-    is_archive = all(reading.path != outer.path for reading in readings[1:])
-    if source.named and is_archive and not any(reading.is_trace for reading in readings) and not outer.diagnostics:
-        _reject(outer, "an archive with no trace in it", named=True)
-    return readings
+        members = [reading for reading in members if reading.is_trace or reading.path != outer.path]
+    elif source.named:
+        is_archive = all(reading.path != outer.path for reading in members)
+        if is_archive and not any(reading.is_trace for reading in members):
+            _reject(outer, "an archive with no trace in it", named=True)
+    return [outer, *members]
 
 
 def accept(runs: Sequence[Run], diagnostics: list[Diagnostic], parts: Sequence[Any] = ()) -> list[Run]:
@@ -92,6 +95,7 @@ def accept(runs: Sequence[Run], diagnostics: list[Diagnostic], parts: Sequence[A
 
 
 def _read_member(member: Member, named: bool, on_disk: Path | None) -> Reading:
+    """Read one unpacked file, as a database or as text. `on_disk` is its path, if it needed no unpacking."""
     reading = Reading(member.path)
     if member.head.startswith(sqlite.MAGIC):
         _read_database(on_disk or member.stream, reading, named)
@@ -101,25 +105,33 @@ def _read_member(member: Member, named: bool, on_disk: Path | None) -> Reading:
         else:
             _reject(reading, "a SQLite log with a database's latest changes; unpack both to read it", named=True)
     else:
-        stream = as_utf8(member.stream, member.head)
-        head = stream.peek(HEAD_BYTES)[:HEAD_BYTES]
-        if not head:
-            _reject(reading, "the file is empty", named)
-        elif _is_binary(head):
-            _reject(reading, "not a trace: binary data", named)
-        else:
-            _read_text(stream, reading, named)
+        _read_text(member, reading, named)
     if reading.is_trace and not (reading.runs or reading.parts or has_skips(reading.diagnostics)):
         reading.diagnostics.append(Diagnostic(reading.path, None, NO_CALLS, "note"))
     return reading
 
 
 def _is_binary(head: bytes) -> bool:
-    """A crash or log rotation can leave zeros in a log, so zeros beside JSON do not count."""
-    return b"\0" in head.lstrip(b"\0") and not head.lstrip(b"\0 \r\n").startswith((b'{"', b"[{", b"{\n"))
+    """Return whether a file starts with binary data. Zeros beside JSON, from a crash or log rotation, do not count."""
+    starts_as_json = head.lstrip(b"\0 \r\n").startswith((b'{"', b"[{", b"{\n"))
+    return b"\0" in head.lstrip(b"\0") and not starts_as_json
 
 
-def _read_text(stream: Stream, reading: Reading, named: bool) -> None:
+def _read_text(member: Member, reading: Reading, named: bool) -> None:
+    """Read a file as JSON, unless it is empty or binary."""
+    rotated = member.head.startswith(bytes(4))  # Log rotation leaves zeros, which say nothing of the encoding.
+    stream = member.stream if rotated else as_utf8(member.stream, member.head)
+    head = head_of(stream)
+    if not head:
+        _reject(reading, "the file is empty", named)
+    elif _is_binary(head):
+        _reject(reading, "not a trace: binary data", named)
+    else:
+        _read_json(stream, reading, named)
+
+
+def _read_json(stream: Stream, reading: Reading, named: bool) -> None:
+    """Feed a stream's records to their readers, and keep what each reader made of them."""
     diagnostics = BoundedDiagnostics()
     dispatcher = Dispatcher(reading.path, named, diagnostics)
     stopped = None
@@ -128,7 +140,7 @@ def _read_text(stream: Stream, reading: Reading, named: bool) -> None:
     try:
         read_values(stream, dispatcher)
     except NoRecordsError as stop:
-        stopped = stop.args[0]
+        stopped = stop.line
     if not dispatcher.readers:
         _explain_no_trace(reading, diagnostics, dispatcher.values, stopped, named)
         return
@@ -149,23 +161,27 @@ def _read_text(stream: Stream, reading: Reading, named: bool) -> None:
 def _explain_no_trace(
     reading: Reading, diagnostics: list[Diagnostic], values: int, stopped: int | None, named: bool
 ) -> None:
-    """One diagnostic for the file. JSON that is broken from its first line may have been a trace, so it is a skip."""
+    """Say why a file is no trace. JSON that is broken from its first line may have been one, so it is a skip."""
     first = diagnostics[0] if diagnostics else None
-    if first and first.line == 1 and not values and first.message.startswith(_BROKEN_JSON):
+    if first and first.line == 1 and not values and first.message.startswith(BROKEN_JSON):
         reading.diagnostics.append(Diagnostic(first.path, first.line, first.message, "skipped_file"))
     elif stopped:
         _reject(reading, f"not a trace: no known record up to line {stopped:,}", named)
+    elif values:
+        _reject(reading, "not a trace: JSON in no known format", named)
     else:
-        _reject(reading, f"not a trace: {'JSON in no known format' if values else 'no JSON found'}", named)
+        _reject(reading, "not a trace: no JSON found", named)
 
 
 def _read_database(source: Path | Stream, reading: Reading, named: bool) -> None:
+    """Offer a SQLite database to every reader."""
     diagnostics = BoundedDiagnostics()
     try:
         with sqlite.open_database(source) as connection:
             connection.execute("SELECT count(*) FROM sqlite_master")
             for kind in readers():
-                if (parts := kind.read_database(connection, reading.path, diagnostics)) is not None:
+                parts = kind.read_database(connection, reading.path, diagnostics)
+                if parts is not None:
                     _keep(kind, parts, reading, diagnostics)
     except Exception as error:  # SQLite's errors, and whatever a row made a reader raise.
         what = "damaged SQLite database" if isinstance(error, sqlite3.DatabaseError) else "cannot be read"
@@ -184,15 +200,22 @@ def _keep(kind: Format, parts: Sequence[Any], reading: Reading, diagnostics: lis
 
 
 def _reject(reading: Reading, cause: str, named: bool) -> None:
+    """Report a file that is no trace. That is a loss only if the user named it."""
     reading.diagnostics.append(Diagnostic(reading.path, None, cause, "skipped_file" if named else "unrelated_file"))
 
 
 class NoRecordsError(BaseException):
     """Ends a file that has gone on too long with no record. No handler for a reader's errors may catch it."""
 
+    def __init__(self, line: int) -> None:
+        self.line = line
+
 
 class Dispatcher:
-    """Tells formats apart record by record, so that one stream may mix them."""
+    """Hands each record of one file to the reader of its format. Formats are told record by record, so they may mix.
+
+    It is the `Sink` of the file's JSON stream.
+    """
 
     def __init__(self, path: str, named: bool, diagnostics: list[Diagnostic]) -> None:
         self.readers: dict[Format, Reader[Any]] = {}
@@ -200,95 +223,118 @@ class Dispatcher:
         self._path = path
         self._diagnostics = diagnostics
         self._current: Reader[Any] | None = None
-        self._wrapped = False
-        self._patience = LINES_WITHOUT_RECORD if named else OPENING_LINES
-        self._misses = self._last_miss = 0
+        self._after_envelope = False
+        self._max_misses = LINES_WITHOUT_RECORD if named else OPENING_LINES
+        self._misses = 0
+        self._last_miss = 0
 
     def take_raw(self, raw: bytes, line: int) -> bool:
-        """Whether the current reader took the line undecoded."""
+        """Offer an undecoded line to the current reader, and return whether it took it."""
         try:
             return self._current is not None and self._current.feed_raw(raw, line)
         except Exception:  # The usual path either reads the line or says what is wrong with it.
             return False
 
     def take(self, value: Any, line: int, text: str = "") -> None:
-        """Take a decoded line, document or item of an array. `text` is its source, if that has several lines."""
+        """Dispatch a record, or each record in a list."""
         self.values += 1
         if isinstance(value, dict):
-            self._record(value, line, text)
+            self._take_record(value, line, text)
         elif not isinstance(value, list):
             self.skip(line, "not a JSON object")
-        elif value and isinstance(value[0], dict) and "role" in value[0] and self._format_of({"messages": value}):
-            self._record({"messages": value}, line)  # Only the brackets tell one conversation from the next.
+        elif _is_conversation(value):  # Only the brackets tell one conversation from the next.
+            self._take_record({"messages": value}, line)
         else:
-            self._items(value, line)
+            self._take_items(value, line)
 
     def skip(self, line: int, cause: str) -> None:
+        """Report a line that could not be used."""
         self._diagnostics.append(Diagnostic(self._path, line, cause))
         self.miss(line)
 
     def miss(self, line: int, weight: int = 1) -> None:
-        """Count a line that held nothing of a trace. A very long one weighs as many."""
+        """Count a line that held nothing of a trace, and raise NoRecordsError after too many in a row."""
         if self._current and line > self._last_miss + 1:
             self._misses = 0
         self._misses += weight
         self._last_miss = line
-        if self._misses > self._patience:
+        if self._misses > self._max_misses:
             raise NoRecordsError(line)
 
-    def _items(self, items: list[Any], line: int) -> None:
+    def _take_items(self, items: list[Any], line: int) -> None:
         try:
             for item in items:
                 self.take(item, line)
         except RecursionError as error:
             self.skip(line, cause_of(error))
 
-    def _record(self, record: Record, line: int, text: str = "") -> None:
-        kind = self._format_of(record)
-        if kind is None and (self._current is None or self._wrapped) and (items := self._wrapped_items(record)):
-            if not self._wrapped:
-                message = "JSON in no known format; only the lists of records inside it were read"
-                self._diagnostics.append(Diagnostic(self._path, line, message, "note"))
-            self._wrapped = False
-            self._items(items, line)
-            self._wrapped = True
-            return
-        if kind is not None and kind is not type(self._current) and self._yields(record, kind):
+    def _take_record(self, record: Record, line: int, text: str = "") -> None:
+        """Feed a record to the reader that recognises it, or else to the current one."""
+        kind = _format_of(record)
+        if kind is None:
+            may_be_envelope = self._current is None or self._after_envelope
+            if may_be_envelope and self._take_envelope(record, line):
+                return
+        elif kind is not type(self._current) and self._should_switch(record, kind):
             self._switch_to(kind)
-        if self._current is None:
+        reader = self._current
+        if reader is None:
             self.miss(line)
             return
         try:
-            if key := self._current.message_key:
-                self._current.message_lines = lines_by_object(key, record, text, line) if text else {}
-            self._current.feed(record, line)
+            if reader.message_key:
+                reader.message_lines = lines_by_object(reader.message_key, record, text, line) if text else {}
+            reader.feed(record, line)
         except Exception as error:  # Whatever a record makes a reader raise, the other records still count.
             self.skip(line, cause_of(error))
 
-    def _yields(self, record: Record, kind: Format) -> bool:
+    def _take_envelope(self, record: Record, line: int) -> bool:
+        """Dispatch the records in an envelope such as `{"data": [...]}`. Return False if it holds none."""
+        lists = _lists_of_records(record)
+        if not lists:
+            return False
+        if not self._after_envelope:
+            message = "JSON in no known format; only the lists of records inside it were read"
+            self._diagnostics.append(Diagnostic(self._path, line, message, "note"))
+        self._after_envelope = False
+        self._take_items(lists, line)
+        self._after_envelope = True
+        return True
+
+    def _should_switch(self, record: Record, kind: Format) -> bool:
         return self._current is None or (kind.interrupts(record) and not self._current.keeps(record))
-
-    def _format_of(self, record: Record) -> Format | None:
-        for kind in readers():
-            try:
-                if kind.recognises(record):
-                    return kind
-            except Exception:  # A record that breaks a reader's test is not of its format.
-                continue
-        return None
-
-    def _wrapped_items(self, record: Record, depth: int = 2) -> list[Any]:
-        """The records in an envelope such as `{"data": [...]}`, whatever its key."""
-        found: list[Any] = []
-        for value in record.values():
-            if isinstance(value, list) and any(isinstance(item, dict) and self._format_of(item) for item in value[:50]):
-                found.append(value)
-            elif isinstance(value, dict) and depth > 1:
-                found += self._wrapped_items(value, depth - 1)
-        return found
 
     def _switch_to(self, kind: Format) -> None:
         if kind not in self.readers:
             self.readers[kind] = kind(self._path, self._diagnostics)
         self._current = self.readers[kind]
-        self._patience = LINES_WITHOUT_RECORD
+        self._max_misses = LINES_WITHOUT_RECORD
+
+
+def _format_of(record: Record) -> Format | None:
+    """Return the first format that recognises the record."""
+    for kind in readers():
+        try:
+            if kind.recognises(record):
+                return kind
+        except Exception:  # A record that breaks a reader's test is not of its format.
+            continue
+    return None
+
+
+def _is_conversation(items: list[Any]) -> bool:
+    """Return whether a list is a bare list of messages."""
+    if not items or not isinstance(items[0], dict) or "role" not in items[0]:
+        return False
+    return _format_of({"messages": items}) is not None
+
+
+def _lists_of_records(envelope: Record, depth: int = 2) -> list[list[Any]]:
+    """Return the lists, under any key, that have a record of a known format near their start."""
+    found = []
+    for value in envelope.values():
+        if isinstance(value, list) and any(isinstance(item, dict) and _format_of(item) for item in value[:50]):
+            found.append(value)
+        elif isinstance(value, dict) and depth > 1:
+            found += _lists_of_records(value, depth - 1)
+    return found

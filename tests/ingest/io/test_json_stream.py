@@ -17,7 +17,7 @@ def buffers(request, monkeypatch):
     """With tiny buffers, small input takes the paths that huge input does."""
     if request.param == "cramped":
         monkeypatch.setattr(json_stream, "_BLOCK_BYTES", 200)
-        monkeypatch.setattr(json_stream, "WINDOW_CHARS", 150)
+        monkeypatch.setattr(json_stream, "_WINDOW_CHARS", 150)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -26,6 +26,11 @@ def test_every_spelling_reads_like_the_clean_file(tmp_path, spelling, buffers):
     assert content(table) == content(read_bytes(tmp_path, CLEAN))
     assert inputs(table) == [1000, 2000, 3000]
     assert table.diagnostics == []
+
+
+def test_a_line_of_zeros_is_blank(tmp_path, buffers):
+    table = read_bytes(tmp_path, bytes(5000) + b"\n" + CLEAN + bytes(5000))
+    assert (inputs(table), table.diagnostics) == ([1000, 2000, 3000], [])
 
 
 def test_bad_lines_are_located_and_cost_nothing_else(tmp_path):

@@ -9,10 +9,8 @@ from contextlib import ExitStack
 from typing import IO, NamedTuple
 
 from tokentax.ingest.errors import cause_of, encodable
-from tokentax.ingest.io.streams import MIB, Chunks, Stream, chunks_of, decompressed, from_chunks
+from tokentax.ingest.io.streams import MIB, Chunks, Stream, chunks_of, decompressed, from_chunks, head_of
 from tokentax.table.records import Diagnostic
-
-HEAD_BYTES = 4096
 
 CONTAINER_DEPTH = 8
 """The most layers of compression and archives that are opened."""
@@ -38,7 +36,7 @@ class Unpacker:
         self._diagnostics = diagnostics
 
     def piped(self, pipe: IO[bytes]) -> Stream:
-        """A stream of unknown size, whose allowance grows as it arrives."""
+        """Wrap a stream of unknown size, so that the allowance for unpacking grows as its bytes arrive."""
 
         def arriving() -> Chunks:
             for chunk in chunks_of(pipe):
@@ -48,12 +46,13 @@ class Unpacker:
         return from_chunks(arriving())
 
     def members(self, path: str, stream: Stream, depth: int = 0) -> Iterator[Member]:
-        """The files in a stream. One inside an archive has a path like `logs.zip/run.jsonl`."""
+        """Yield the files in a stream. One inside an archive has a path like `logs.zip/run.jsonl`."""
         if depth > CONTAINER_DEPTH:
             self._refuse(path, f"more than {CONTAINER_DEPTH} layers of compression and archives")
             return
-        head = stream.peek(HEAD_BYTES)[:HEAD_BYTES]
-        if (chunks := decompressed(stream, head)) is not None:
+        head = head_of(stream)
+        chunks = decompressed(stream, head)
+        if chunks is not None:
             yield from self.members(path, from_chunks(self._guarded(path, chunks)), depth + 1)
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             yield from self._archive(path, self._zip_entries(path, stream), depth)
@@ -63,10 +62,12 @@ class Unpacker:
             yield Member(path, stream, head)
 
     def _archive(self, path: str, entries: Iterator[tuple[str, IO[bytes]]], depth: int) -> Iterator[Member]:
+        """Yield the files in an archive's entries, which may be containers themselves."""
         try:
             for name, file in entries:
                 inner = f"{path}/{encodable(name).removeprefix('./').lstrip('/')}"
-                yield from self.members(inner, from_chunks(self._guarded(inner, chunks_of(file))), depth + 1)
+                stream = from_chunks(self._guarded(inner, chunks_of(file)))
+                yield from self.members(inner, stream, depth + 1)
                 if self._allowance < 0:
                     return
         except Exception as error:  # The archive modules raise a dozen types on damaged input.
@@ -85,10 +86,12 @@ class Unpacker:
                 try:
                     yield entry.filename, archive.open(entry)
                 except (RuntimeError, zipfile.BadZipFile) as error:
-                    cause = "it is encrypted" if entry.flag_bits & 1 else cause_of(error)
+                    encrypted = entry.flag_bits & 1
+                    cause = "it is encrypted" if encrypted else cause_of(error)
                     self._refuse(f"{path}/{encodable(entry.filename)}", f"cannot be unpacked: {cause}")
 
     def _guarded(self, path: str, chunks: Chunks) -> Chunks:
+        """Pass unpacked chunks on until they end, are damaged or exceed the allowance, and report the last two."""
         try:
             for chunk in chunks:
                 self._allowance -= len(chunk)
@@ -109,5 +112,8 @@ class Unpacker:
 def _tar_entries(stream: Stream) -> Iterator[tuple[str, IO[bytes]]]:
     with tarfile.open(fileobj=stream, mode="r|") as archive:
         for entry in archive:
-            if entry.isfile() and (file := archive.extractfile(entry)):
+            if not entry.isfile():
+                continue
+            file = archive.extractfile(entry)
+            if file:
                 yield entry.name, file

@@ -16,7 +16,7 @@ _TOOL_FOLDERS = frozenset({".git", ".venv", "node_modules", "__pycache__"})
 
 
 class Source(NamedTuple):
-    """One thing to read."""
+    """A file or a pipe to read."""
 
     path: str
     size: int = 0
@@ -27,22 +27,26 @@ class Source(NamedTuple):
 
 
 def find_sources(paths: Sequence[str | Path], diagnostics: list[Diagnostic]) -> list[Source]:
-    """Each file once, however many paths and links lead to it, in order of path."""
+    """Return each file once, however many paths and links lead to it, in order of path."""
     search = _Search(diagnostics)
-    names = sorted({os.fspath(path) for path in paths})
-    for name in names:
-        if name != STDIN:
-            search.add(name)
-    return sorted([*search.found.values(), *([Source(STDIN)] if STDIN in names else [])])
+    for name in sorted({os.fspath(path) for path in paths}):
+        search.add(name)
+    return sorted(search.found.values())
 
 
 class _Search:
+    """Collects files by their identity on disk, so that links and repeated paths add nothing."""
+
     def __init__(self, diagnostics: list[Diagnostic]) -> None:
         self.found: dict[object, Source] = {}
         self._folders: set[object] = set()
         self._diagnostics = diagnostics
 
     def add(self, name: str) -> None:
+        """Add a file, a folder, a glob or standard input. Raise TokentaxError if it names nothing."""
+        if name == STDIN:
+            self.found[STDIN] = Source(STDIN)
+            return
         if not os.path.lexists(name):
             name = os.path.expanduser(name)  # noqa: PTH111 (Path would raise for an unknown user)
         if os.path.lexists(name):
@@ -53,7 +57,8 @@ class _Search:
         # Unlike the glob module, pathlib does not follow links under `**`, so a loop of them cannot trap it.
         anchor = Path(name).anchor
         try:
-            matches = [str(match) for match in Path(anchor).glob(str(Path(name).relative_to(anchor)))]
+            pattern = str(Path(name).relative_to(anchor))
+            matches = [str(match) for match in Path(anchor).glob(pattern)]
         except (ValueError, OSError) as error:
             raise TokentaxError(f"{encodable(name)}: {cause_of(error)}") from None
         if not matches:
@@ -62,13 +67,15 @@ class _Search:
             self._visit(match, named=False)
 
     def _visit(self, start: str, named: bool) -> None:
+        """Add a file, or every file below a folder. Only a path that the user named is an error if unreadable."""
         pending = [start]
         while pending:
             path = pending.pop()
+            is_named = named and path == start
             try:
-                pending += self._look_at(path, named and path == start)
+                pending += self._look_at(path, is_named)
             except OSError as error:
-                if named and path == start:
+                if is_named:
                     raise TokentaxError(f"{encodable(path)}: {cause_of(error)}") from None
                 if isinstance(error, PermissionError):
                     self._diagnostics.append(Diagnostic(encodable(path), None, cause_of(error), "skipped_file"))
@@ -89,6 +96,7 @@ class _Search:
         return []
 
     def _entries(self, folder: str, identity: object, named: bool) -> list[str]:
+        """Return the paths in a folder, last first, or none if it is not to be searched (again)."""
         if not named and Path(folder).name in _TOOL_FOLDERS:
             self._pass_over(folder, "a development tool's folder, not searched")
             return []
@@ -96,8 +104,9 @@ class _Search:
             return []
         self._folders.add(identity)
         with os.scandir(folder) as entries:
-            # Taken from the end, so that a file is met under its own name before any link to it.
-            return [entry.path for entry in sorted(entries, key=lambda e: (e.is_symlink(), e.name), reverse=True)]
+            # Links come after the rest, so that a file is met under its own name before any link to it.
+            ordered = sorted(entries, key=lambda entry: (entry.is_symlink(), entry.name))
+        return [entry.path for entry in reversed(ordered)]
 
     def _pass_over(self, path: str, why: str) -> None:
         self._diagnostics.append(Diagnostic(encodable(path), None, why, "unrelated_file"))
@@ -112,36 +121,46 @@ class Location(NamedTuple):
 
 
 def discover(home: Path, environ: Mapping[str, str]) -> list[Location]:
-    """Every place to look. Where a pattern matches nothing, the pattern stands for it."""
+    """Return every place where local agents keep logs. Where a pattern matches nothing, the pattern stands for it.
+
+    Only folders of traces are named, never those with settings or credentials.
+    """
 
     def folder(variable: str, default: str) -> Path:
-        return _expanded(environ.get(variable) or f"~/{default}", home)
+        return _expand_home(environ.get(variable) or f"~/{default}", home)
 
-    claude = [_expanded(path, home) for path in environ.get("CLAUDE_CONFIG_DIR", "").split(",") if path.strip()]
-    claude = claude or [home / ".claude", folder("XDG_CONFIG_HOME", ".config") / "claude"]
+    configured = environ.get("CLAUDE_CONFIG_DIR", "").split(",")
+    claude_roots = [_expand_home(path, home) for path in configured if path.strip()]
+    if not claude_roots:
+        claude_roots = [home / ".claude", folder("XDG_CONFIG_HOME", ".config") / "claude"]
     codex = folder("CODEX_HOME", ".codex")
     opencode = folder("XDG_DATA_HOME", ".local/share") / "opencode"
-    places = [
-        *(("claude-code", root, "projects") for root in claude),
-        ("codex", codex, "sessions"),
-        ("codex", codex, "archived_sessions"),
-        ("gemini-cli", folder("GEMINI_CLI_HOME", "") / ".gemini", "tmp/*/chats"),
-        ("pi", folder("PI_CODING_AGENT_DIR", ".pi/agent"), "sessions"),
-        ("opencode", opencode, "opencode*.db"),
-        *(("opencode", opencode, f"storage/{kind}") for kind in ("session", "message", "part")),
-        ("deepseek-harness", folder("DSH_HOME", ".dsh"), "sessions"),
-    ]
-    return [location for place in places for location in _matches(*place)]
+
+    locations = []
+    for root in claude_roots:
+        locations += _locations("claude-code", root, "projects")
+    locations += _locations("codex", codex, "sessions")
+    locations += _locations("codex", codex, "archived_sessions")
+    locations += _locations("gemini-cli", folder("GEMINI_CLI_HOME", "") / ".gemini", "tmp/*/chats")
+    locations += _locations("pi", folder("PI_CODING_AGENT_DIR", ".pi/agent"), "sessions")
+    for pattern in ("opencode*.db", "storage/session", "storage/message", "storage/part"):
+        locations += _locations("opencode", opencode, pattern)
+    locations += _locations("deepseek-harness", folder("DSH_HOME", ".dsh"), "sessions")
+    return locations
 
 
-def _expanded(path: str, home: Path) -> Path:
+def _expand_home(path: str, home: Path) -> Path:
     path = path.strip()
-    return home / path[2:] if path == "~" or path.startswith("~/") else Path(path)
+    if path == "~" or path.startswith("~/"):
+        return home / path[2:]
+    return Path(path)
 
 
-def _matches(harness: str, root: Path, pattern: str) -> list[Location]:
+def _locations(harness: str, root: Path, pattern: str) -> list[Location]:
     try:
         found = sorted(root.glob(pattern))
     except OSError:
         found = []
-    return [Location(harness, path, True) for path in found] or [Location(harness, root / pattern, False)]
+    if not found:
+        return [Location(harness, root / pattern, exists=False)]
+    return [Location(harness, path, exists=True) for path in found]

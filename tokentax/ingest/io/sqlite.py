@@ -20,13 +20,15 @@ _LOGS = ("-wal", "-journal")
 
 @contextmanager
 def open_database(source: Path | Stream) -> Iterator[sqlite3.Connection]:
-    """A connection that only reads. A stream is a database that came out of a pipe or a container."""
+    """Yield a connection that only reads. A stream is a database that came out of a pipe or a container."""
     with ExitStack() as stack:
-        source = source.resolve() if isinstance(source, Path) else source
-        if isinstance(source, Path) and not any(_size(Path(f"{source}{log}")) for log in _LOGS):
+        if isinstance(source, Path):
+            source = source.resolve()
+        if isinstance(source, Path) and not _has_live_log(source):
             uri = f"{source.as_uri()}?mode=ro&immutable=1"
         else:
-            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tokentax-")), "copy.db")
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tokentax-"))
+            copy = Path(folder, "copy.db")
             _copy(source, copy)
             uri = copy.resolve().as_uri()
         connection = stack.enter_context(closing(sqlite3.connect(uri, uri=True)))
@@ -36,6 +38,7 @@ def open_database(source: Path | Stream) -> Iterator[sqlite3.Connection]:
 
 
 def _copy(source: Path | Stream, copy: Path) -> None:
+    """Copy a database, with its logs if it is on disk."""
     if not isinstance(source, Path):
         with copy.open("wb") as file:
             shutil.copyfileobj(source, file)
@@ -51,8 +54,9 @@ def _copy(source: Path | Stream, copy: Path) -> None:
     raise sqlite3.OperationalError("it kept changing while it was read; try again")
 
 
-def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except OSError:
-        return 0
+def _has_live_log(database: Path) -> bool:
+    for suffix in _LOGS:
+        with suppress(OSError):
+            if Path(f"{database}{suffix}").stat().st_size:
+                return True
+    return False

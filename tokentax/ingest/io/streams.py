@@ -1,9 +1,10 @@
-"""Byte streams that are decompressed or recoded as they are read."""
+"""Open byte streams that report progress, or that are decompressed or recoded as they are read."""
 
 import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -14,12 +15,15 @@ if TYPE_CHECKING:
 
 MIB = 1 << 20
 CHUNK_BYTES = 1 << 18
+_HEAD_BYTES = 4096
 
 Stream = io.BufferedReader
 Chunks = Iterator[bytes]
 
 
 class _CountedFile(io.FileIO):
+    """A file that tells `advance` the size of each read."""
+
     def __init__(self, path: str, advance: Callable[[int], None]) -> None:
         super().__init__(path)
         self._advance = advance
@@ -31,6 +35,8 @@ class _CountedFile(io.FileIO):
 
 
 class _ChunkReader(io.RawIOBase):
+    """A raw stream over an iterator of chunks."""
+
     def __init__(self, chunks: Chunks) -> None:
         self._chunks = filter(None, chunks)
         self._rest = memoryview(b"")
@@ -54,24 +60,32 @@ class _ChunkReader(io.RawIOBase):
 
 
 def open_file(path: str, advance: Callable[[int], None]) -> Stream:
-    """A regular file, which tells `advance` the size of each read."""
+    """Open a regular file as a stream that tells `advance` the size of each read."""
     return Stream(_CountedFile(path, advance), CHUNK_BYTES)
 
 
 def from_chunks(chunks: Chunks) -> Stream:
+    """Return a stream of the chunks' bytes."""
     return Stream(_ChunkReader(chunks), CHUNK_BYTES)
 
 
+def head_of(stream: Stream) -> bytes:
+    """Return enough of a stream's first bytes to tell what it is, without consuming them."""
+    return stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
+
+
 def chunks_of(stream: IO[bytes] | io.BufferedIOBase) -> Chunks:
-    """`read1` hands over what has been decoded before it meets a damaged end, where `read` would lose it."""
-    return iter(partial(getattr(stream, "read1", stream.read), CHUNK_BYTES), b"")
+    """Yield a stream's bytes. `read1` hands over what it decoded before a damaged end, where `read` would lose it."""
+    read = getattr(stream, "read1", stream.read)
+    return iter(partial(read, CHUNK_BYTES), b"")
 
 
 def decompressed(stream: Stream, head: bytes) -> Chunks | None:
-    """The contents of a compressed stream that starts with `head`, or None if it is not compressed."""
+    """Return the contents of a compressed stream that starts with `head`, or None if it is not compressed."""
     if head.startswith(b"\x1f\x8b"):
         return chunks_of(gzip.GzipFile(fileobj=stream, mode="rb"))
-    if head.startswith(b"\x28\xb5\x2f\xfd") or (head[1:4] == b"\x2a\x4d\x18" and head[0] >> 4 == 5):
+    skippable_zstd_frame = head[1:4] == b"\x2a\x4d\x18" and head[0] >> 4 == 5
+    if head.startswith(b"\x28\xb5\x2f\xfd") or skippable_zstd_frame:
         return _zstd_frames(stream)
     if head.startswith(b"BZh") and head[4:10] == b"1AY&SY":
         return chunks_of(bz2.BZ2File(stream))
@@ -81,7 +95,7 @@ def decompressed(stream: Stream, head: bytes) -> Chunks | None:
 
 
 def _zstd_frames(stream: Stream) -> Chunks:
-    """zstandard's own stream reader cannot tell a cut frame from a whole one."""
+    """Decompress frame by frame, since zstandard's own stream reader cannot tell a cut frame from a whole one."""
     import zstandard
 
     decompressor = zstandard.ZstdDecompressor(max_window_size=1 << 31)
@@ -90,28 +104,18 @@ def _zstd_frames(stream: Stream) -> Chunks:
         while data:
             frame = frame or decompressor.decompressobj()
             yield frame.decompress(data)
-            data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
+            if not frame.eof:
+                break
+            data = frame.unused_data
+            frame = None
     if frame:
         raise EOFError
 
 
 def as_utf8(stream: Stream, head: bytes) -> Stream:
-    """The same text in UTF-8 with no byte order mark."""
-    if head.startswith(codecs.BOM_UTF8):
-        stream.read(len(codecs.BOM_UTF8))
+    """Return the same text in UTF-8 with no byte order mark."""
+    encoding = json.detect_encoding(head)
+    if encoding == "utf-8":
         return stream
-    encoding = _wide_encoding(head)
-    if encoding is None:
-        return stream
-    return from_chunks(text.encode() for text in codecs.iterdecode(chunks_of(stream), encoding, "replace"))
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = head[:16:2], head[1:16:2]
-    if odd and all(even) and not any(odd):
-        return "utf-16-le"
-    return "utf-16-be" if odd and all(odd) and not any(even) else None
+    texts = codecs.iterdecode(chunks_of(stream), encoding, "replace")
+    return from_chunks(text.encode() for text in texts)
