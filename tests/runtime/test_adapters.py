@@ -6,9 +6,9 @@ from tests.runtime import harnesses
 from tests.runtime.harnesses import CHAT_TOOLS, CLAUDE, GPT
 from tests.runtime.rule_files import BUILD_THEN_TEST, FETCH_ORDERS, OPENING, runtime_of
 from tests.synthetic import Script
+from tokentax.providers.messages import ToolResult
 from tokentax.runtime import SpendingCap, SpendingCapError
-from tokentax.runtime._history import Result
-from tokentax.runtime._request import ModelRequest
+from tokentax.runtime._core import ModelRequest
 
 TASK = ["Check parser"]
 
@@ -146,9 +146,11 @@ def test_frameworks_pass_on_their_error_flags():
 
     from tokentax.runtime import langchain, pydantic_ai
 
-    assert langchain._read(ToolMessage("no", tool_call_id="a", status="error")).results == [Result("a", "no", True)]
+    assert langchain._parse(ToolMessage("no", tool_call_id="a", status="error")).results == [
+        ToolResult("a", "no", True)
+    ]
     denied = ModelRequest([ToolReturnPart("bash", "no", "a", outcome="denied")])
-    assert pydantic_ai._read(denied).results == [Result("a", "no", True)]
+    assert pydantic_ai._parse(denied).results == [ToolResult("a", "no", True)]
 
 
 @pytest.mark.parametrize("model", [f"openai-responses:{GPT}", f"anthropic:{CLAUDE}"])

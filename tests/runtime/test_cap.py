@@ -7,7 +7,8 @@ from tests.runtime.rule_files import BUILD_THEN_TEST, runtime_of
 from tests.synthetic import PRICES
 from tokentax import TokentaxError
 from tokentax.runtime import SpendingCap, SpendingCapError
-from tokentax.runtime._cap import Receipt, charge_caps, check_caps
+from tokentax.runtime._cap import Charge, charge_caps, check_caps
+from tokentax.runtime._clients import response_charge
 from tokentax.table.records import Usage
 
 
@@ -42,8 +43,6 @@ def test_cache_reads_and_writes_have_their_own_rates(prices):
     from anthropic.types import Message
     from openai.types.chat import ChatCompletion
 
-    from tokentax.runtime import anthropic, openai
-
     split = {
         "input_tokens": 100,
         "cache_read_input_tokens": 1000,
@@ -53,22 +52,42 @@ def test_cache_reads_and_writes_have_their_own_rates(prices):
     details = {"cached_tokens": 1000, "cache_write_tokens": 200}
     whole = {"prompt_tokens": 1300, "completion_tokens": 10, "prompt_tokens_details": details}
     with SpendingCap(1, prices=prices) as cap:
-        charge_caps(lambda: anthropic._receipt({"model": "alias"}, Message.construct(model="cached", usage=split)))
-        charge_caps(lambda: openai._receipt({"model": "cached"}, ChatCompletion.construct(model="alias", usage=whole)))
+        charge_caps(lambda: response_charge({"model": "alias"}, Message.construct(model="cached", usage=split)))
+        charge_caps(lambda: response_charge({"model": "cached"}, ChatCompletion.construct(model="alias", usage=whole)))
     assert cap.spent_usd == pytest.approx(2 * (100 * 3 + 1000 * 0.3 + 200 * 3.75 + 10 * 15) / 1e6)
 
 
 @pytest.mark.parametrize(
-    ("receipt", "reason"),
+    ("usage", "microdollars"),
     [
-        (lambda: Receipt(("home-made",), Usage(10, 1)), "no price for the model 'home-made'"),
-        (lambda: Receipt(("flat",), Usage()), "did not report its usage"),
+        (
+            {"cache_read_input_tokens": 1000, "cache_creation_input_tokens": 200},
+            100 * 3 + 1000 * 0.3 + 200 * 3.75 + 150,
+        ),
+        ({"total_tokens": 1350}, 1300 * 3 + 50 * 15),
+    ],
+    ids=["cache counts at the top level", "reasoning only in the total"],
+)
+def test_a_compatible_servers_usage_is_priced(usage, microdollars, prices):
+    from openai.types.chat import ChatCompletion
+
+    reply = ChatCompletion.construct(model="cached", usage={"prompt_tokens": 1300, "completion_tokens": 10, **usage})
+    with SpendingCap(1, prices=prices) as cap:
+        charge_caps(lambda: response_charge({}, reply))
+    assert cap.spent_usd == pytest.approx(microdollars / 1e6)
+
+
+@pytest.mark.parametrize(
+    ("charge", "reason"),
+    [
+        (lambda: Charge(("home-made",), Usage(10, 1)), "no price for the model 'home-made'"),
+        (lambda: Charge(("flat",), Usage()), "did not report its usage"),
         (lambda: 1 / 0, "could not be read"),
     ],
 )
-def test_what_cannot_be_priced_is_never_free(receipt, reason, prices, caplog):
+def test_what_cannot_be_priced_is_never_free(charge, reason, prices, caplog):
     with SpendingCap(1, prices=prices):
-        charge_caps(receipt)
+        charge_caps(charge)
         assert reason in caplog.text
         with pytest.raises(SpendingCapError, match=reason):
             check_caps()

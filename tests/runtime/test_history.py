@@ -1,4 +1,4 @@
-"""The runtime shows the matcher what the back-test shows it, for generated runs in each wire format."""
+"""The runtime shows the matcher what the back-test shows it, for generated runs in each API's format."""
 
 import json
 import random
@@ -11,13 +11,19 @@ from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.rules import Matcher
+from tokentax.providers.parse import parse_message
 from tokentax.rules.store import load_rules
 from tokentax.runtime._history import LazyHistory
-from tokentax.runtime._wire import read_message
 
 CALLS = [("bash", {"command": "make build"}), ("get_user", {}), ("get_order", {"id": "a"}), ("status", {"job": 7})]
 OUTPUTS = ["", "ok", "Exit code: 1\nno", "Error: denied", '{"orders": ["a", "b"]}', "line\n" * 900]
-SAYINGS = ["Go on.", "<system-reminder>Note.</system-reminder> Next.", "<system-reminder>Note.</system-reminder>"]
+SAYINGS = [
+    "Go on.",
+    "<task-notification>Done.</task-notification>",
+    "# AGENTS.md instructions for /app",
+    "<system-reminder>Note.</system-reminder> Next.",
+    "<system-reminder>Note.</system-reminder>",
+]
 
 
 def chat(text, calls, said):
@@ -47,12 +53,41 @@ def anthropic(text, calls, said):
     return [reply], [{"role": "user", "content": blocks + [{"type": "text", "text": one} for one in said]}], reply
 
 
+def flagged_chat(text, calls, said):
+    """Home-made loops flag a failed tool in several ways, and have other names for the user."""
+    reply, _, response = chat(text, calls, said)
+    flags = [{"error": True}, {"is_error": True}, {"status": "error"}]
+    heard = [
+        {"role": "tool", "id": id_, "content": output} | (flags[int(id_[-1], 16) % 3] if failed else {})
+        for id_, _, _, output, failed in calls
+    ]
+    return reply, heard + [{"role": "human", "content": one} for one in said], response
+
+
+def legacy_chat(text, calls, said):
+    """A `function_call` has no id, and a reply holds at most one."""
+    reply, heard = {"role": "assistant", "content": text}, []
+    for _, tool, args, output, _ in calls[:1]:
+        reply["function_call"] = {"name": tool, "arguments": json.dumps(args)}
+        heard.append({"role": "function", "name": tool, "content": output})
+    return [reply], heard + [{"role": "user", "content": one} for one in said], {"choices": [{"message": reply}]}
+
+
+def shell_items(text, calls, said):
+    reply, heard, _ = responses(text, [], said)
+    for id_, _, _, output, failed in calls:
+        reply.append({"type": "shell_call", "call_id": id_, "action": {"commands": ["make build"]}})
+        outputs = [{"stdout": output, "stderr": "", "outcome": {"type": "exit", "exit_code": 2 if failed else 0}}]
+        heard.insert(0, {"type": "shell_call_output", "call_id": id_, "output": outputs})
+    return reply, heard, {"object": "response", "output": reply}
+
+
 def generate(rng, shape):
     """The logged lines of a run. Turns made by rules appear only in histories."""
     messages = [{"role": "system", "content": "Work."}] + [{"role": "user", "content": "Start."}] * rng.randint(0, 2)
     lines = []
     for number in range(25):
-        by_rule = number > 0 and rng.random() < 0.25
+        by_rule = number > 0 and shape is not legacy_chat and rng.random() < 0.25
         prefix = "tokentax_rule_" if by_rule else "call_"
         calls = [
             (f"{prefix}{rng.getrandbits(64):016x}", *rng.choice(CALLS), rng.choice(OUTPUTS), rng.random() < 0.2)
@@ -77,7 +112,7 @@ def plain(history):
     ]
 
 
-@pytest.mark.parametrize("shape", [chat, responses, anthropic])
+@pytest.mark.parametrize("shape", [chat, responses, anthropic, flagged_chat, legacy_chat, shell_items])
 @pytest.mark.parametrize("seed", range(8))
 def test_history_and_matches_equal_the_back_tests(shape, seed, tmp_path):
     lines = generate(random.Random(seed), shape)
@@ -88,7 +123,7 @@ def test_history_and_matches_equal_the_back_tests(shape, seed, tmp_path):
     matcher = Matcher([one.rule for one in stored], max_turns=2)
     assert len(run.calls) == len(lines)
     for index, line in enumerate(lines):
-        history = LazyHistory(line["request"]["messages"], read_message)
+        history = LazyHistory(line["request"]["messages"], parse_message)
         assert history.has_news == (index in moments)
         if history.has_news:
             found = [[match.request.key for match in matcher.match(one)] for one in (history, moments[index])]
@@ -98,7 +133,7 @@ def test_history_and_matches_equal_the_back_tests(shape, seed, tmp_path):
 
 def test_a_compaction_ends_the_history():
     summary = {"role": "assistant", "content": [{"type": "compaction", "content": "So far."}]}
-    history = LazyHistory([*Script("Start.").sh("ls").messages, summary, "Go on."], read_message)
+    history = LazyHistory([*Script("Start.").sh("ls").messages, summary, "Go on."], parse_message)
     assert [step.text for turn in history for step in turn.steps] == ["Go on."]
 
 
@@ -108,5 +143,5 @@ def test_a_check_reads_only_the_end_of_a_long_history(tmp_path):
         script.sh("make build")
     read = []
     matcher = Matcher([one.rule for one in load_rules(write_rules(tmp_path, BUILD_THEN_TEST)).enabled])
-    assert matcher.match(LazyHistory(script.messages, lambda raw: read.append(raw) or read_message(raw)))
+    assert matcher.match(LazyHistory(script.messages, lambda raw: read.append(raw) or parse_message(raw)))
     assert len(read) <= 6

@@ -82,8 +82,8 @@ def merge_reply(parts: Iterable[Message]) -> Message:
 
 
 def summary_id(summary: object) -> str:
-    """Return the value of `Message.compaction` for a provider's summary of the history."""
-    return str(summary)[-_SUMMARY_ID_CHARS:]
+    """Return the value of `Message.compaction` for a provider's summary of the history. It is never empty."""
+    return str(summary or None)[-_SUMMARY_ID_CHARS:]
 
 
 def spoken_text(text: str, injected: re.Pattern[str] | None = None) -> str:

@@ -6,10 +6,11 @@ from inspect import iscoroutinefunction
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from tokentax.runtime._cap import Receipt, charge_caps, check_caps
-from tokentax.runtime._core import Runtime, ToolCall
-from tokentax.runtime._request import ModelRequest
-from tokentax.runtime._wire import listed, tool_names
+from tokentax.providers.fields import listed
+from tokentax.providers.messages import ToolCall
+from tokentax.providers.parse import callable_tools
+from tokentax.runtime._cap import Charge, charge_caps, charge_for, check_caps
+from tokentax.runtime._core import ModelRequest, Runtime
 
 Options = Mapping[str, Any]
 _RAW_HEADER = "X-Stainless-Raw-Response"
@@ -17,31 +18,46 @@ _RAW_HEADER = "X-Stainless-Raw-Response"
 
 
 class Endpoint(NamedTuple):
+    """One API of a client."""
+
     resource: str
     """Its path from the client, such as `chat.completions`."""
     history: str
     """The option that holds the messages."""
-    forge: Callable[[Options, list[ToolCall]], Any]
-    receipt: Callable[[Options, Any], Receipt]
+    forge: Callable[[str, list[ToolCall]], dict[str, Any]]
+    """The API's `forge_reply`."""
+    construct: Callable[[dict[str, Any]], Any]
+    """Makes the SDK's response object of a forged reply."""
     stores: bool = False
     """The server keeps responses unless it is told not to."""
 
 
 def attach(client: Any, runtime: Runtime, endpoints: Sequence[Endpoint], **options: Any) -> Any:
-    """A copy of the client, of the same class, that shares its connections. Its own copies have the rules too."""
+    """Return a copy of the client that has its class and connections. Its own copies have the rules too."""
     copy = type(client).copy(client, **options)
     for endpoint in endpoints:
         resource = attrgetter(endpoint.resource)(copy)
         for name in ("create", "parse", "stream"):
-            if method := getattr(resource, name, None):
-                awaited = name != "stream" and iscoroutinefunction(copy.close)
-                gate = _Gate(runtime, endpoint, name)
-                setattr(resource, name, wraps(method)(gate.around_async(method) if awaited else gate.around(method)))
+            method = getattr(resource, name, None)
+            if method is None:
+                continue
+            gate = _Gate(runtime, endpoint, name)
+            awaited = name != "stream" and iscoroutinefunction(copy.close)
+            gated = gate.around_async(method) if awaited else gate.around(method)
+            setattr(resource, name, wraps(method)(gated))
     copy.copy = copy.with_options = partial(attach, copy, runtime, endpoints)
     return copy
 
 
+def response_charge(options: Options, response: Any) -> Charge:
+    """Return the charge for a response of either client."""
+    models = (response.model, options.get("model") or None)
+    return charge_for(models, response.usage, getattr(response, "service_tier", None))
+
+
 class _Gate(NamedTuple):
+    """Wraps one request method: caps and rules come before it, and its response is charged after it."""
+
     runtime: Runtime
     endpoint: Endpoint
     method: str
@@ -59,22 +75,29 @@ class _Gate(NamedTuple):
         return call
 
     def _before(self, options: Options) -> Any:
-        """The rules' response, or None."""
+        """Return the rules' response, or None if the request is to be sent."""
         raw = _RAW_HEADER in (options.get("extra_headers") or ())
-        check_caps(countable=not (raw or self.method == "stream" or options.get("stream")))
-        if raw or self.method != "create":
-            self.runtime._pass(f"it is made with {'a raw response' if raw else f'`{self.method}`'}")
+        streamed = self.method == "stream" or options.get("stream")
+        check_caps(countable=not (raw or streamed))
+        if raw:
+            self.runtime._decline("it is made with a raw response")
             return None
-        return self.runtime._answer(partial(self._describe, options), partial(self.endpoint.forge, options))
+        if self.method != "create":
+            self.runtime._decline(f"it is made with `{self.method}`")
+            return None
+        return self.runtime._answer(partial(self._describe, options), partial(self._forge, options))
 
     def _after(self, options: Options, response: Any) -> Any:
-        charge_caps(partial(self.endpoint.receipt, options, response))
+        charge_caps(partial(response_charge, options, response))
         return response
+
+    def _forge(self, options: Options, calls: list[ToolCall]) -> Any:
+        return self.endpoint.construct(self.endpoint.forge(options["model"], calls))
 
     def _describe(self, options: Options) -> ModelRequest:
         given = options.get(self.endpoint.history)
         if given and not listed(given):
             raise TypeError(f"`{self.endpoint.history}` must be a list or a tuple for rules to read it")
         stored = self.endpoint.stores and options.get("store") is not False
-        tools = tool_names(options.get("tools"))
+        tools = callable_tools(options.get("tools"))
         return ModelRequest(listed(given), tools, options, options.get("model") or "", stored=stored)

@@ -6,13 +6,13 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
-from msgspec.structs import replace
 
-from tokentax.runtime import _request
-from tokentax.runtime._cap import Receipt, charge_caps, check_caps
-from tokentax.runtime._core import Runtime, ToolCall
-from tokentax.runtime._history import Message, Result
-from tokentax.runtime._wire import field, read_message, text_in, tool_names
+from tokentax.providers.fields import count_in, fields_of
+from tokentax.providers.messages import Message, ToolCall, ToolResult
+from tokentax.providers.parse import callable_tools, parse_message
+from tokentax.runtime import _core
+from tokentax.runtime._cap import Charge, charge_caps, check_caps
+from tokentax.runtime._core import Runtime
 from tokentax.table.records import Usage
 
 __all__ = ["RulesMiddleware"]
@@ -21,7 +21,7 @@ _MODEL_OPTIONS = ("n", "thinking", "reasoning", "reasoning_effort", "extra_body"
 
 
 class RulesMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Put it last in `middleware`, so that it sees the request as the model would."""
+    """Asks the rules before the model. Put it last in `middleware`, to see the request as the model would."""
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__()
@@ -42,35 +42,41 @@ class RulesMiddleware(AgentMiddleware[Any, Any, Any]):
         return self._runtime._answer(partial(_describe, request), _forge)
 
 
-def _describe(request: ModelRequest[Any]) -> _request.ModelRequest:
-    model = field(request.model, "bound") or request.model  # `bind` wraps a model and keeps its options beside it.
-    settings = {
-        **{name: field(model, name) for name in _MODEL_OPTIONS},
-        "previous_response_id": field(model, "use_previous_response_id"),
-        **(field(model, "model_kwargs") or {}),
-        **(field(request.model, "kwargs") or {}),
-        **request.model_settings,
-    }
+def _describe(request: ModelRequest[Any]) -> _core.ModelRequest:
+    wrapper = fields_of(request.model)
+    model = wrapper.get("bound") or request.model  # `bind` wraps a model and keeps its options beside it.
+    options = fields_of(model)
+    settings = {name: options.get(name) for name in _MODEL_OPTIONS}
+    settings["previous_response_id"] = options.get("use_previous_response_id")
+    settings.update(options.get("model_kwargs") or {})
+    settings.update(wrapper.get("kwargs") or {})
+    settings.update(request.model_settings)
     settings["tool_choice"] = request.tool_choice or settings.get("tool_choice")
-    tools = tool_names([tool if isinstance(tool, dict) else tool.name for tool in request.tools])
-    return _request.ModelRequest(request.messages, tools, settings, _name(model) or "", _read)
+    tools = callable_tools([tool if isinstance(tool, dict) else tool.name for tool in request.tools])
+    return _core.ModelRequest(request.messages, tools, settings, _model_name(model) or "", _parse)
 
 
-def _name(model: Any) -> str | None:
-    return next(
-        (name for key in ("model_name", "model", "model_id") if isinstance(name := field(model, key), str)), None
-    )
+def _model_name(source: Any) -> str | None:
+    """Return the name that a chat model or a reply's metadata holds. Each integration has its own field for it."""
+    fields = fields_of(source)
+    for key in ("model_name", "model", "model_id"):
+        name = fields.get(key)
+        if isinstance(name, str):
+            return name
+    return None
 
 
-def _read(message: BaseMessage) -> Message:
+def _parse(message: BaseMessage) -> Message:
     if isinstance(message, ToolMessage):
-        return Message("other", results=[Result(message.tool_call_id, message.content, message.status == "error")])
+        return Message("tool", results=[ToolResult(message.tool_call_id, message.content, message.status == "error")])
     if isinstance(message, HumanMessage):
-        return Message("user", text_in(message.content))
+        return parse_message({"role": "user", "content": message.content})
     if not isinstance(message, AIMessage):
         return Message("other")
-    native = read_message({**message.additional_kwargs, "role": "assistant", "content": message.content})
-    return replace(native, calls=[(call["id"] or "", call["name"], call["args"]) for call in message.tool_calls])
+    # The provider's own fields show signed reasoning and compactions. LangChain has the calls in one form.
+    reply = parse_message({**message.additional_kwargs, "role": "assistant", "content": message.content})
+    reply.tool_calls = [ToolCall(call["id"] or "", call["name"], call["args"]) for call in message.tool_calls]
+    return reply
 
 
 def _forge(calls: list[ToolCall]) -> ModelResponse[Any]:
@@ -83,18 +89,19 @@ def _forge(calls: list[ToolCall]) -> ModelResponse[Any]:
 
 
 def _charged(request: ModelRequest[Any], response: ModelResponse[Any]) -> ModelResponse[Any]:
-    charge_caps(partial(_receipt, request, response))
+    charge_caps(partial(_charge, request, response))
     return response
 
 
-def _receipt(request: ModelRequest[Any], response: ModelResponse[Any]) -> Receipt:
+def _charge(request: ModelRequest[Any], response: ModelResponse[Any]) -> Charge:
+    """Return the charge in LangChain's own usage format, which may put the tier before a cache count's name."""
     reply = next(message for message in response.result if isinstance(message, AIMessage))
-    counts, tier = reply.usage_metadata, reply.response_metadata.get("service_tier")
-    details = field(counts, "input_token_details") or {}
-    read, written = (
-        details.get(name) or details.get(f"{tier}_{name}") or 0 for name in ("cache_read", "cache_creation")
-    )
-    long = details.get("ephemeral_1h_input_tokens") or 0
-    written = max(written, long + (details.get("ephemeral_5m_input_tokens") or 0))
-    usage = Usage(field(counts, "input_tokens") or 0, field(counts, "output_tokens") or 0, read, written, long)
-    return Receipt((_name(reply.response_metadata), _name(request.model)), usage, tier)
+    tier = reply.response_metadata.get("service_tier")
+    counts = fields_of(reply.usage_metadata)
+    details = counts.get("input_token_details") or {}
+    read = count_in(details, "cache_read", f"{tier}_cache_read")
+    long_write = count_in(details, "ephemeral_1h_input_tokens")
+    short_write = count_in(details, "ephemeral_5m_input_tokens")
+    write = max(count_in(details, "cache_creation", f"{tier}_cache_creation"), long_write + short_write)
+    usage = Usage(count_in(counts, "input_tokens"), count_in(counts, "output_tokens"), read, write, long_write)
+    return Charge((_model_name(reply.response_metadata), _model_name(request.model)), usage, tier)

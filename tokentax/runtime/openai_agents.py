@@ -9,11 +9,11 @@ from agents import FunctionTool, Model, ModelProvider, ModelResponse, MultiProvi
 from agents.items import TResponseStreamEvent
 from openai.types.responses import Response, ResponseCompletedEvent, ResponseOutputItemDoneEvent
 
-from tokentax.runtime._cap import Receipt, charge_caps, check_caps
-from tokentax.runtime._core import Runtime
-from tokentax.runtime._openai_format import read_usage, response
-from tokentax.runtime._request import ModelRequest
-from tokentax.runtime._wire import listed
+from tokentax.providers.fields import listed
+from tokentax.providers.messages import ToolCall
+from tokentax.providers.responses import forge_reply
+from tokentax.runtime._cap import Charge, charge_caps, charge_for, check_caps
+from tokentax.runtime._core import ModelRequest, Runtime
 
 __all__ = ["RulesModel", "RulesProvider"]
 
@@ -32,20 +32,22 @@ class RulesModel(Model):
             setattr(self, hook, getattr(model, hook))
 
     def __getattr__(self, name: str) -> Any:
-        """The runner also looks for optional attributes, such as support for prompt cache keys."""
+        """Return the real model's attribute. The runner looks for optional ones, such as for prompt cache keys."""
         return getattr(object.__getattribute__(self, "_model"), name)
 
     async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
         call = dict(zip(_PARAMETERS, args, strict=False), **kwargs)
-        if forged := self._answer(call):
+        forged = self._answer(call)
+        if forged:
             return ModelResponse(forged.output, Usage(), response_id=None)
         reply = await self._model.get_response(*args, **kwargs)
-        charge_caps(partial(self._receipt, call, reply))
+        charge_caps(partial(self._charge, call, reply))
         return reply
 
     async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[TResponseStreamEvent]:
         call = dict(zip(_PARAMETERS, args, strict=False), **kwargs)
-        if forged := self._answer(call):
+        forged = self._answer(call)
+        if forged:
             for index, item in enumerate(forged.output):
                 yield ResponseOutputItemDoneEvent(
                     type="response.output_item.done", item=item, output_index=index, sequence_number=index
@@ -54,12 +56,15 @@ class RulesModel(Model):
             return
         async for event in self._model.stream_response(*args, **kwargs):
             if isinstance(event, ResponseCompletedEvent):
-                charge_caps(partial(self._receipt, call, event.response))
+                charge_caps(partial(self._charge, call, event.response))
             yield event
 
     def _answer(self, call: dict[str, Any]) -> Response | None:
         check_caps()
-        return self._runtime._answer(partial(self._describe, call), partial(response, self._name))
+        return self._runtime._answer(partial(self._describe, call), self._forge)
+
+    def _forge(self, calls: list[ToolCall]) -> Response:
+        return Response.model_validate(forge_reply(self._name, calls))
 
     def _describe(self, call: dict[str, Any]) -> ModelRequest:
         given = call["model_settings"]
@@ -70,9 +75,9 @@ class RulesModel(Model):
         stored = isinstance(self._model, OpenAIResponsesModel) and given.store is not False
         return ModelRequest(listed(call["input"]), tools, settings, self._name, stored=stored)
 
-    def _receipt(self, call: dict[str, Any], reply: ModelResponse | Response) -> Receipt:
+    def _charge(self, call: dict[str, Any], reply: ModelResponse | Response) -> Charge:
         tier = (call["model_settings"].extra_args or {}).get("service_tier")
-        return Receipt((self._name,), read_usage(reply.usage), tier)
+        return charge_for((self._name,), reply.usage, tier)
 
 
 class RulesProvider(ModelProvider):

@@ -18,18 +18,17 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import ModelRequestContext
 
-from tokentax.runtime._cap import Receipt, charge_caps, check_caps
-from tokentax.runtime._core import Runtime, ToolCall
-from tokentax.runtime._history import Message, Result
-from tokentax.runtime._request import ModelRequest
-from tokentax.runtime._wire import text_in
+from tokentax.providers.messages import Message, ToolCall, ToolResult, summary_id
+from tokentax.providers.parse import parse_message
+from tokentax.runtime._cap import Charge, charge_caps, check_caps
+from tokentax.runtime._core import ModelRequest, Runtime
 from tokentax.table.records import Usage
 
 __all__ = ["RulesCapability"]
 
 
 class RulesCapability(AbstractCapability[Any]):
-    """Put it last in `capabilities`, so that it sees the request as the model would."""
+    """Asks the rules before the model. Put it last in `capabilities`, to see the request as the model would."""
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__()
@@ -37,20 +36,21 @@ class RulesCapability(AbstractCapability[Any]):
 
     @classmethod
     def get_serialization_name(cls) -> None:
-        """A runtime cannot be written in an agent spec."""
+        """Return no name, since a runtime cannot be written in an agent spec."""
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         check_caps()
-        if forged := self._runtime._answer(partial(_describe, request_context), partial(_forge, request_context)):
+        forged = self._runtime._answer(partial(_describe, request_context), partial(_forge, request_context))
+        if forged:
             raise SkipModelRequest(forged)
         return request_context
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        charge_caps(partial(_receipt, request_context, response))
+        charge_caps(partial(_charge, request_context, response))
         return response
 
 
@@ -60,26 +60,34 @@ def _describe(context: ModelRequestContext) -> ModelRequest:
     if settings.get("transport") == "websocket":  # It continues from the last response unless told otherwise.
         settings.setdefault("previous_response_id", "auto")
     tools = (tool.name for tool in context.model_request_parameters.declared_function_tools)
-    return ModelRequest(context.messages, tools, settings, context.model.model_name, _read)
+    return ModelRequest(context.messages, tools, settings, context.model.model_name, _parse)
 
 
-def _read(message: ModelMessage) -> Message:
+def _parse(message: ModelMessage) -> Message:
     if isinstance(message, ModelResponse):
-        parts = message.parts
-        return Message(
-            "assistant",
-            calls=[(part.tool_call_id, part.tool_name, part.args) for part in parts if isinstance(part, ToolCallPart)],
+        return _parse_reply(message)
+    parsed = Message("user")
+    for part in message.parts:
+        if isinstance(part, ToolReturnPart):
+            content = part.model_response_str(wrap_if_error=False)
+            parsed.results.append(ToolResult(part.tool_call_id, content, part.outcome != "success"))
+        elif isinstance(part, UserPromptPart | RetryFeedbackPart):
+            parsed.add_text(parse_message({"role": "user", "content": part.content}).text)
+    return parsed
+
+
+def _parse_reply(response: ModelResponse) -> Message:
+    reply = Message("assistant")
+    for part in response.parts:
+        if isinstance(part, ToolCallPart):
+            reply.tool_calls.append(ToolCall(part.tool_call_id, part.tool_name, part.args))
+        elif isinstance(part, CompactionPart):
+            reply.compaction = summary_id(part.content)
+        elif isinstance(part, ThinkingPart):
             # OpenAI's reasoning items need only stay beside the calls that they came with.
-            signed=any(isinstance(part, ThinkingPart) and not (part.id or "").startswith("rs_") for part in parts),
-            compacts=any(isinstance(part, CompactionPart) for part in parts),
-        )
-    said = [text_in(part.content) for part in message.parts if isinstance(part, UserPromptPart | RetryFeedbackPart)]
-    results = [
-        Result(part.tool_call_id, part.model_response_str(wrap_if_error=False), part.outcome != "success")
-        for part in message.parts
-        if isinstance(part, ToolReturnPart)
-    ]
-    return Message("user", "\n".join(filter(None, said)), results=results)
+            is_openai_item = (part.id or "").startswith("rs_")
+            reply.signed |= not is_openai_item
+    return reply
 
 
 def _forge(context: ModelRequestContext, calls: list[ToolCall]) -> ModelResponse:
@@ -87,10 +95,14 @@ def _forge(context: ModelRequestContext, calls: list[ToolCall]) -> ModelResponse
     return ModelResponse(parts, model_name=context.model.model_name, finish_reason="tool_call")
 
 
-def _receipt(context: ModelRequestContext, response: ModelResponse) -> Receipt:
+def _charge(context: ModelRequestContext, response: ModelResponse) -> Charge:
     used = response.usage
-    cached = (used.cache_read_tokens, used.cache_write_tokens, used.cache_write_1h_tokens)
-    tier = (response.provider_details or {}).get("service_tier")
-    return Receipt(
-        (response.model_name, context.model.model_name), Usage(used.input_tokens, used.output_tokens, *cached), tier
+    usage = Usage(
+        used.input_tokens,
+        used.output_tokens,
+        used.cache_read_tokens,
+        used.cache_write_tokens,
+        used.cache_write_1h_tokens,
     )
+    tier = (response.provider_details or {}).get("service_tier")
+    return Charge((response.model_name, context.model.model_name), usage, tier)
