@@ -7,7 +7,7 @@ from tests.synthetic import build_and_test, scripts_of, word, write
 from tokentax import export
 from tokentax.cli import app
 from tokentax.export.target import Export, Target, Unsupported
-from tokentax.rules.store import Evidence, load_rules
+from tokentax.rules.file import Evidence, load_rules
 
 FORGING = Target(lambda file, folder: Export({"forging.txt": ""}), forged=True)
 FUSSY = Target(lambda file, folder: Export({}, [Unsupported(each.rule.id, "it is fussy") for each in file.enabled]))

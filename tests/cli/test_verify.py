@@ -6,7 +6,7 @@ from tests.cli.test_rules import mine, tokentax
 from tests.synthetic import build_and_test, scripts_of, word, write
 from tokentax import export
 from tokentax.engine.attach import Attached, attach
-from tokentax.rules.store import load_rules
+from tokentax.rules.file import load_rules
 
 SAVED_A_RUN = {"calls": 1, "input_tokens": 4620, "output_tokens": 60, "usd": 0.00522}
 

@@ -2,7 +2,7 @@ import pytest
 
 from tokentax.effects import Overrides
 from tokentax.ingest.build import new_action
-from tokentax.table.records import Call, Run
+from tokentax.table.records import Action, Call, Run
 
 
 def applied(overrides, *steps):
@@ -66,7 +66,7 @@ def test_safe_changes_no_effect():
     ],
 )
 def test_marks_safe(glob, name, marked):
-    assert Overrides(safe=(glob,)).marks_safe("bash", name) is marked
+    assert Overrides(safe=(glob,)).marks_safe(Action("", "bash", name, {}, "unknown")) is marked
 
 
 def test_a_glob_that_matches_nothing_is_reported_with_the_closest_name():

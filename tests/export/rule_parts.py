@@ -7,7 +7,7 @@ from tokentax.engine.rules import Link, Rule, RuleAction
 from tokentax.engine.sources import Fields, Ref, Source, Template, constant
 from tokentax.engine.steps import step_name
 from tokentax.export import load_target
-from tokentax.rules.store import RuleFile, StoredRule
+from tokentax.rules.file import RuleFile, StoredRule
 
 OK, FAILED = Succeeded(), Failed()
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 
 from tests.rules.strategies import AWKWARD, random_history, rules
-from tests.rules.test_store import FROZEN, PLAIN
+from tests.rules.test_file import FROZEN, PLAIN
 from tests.synthetic import analyzer_of, scripts_of
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
@@ -19,10 +19,10 @@ from tokentax.engine.guards import LineStarts
 from tokentax.engine.rules import Link, Matcher, Rule, RuleAction
 from tokentax.engine.sources import Const, Fields
 from tokentax.export import carry, load_target
-from tokentax.export.collect import collect_rules
-from tokentax.export.functions import function_names
+from tokentax.export.evidence import collect_rules
 from tokentax.export.layout import WIDTH, docstring, lines, literal
-from tokentax.rules.store import RuleFile, StoredRule, load_rules, parse_rules
+from tokentax.export.python import function_names
+from tokentax.rules.file import RuleFile, StoredRule, load_rules, parse_rules
 
 ROOT = Path(__file__).parents[2]
 SECRET = "ghp_" + "a1B2c3D4e5" * 4

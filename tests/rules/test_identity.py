@@ -2,8 +2,8 @@
 
 import pytest
 
+from tokentax.rules.file import parse_rules
 from tokentax.rules.identity import rule_id
-from tokentax.rules.store import parse_rules
 
 FILE = """\
 version: 1

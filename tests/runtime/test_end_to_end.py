@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from tests.runtime import harnesses
 from tests.runtime.rule_files import BUILD_THEN_TEST, write_rules
 from tokentax.cli import app
-from tokentax.rules.store import load_rules
+from tokentax.rules.file import load_rules
 from tokentax.runtime import SpendingCap, SpendingCapError
 
 GOOD = ["parser", "ui", "scheduler", "cache", "importer", "api", "notifications", "auth", "billing"]

@@ -12,7 +12,7 @@ from tokentax.analysis.traces import load_traces
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.rules import Matcher
 from tokentax.providers.parse import parse_message
-from tokentax.rules.store import load_rules
+from tokentax.rules.file import load_rules
 from tokentax.runtime._history import LazyHistory
 
 CALLS = [("bash", {"command": "make build"}), ("get_user", {}), ("get_order", {"id": "a"}), ("status", {"job": 7})]

@@ -15,7 +15,7 @@ from tokentax.engine.steps import History
 from tokentax.mine.agents import find_agents
 from tokentax.mine.options import MIN_USED_SHARE
 from tokentax.replay import Savings
-from tokentax.rules.store import Evidence, RuleFile, StoredRule
+from tokentax.rules.file import Evidence, RuleFile, StoredRule
 from tokentax.stats import wilson
 from tokentax.table.records import Run
 

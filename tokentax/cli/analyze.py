@@ -67,7 +67,7 @@ def analyze(
 
         emit(report_markdown(report), output)
     elif form is Format.HTML:
-        from tokentax.export.functions import rule_functions
+        from tokentax.export.python import rule_functions
         from tokentax.report.html.render import render_html
 
         emit(render_html(analyzer, report, lambda rule: rule_functions([rule]), content=not no_content), output)

@@ -21,9 +21,8 @@ def check(
 ) -> None:
     """Check a file of programs without running it, and report its effect. Exit 1 if it is rejected."""
     from tokentax.effects import Overrides
-    from tokentax.export.program.checker import check_file
+    from tokentax.export.program.checker import check_file, verdict_text
     from tokentax.export.program.target import PROGRAMS
-    from tokentax.export.program.verdict_text import verdict_text
     from tokentax.report.as_json import to_json
 
     file = file / PROGRAMS if file.is_dir() else file

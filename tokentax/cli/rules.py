@@ -35,12 +35,11 @@ def rules(
     """Write rules.yaml, and the code that removes the calls."""
     from tokentax.analysis.analyzer import Analyzer
     from tokentax.cli.reading import read_input
-    from tokentax.export.collect import collect_rules
-    from tokentax.export.doubts import doubts
+    from tokentax.export.evidence import collect_rules, discounted
     from tokentax.export.folder import update_folder
-    from tokentax.export.pricing import discounted
+    from tokentax.export.lint import lint_rules
     from tokentax.export.summary import Summary, render_summary
-    from tokentax.rules.store import DEFAULT_TARGET, RULES_FILE, dump_rules, find_rules, load_rules, parse_rules
+    from tokentax.rules.file import DEFAULT_TARGET, RULES_FILE, dump_rules, find_rules, load_rules, parse_rules
 
     source = source and find_rules(source)
     folder = folder or (source.parent if source else None)
@@ -50,8 +49,8 @@ def rules(
         file, text = load_rules(source), source.read_text(encoding="utf-8-sig")
         name = target or file.target
         chosen = load_target(name, None if target else source)
-        for doubt in doubts(file):
-            warn(doubt)
+        for warning in lint_rules(file):
+            warn(warning)
         runs = read_input(paths, settings, sample).runs if paths or sample else []
         notes = ["This is the evidence from before any edit. `tokentax verify` prices the rules anew."]
     else:

@@ -26,12 +26,12 @@ def verify(
 ) -> None:
     """Back-test a rules file on other runs, and show what deployed rules saved."""
     from tokentax.cli.reading import read_input
-    from tokentax.export.doubts import doubts
-    from tokentax.export.pricing import verify_as_run
+    from tokentax.export.evidence import verify_as_run
+    from tokentax.export.lint import lint_rules
     from tokentax.report.as_json import to_json
     from tokentax.report.verification import build_verification
     from tokentax.report.verification_text import render_verification
-    from tokentax.rules.store import find_rules, load_rules
+    from tokentax.rules.file import find_rules, load_rules
 
     rules = find_rules(rules)
     file = load_rules(rules)
@@ -39,8 +39,8 @@ def verify(
         raise TokentaxError(f"{output} is the rules file; choose another output file")
     name = target or file.target
     chosen = load_target(name, None if target else rules)
-    for doubt in doubts(file):
-        warn(doubt)
+    for warning in lint_rules(file):
+        warn(warning)
     traces = read_input(paths, settings, sample, output)
     report = build_verification(verify_as_run(chosen, file, traces), traces, name)
     if form is Plain.JSON:

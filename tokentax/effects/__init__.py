@@ -3,8 +3,8 @@
 Rules made of reads and safe actions are run without asking the model, so every doubt here is settled upwards.
 """
 
+from tokentax.effects.judges import strongest
 from tokentax.effects.overrides import Overrides
-from tokentax.effects.scale import strongest
 from tokentax.effects.tools import classify, is_bookkeeping, is_edit
 
 __all__ = ["Overrides", "classify", "is_bookkeeping", "is_edit", "strongest"]

@@ -2,9 +2,8 @@
 
 import re
 
+from tokentax.effects.judges import Judge, effect_table, flags, judged, operands, strongest, subcommands, when, words_in
 from tokentax.effects.naming import name_effect, words_of
-from tokentax.effects.options import Judge, flags, judged, operands, subcommands, when
-from tokentax.effects.scale import effect_table, strongest, words_in
 from tokentax.table.records import Effect
 
 _CHECKS = words_in("build test tests check lint typecheck compile vet clippy coverage assemble mypy pytest tsc")

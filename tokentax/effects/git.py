@@ -1,7 +1,6 @@
 """Effects of git's subcommands."""
 
-from tokentax.effects.options import Judge, at_most, flags, judged, operands, subcommands, when
-from tokentax.effects.scale import effect_table
+from tokentax.effects.judges import Judge, at_most, effect_table, flags, judged, operands, subcommands, when
 from tokentax.table.records import Effect
 
 _LISTS = flags("-l --list --contains --no-contains --merged --no-merged --points-at")

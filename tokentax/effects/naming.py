@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from tokentax.effects.scale import effect_table, strongest, words_in
+from tokentax.effects.judges import effect_table, strongest, words_in
 from tokentax.table.records import HARMLESS, Effect
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -51,8 +51,9 @@ class Overrides:
             if not any(_touches((glob,), tool, name) for tool, name in seen)
         ]
 
-    def marks_safe(self, tool: str, name: str) -> bool:
-        """Whether `--safe` lets this action be counted. Its effect stays what it is."""
+    def marks_safe(self, action: Action) -> bool:
+        """Return whether `--safe` lets this action be counted. Its effect stays what it is."""
+        tool, name = action.tool, action.name
         if not _touches(self.safe, tool, name):
             return False
         if _matches(self.safe, tool):

@@ -4,8 +4,7 @@ import re
 
 from tokentax.effects.builds import BUILD_PROGRAMS
 from tokentax.effects.git import git_effect
-from tokentax.effects.options import Judge, at_most, flags, operands, values, when
-from tokentax.effects.scale import effect_table
+from tokentax.effects.judges import Judge, at_most, effect_table, flags, operands, values, when
 from tokentax.effects.services import SERVICE_PROGRAMS
 from tokentax.table.records import Effect
 

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from tokentax.effects.git import SUBCOMMANDS
+from tokentax.effects.judges import after_options, judged, strongest, words_in
 from tokentax.effects.naming import is_noun
-from tokentax.effects.options import after_options, judged
 from tokentax.effects.programs import PROGRAMS
-from tokentax.effects.scale import strongest, words_in
 from tokentax.effects.services import subcommand_effect
 from tokentax.effects.syntax import simple_commands
 from tokentax.table.records import HARMLESS, Effect

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tokentax.effects.scale import words_in
+from tokentax.effects.judges import words_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tokentax.effects.git import SUBCOMMANDS
+from tokentax.effects.judges import effect_table, strongest, words_in
 from tokentax.effects.naming import name_effect, words_of
-from tokentax.effects.protocols import graphql_effect, http_effect, sql_effect
-from tokentax.effects.scale import effect_table, strongest, words_in
+from tokentax.effects.services import graphql_effect, http_effect, sql_effect
 from tokentax.effects.shell import shell_effect
 from tokentax.engine.shell import command_of
 from tokentax.table.records import Effect

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokentax.export.target import Export, Target
-from tokentax.rules.store import RuleFile
+from tokentax.rules.file import RuleFile
 
 MODULE = "tokentax_adapter"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tokentax.errors import TokentaxError
 from tokentax.files import write_atomically
-from tokentax.rules.store import RULES_FILE
+from tokentax.rules.file import RULES_FILE
 
 MANIFEST = ".tokentax.sha256"
 """The checksum of each file as it was generated, which is how an edit is noticed."""

@@ -8,7 +8,7 @@ from typing import Any
 from tokentax.engine.rules import Matcher, Rule
 from tokentax.export.examples import Moment, find_examples, history_of
 from tokentax.export.layout import lines, literal
-from tokentax.rules.store import RuleFile
+from tokentax.rules.file import RuleFile
 from tokentax.table.records import Run
 
 MODULE = "tokentax_rules"

@@ -15,7 +15,7 @@ from tokentax.masking import printable
 from tokentax.replay import Savings
 from tokentax.report.terminal import heading, say, show
 from tokentax.rules.describe import describe
-from tokentax.rules.store import RuleFile, StoredRule
+from tokentax.rules.file import RuleFile, StoredRule
 
 
 class Summary(NamedTuple):

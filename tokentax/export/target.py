@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokentax.analysis.verify import ActsOn
 from tokentax.engine.rules import Rule
-from tokentax.rules.store import RuleFile
+from tokentax.rules.file import RuleFile
 from tokentax.table.records import Run
 
 

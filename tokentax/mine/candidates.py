@@ -109,7 +109,7 @@ def _candidate(link: Link, judged: Judged, options: MiningOptions, made: list[Ac
     if len({action.name for action in made}) > 1 and not _takes_operand(made):
         effect = strongest([effect, "unknown"])
     marks_safe = options.overrides.marks_safe
-    counted = effect in HARMLESS or all(marks_safe(action.tool, action.name) for action in made)
+    counted = effect in HARMLESS or all(marks_safe(action) for action in made)
     kind: Kind = "prefetch" if link.prefetch else "fixed" if len(made) == len(judged) else "likely"
     return Candidate(
         link,

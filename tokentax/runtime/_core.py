@@ -14,7 +14,7 @@ from tokentax.errors import TokentaxError
 from tokentax.providers.fields import fields_of
 from tokentax.providers.messages import Message, ToolCall
 from tokentax.providers.parse import callable_tools, parse_message
-from tokentax.rules.store import load_rules
+from tokentax.rules.file import load_rules
 from tokentax.runtime._history import LazyHistory
 from tokentax.runtime._stats import RuleStats, StatsRecorder
 

@@ -6,7 +6,7 @@ import pytest
 from tests.export.rule_parts import OK, after, do, exported, result, rule, shell
 from tokentax.engine.guards import Empty
 from tokentax.engine.sources import Ref, Template
-from tokentax.rules.store import StoredRule
+from tokentax.rules.file import StoredRule
 
 TEST = shell("make test")
 

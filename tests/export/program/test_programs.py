@@ -16,7 +16,7 @@ from tokentax.engine.steps import USER, Step, Turn
 from tokentax.export.program.checker import check_source
 from tokentax.export.program.language import ATTRIBUTES, RESERVED
 from tokentax.export.program.runner import Outcome, Programs
-from tokentax.rules.store import StoredRule
+from tokentax.rules.file import StoredRule
 
 ITEM = Ref("item")
 RUNNING = FieldIs("running", ("state",))

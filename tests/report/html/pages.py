@@ -8,7 +8,7 @@ from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import PricedTraces
 from tokentax.effects import Overrides
-from tokentax.export.functions import rule_functions
+from tokentax.export.python import rule_functions
 from tokentax.mine.tasks import task_keys
 from tokentax.prices import load_prices, make_bill
 from tokentax.report.build import build_report

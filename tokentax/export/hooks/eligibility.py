@@ -7,8 +7,8 @@ from tokentax.engine.rules import Link, Match, Rule, RuleAction
 from tokentax.engine.shell import bare_name, command_of
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.steps import START, USER, History, essential_args
-from tokentax.export.holes import Hole, Text, holds_only_data, open_action
 from tokentax.export.hooks.events import hides_exit_code, runs_in_background
+from tokentax.export.placeholders import Hole, Text, holds_only_data, open_action
 from tokentax.table.records import HARMLESS
 
 Obstacle = Callable[[Link, Sequence[Link]], str | None]

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from tokentax.engine.rules import SWITCH, Rule
 from tokentax.engine.steps import START, USER
 from tokentax.export.carry import standalone_module
-from tokentax.export.functions import rule_functions
 from tokentax.export.hooks import commands, events, host, journal
 from tokentax.export.hooks.eligibility import (
     Obstacle,
@@ -21,8 +20,9 @@ from tokentax.export.hooks.eligibility import (
     looks_back,
     runnable_links,
 )
+from tokentax.export.python import rule_functions
 from tokentax.export.target import Export, Shortened, Target, Unsupported
-from tokentax.rules.store import RuleFile
+from tokentax.rules.file import RuleFile
 
 SCRIPT = "tokentax_hook.py"
 

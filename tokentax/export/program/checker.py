@@ -4,16 +4,19 @@ import ast
 import codecs
 import re
 import warnings
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
 from tokentax.effects import Overrides, strongest
 from tokentax.errors import TokentaxError
-from tokentax.export.holes import open_action, override
-from tokentax.export.program.arguments import Arguments
-from tokentax.export.program.functions import Function
+from tokentax.export.placeholders import Hole, Text, open_action, override
+from tokentax.export.program.expressions import named_arguments
+from tokentax.export.program.functions import Function, assigned_names
 from tokentax.export.program.language import RESERVED, Rejected, called, literal_text, not_allowed
+from tokentax.figures import counted
 from tokentax.masking import printable
 from tokentax.table.records import HARMLESS, Action, Effect
 
@@ -144,7 +147,7 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
             call.lineno,
             printable(action.name, 120),
             action.effect,
-            action.effect in HARMLESS or overrides.marks_safe(action.tool, action.name),
+            action.effect in HARMLESS or overrides.marks_safe(action),
         )
         for call, action in zip(actions, corrected, strict=True)
     }
@@ -162,3 +165,71 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
         programs=list(programs.values()),
         warnings=[warning.replace("these runs", "this file") for warning in unmatched],
     )
+
+
+class Arguments:
+    """For a function that was accepted. A variable is seen through only if it is bound in just one place."""
+
+    def __init__(self, function: ast.FunctionDef) -> None:
+        bindings = Counter(assigned_names(function))
+        assignments = (node for node in ast.walk(function) if isinstance(node, ast.Assign))
+        values = {ast.unparse(node.targets[0]): node.value for node in assignments}
+        self._values = {name: value for name, value in values.items() if bindings[name] == 1}
+
+    def of(self, call: ast.Call) -> dict[str, Any]:
+        return {name: self._value(node) for name, node in named_arguments(call).items()}
+
+    def _value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant() | ast.UnaryOp(ast.USub()):
+                return ast.literal_eval(node)
+            case ast.Name(name) if name in self._values:
+                return self._value(self._values[name])
+            case ast.List(items) | ast.Tuple(items):
+                return [self._value(item) for item in items]
+            case ast.Dict(keys, items):
+                return {literal_text(key): self._value(item) for key, item in zip(keys, items, strict=True)}
+            case ast.JoinedStr(parts):
+                return Text(piece for part in parts for piece in self._pieces(part))
+            case ast.Call(_, [inner]) if called(node) == "word":
+                return Hole.NUMBER if called(inner) == "integer" else Hole.WORD
+        return Hole.ANYTHING
+
+    def _pieces(self, part: ast.expr) -> tuple[str | Hole, ...]:
+        value = self._value(part.value if isinstance(part, ast.FormattedValue) else part)
+        if isinstance(value, Text):
+            return value
+        return (
+            (Hole.ANYTHING,) if isinstance(value, list | dict) else (value if isinstance(value, Hole) else str(value),)
+        )
+
+
+_MEANINGS = {
+    "read": "it changes nothing",
+    "safe": "it is cheap to repeat or undo",
+    "unknown": "not every call can be judged",
+    "write": "it changes something",
+}
+
+
+def verdict_text(verdict: Verdict) -> str:
+    path = printable(verdict.path)
+    if verdict.effect is None:
+        lines = [f"{path}:{problem.line}: {problem.reason}" for problem in verdict.problems]
+        lines.append(f"Rejected: {counted(len(lines), 'problem')}.")
+    else:
+        lines = [line for program in verdict.programs for line in _program(program)]
+        count = counted(len(verdict.programs), "program")
+        lines.append(f"{path} is valid: {count}. Combined effect: {verdict.effect} ({_MEANINGS[verdict.effect]}).")
+        if verdict.needs_review:
+            lines.append("Review the marked calls before they run unasked. --read and --safe correct a judgement.")
+    return "\n".join(lines) + "\n"
+
+
+def _program(program: Program) -> list[str]:
+    head = f"{program.name}: {program.effect}, at most {counted(program.max_calls, 'call')}"
+    return [head, *(f"  line {use.line:<4} {use.effect:<8} {use.name}{_note(use)}" for use in program.calls), ""]
+
+
+def _note(use: ToolUse) -> str:
+    return "" if use.effect in HARMLESS else "  (marked --safe)" if use.allowed else "  (review)"

@@ -15,7 +15,7 @@ from tokentax.export.program.checker import check_source
 from tokentax.export.program.language import RESERVED
 from tokentax.export.program.writer import VARIABLES, Writer
 from tokentax.export.target import Export, Target, Unsupported
-from tokentax.rules.store import RuleFile
+from tokentax.rules.file import RuleFile
 
 PROGRAMS, RUNNER = "programs.py", "run_programs.py"
 

@@ -20,7 +20,7 @@ from tokentax.engine.guards import (
 from tokentax.engine.rules import Link, Rule, RuleAction
 from tokentax.engine.sources import Const, Fields, Items, Ref, Template
 from tokentax.errors import TokentaxError
-from tokentax.rules.store import Evidence, RuleFile, StoredRule, dump_rules, load_rules, parse_rules
+from tokentax.rules.file import Evidence, RuleFile, StoredRule, dump_rules, load_rules, parse_rules
 
 FROZEN = Path(__file__).parent / "fixtures" / "version-1.yaml"
 PLAIN = """\

@@ -1,18 +1,18 @@
-"""Edits to a rules file that are valid, and are unlikely to do what was meant."""
+"""Warn of edits to a rules file that are valid, and are unlikely to do what was meant."""
 
 from collections.abc import Iterator
 
 from tokentax.effects import classify
 from tokentax.engine.rules import Link
 from tokentax.engine.shell import command_name, command_of
-from tokentax.rules.store import RuleFile
+from tokentax.rules.file import RuleFile
 from tokentax.table.records import HARMLESS
 
 
-def doubts(file: RuleFile) -> Iterator[str]:
+def lint_rules(file: RuleFile) -> Iterator[str]:
     for rule in (stored.rule for stored in file.enabled):
         for link in rule.links:
-            yield from (f"rule {rule.id}: {doubt}" for doubt in _dead_triggers(link))
+            yield from (f"rule {rule.id}: {warning}" for warning in _dead_triggers(link))
             for command in _writes(link) if rule.effect in HARMLESS else ():
                 yield f"rule {rule.id}: the file gives its effect as {rule.effect}, but `{command}` writes"
 

@@ -1,4 +1,4 @@
-"""The effect of a call whose arguments are only partly known before it runs."""
+"""Judge the effect of a call whose arguments are only partly known before it runs."""
 
 import re
 from collections.abc import Iterable, Mapping

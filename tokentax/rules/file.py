@@ -1,4 +1,4 @@
-"""`rules.yaml`. People keep and edit these files, so every later version of tokentax must read version 1."""
+"""Read and write `rules.yaml`. People keep and edit these files, so every later release must read version 1."""
 
 import os
 import re
