@@ -4,7 +4,7 @@ import pytest
 
 from tests.advise.logs import act, advice_for, call, run
 from tokentax.advise import advise
-from tokentax.advise.wording import code, listed
+from tokentax.advise.leak import code, listed
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces

@@ -3,12 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Literal
 
-from tokentax.advise.leak import Leak, Site, is_followed
-from tokentax.advise.signals import is_poll, known_before, loads_tools, reworks
-from tokentax.advise.wording import code, commonest
+from tokentax.advise.leak import Leak, Site, code, commonest
+from tokentax.advise.signals import follows_results, is_followed, is_poll, known_before, loads_tools, reworks
 from tokentax.effects import is_bookkeeping, is_edit
 from tokentax.figures import counted
 from tokentax.mine.agents import Agent
@@ -50,45 +49,56 @@ _WORDING: dict[Shape, tuple[str, str]] = {
 
 
 def batchable_steps(agents: Sequence[Agent], removed: Mapping[str, set[int]]) -> Iterator[Leak]:
-    """One leak for each shape of step and for the commonest pairs. `removed` holds the calls that rules remove."""
+    """Yield a leak for each shape of step and for the commonest pairs. `removed` holds the calls that rules remove."""
     by_shape: dict[Shape, list[Site]] = defaultdict(list)
-    pairs: dict[Pair, list[Site]] = defaultdict(list)
+    by_pair: dict[Pair, list[Site]] = defaultdict(list)
     for agent in agents:
-        successions = [_successions(run) for run in agent.runs]
-        predictable = _predictable_pairs(Counter(pair for each in successions for pair in each.values()))
-        for run, own in zip(agent.runs, successions, strict=True):
-            taken = set(removed.get(run.id, ()))
-            for shape, site in _foldable(run, removed.get(run.id, set())):
+        successions = list(map(_successions, agent.runs))
+        predictable = _predictable_pairs(successions)
+        for run, pairs in zip(agent.runs, successions, strict=True):
+            by_rules = removed.get(run.id, set())
+            taken = set(by_rules)
+            for shape, site in _foldable(run, by_rules):
                 by_shape[shape].append(site)
                 taken.add(site.index)
-            expected = [index for index, pair in own.items() if pair in predictable]
+            expected = [index for index, pair in pairs.items() if pair in predictable]
             for site in _second_steps(run, expected, taken):
-                pairs[own[site.index]].append(site)
+                by_pair[pairs[site.index]].append(site)
     for shape, sites in by_shape.items():
         summary, fix = _WORDING[shape]
         calls = counted(len(sites), "call")
         yield Leak("batchable_steps", summary.format(calls=calls, names=commonest(sites)), fix, sites)
-    for (first, second), sites in sorted(pairs.items(), key=lambda item: -len(item[1]))[:_SHOWN_PAIRS]:
+    for (first, second), sites in sorted(by_pair.items(), key=lambda item: -len(item[1]))[:_SHOWN_PAIRS]:
         summary = f"{code(first)} is nearly always followed by {code(second)}: {counted(len(sites), 'extra call')}."
         yield Leak("batchable_steps", summary, "Offer one tool that does both, or ask for both in one turn.", sites)
 
 
 def _foldable(run: Run, removed: Container[int]) -> Iterator[tuple[Shape, Site]]:
+    """Yield the calls that could fold into a neighbour: bookkeeping into the next, the rest into a batch's head."""
     head, head_shape = 0, None
     for index, call in enumerate(run.calls):
-        shape = _shape(call) if call.actions and index not in removed and is_followed(run, index) else None
-        if shape in ("to-do", "loading") and _continues(run.calls[index + 1]):
-            yield shape, _site(run, index, index + 1 if shape == "to-do" else None)
+        shape = None
+        if call.actions and index not in removed and is_followed(run, index):
+            shape = _shape(call)
+        if shape in ("to-do", "loading") and follows_results(run.calls[index + 1]):
+            host = index + 1 if shape == "to-do" else None
+            yield shape, _site(run, index, host)
         elif shape and shape == head_shape and index - head < MAX_BATCH and _joins(run.calls, head, index, shape):
-            yield shape, _site(run, index, None if shape == "polls" else head)
+            host = None if shape == "polls" else head
+            yield shape, _site(run, index, host)
             continue
         head, head_shape = index, shape
 
 
 def _shape(call: Call) -> Shape | None:
+    """Return the shape that all of a call's actions share, if there is one."""
     shape = _action_shape(call.actions[0])
-    mixed = shape and len(call.actions) > 1 and any(_action_shape(action) != shape for action in call.actions)
-    return None if mixed else shape
+    if shape is None:
+        return None
+    for action in call.actions[1:]:
+        if _action_shape(action) != shape:
+            return None
+    return shape
 
 
 def _action_shape(action: Action) -> Shape | None:
@@ -109,20 +119,15 @@ def _bookkeeping_shape(tool: str) -> Shape | None:
     return "loading" if loads_tools(tool) else "to-do"
 
 
-def _continues(call: Call) -> bool:
-    """Whether the call follows straight on from the last one's results."""
-    return not call.reset and call.user_text is None and not call.rule_turns
-
-
 def _joins(calls: Sequence[Call], head: int, index: int, shape: Shape) -> bool:
-    """Whether a call could have been part of the call at `head`, with all those in between."""
+    """Return whether a call could have been part of the call at `head`, with all those in between."""
     call, previous = calls[index], calls[index - 1]
-    if not _continues(call):
+    if not follows_results(call):
         return False
     if shape == "reads":
         return known_before(calls, head, index)
     if shape == "edits":
-        return not any(reworks(action, earlier) for action in call.actions for earlier in previous.actions)
+        return not any(reworks(action, earlier) for action, earlier in product(call.actions, previous.actions))
     return shape == "polls" and call.actions[0].name == previous.actions[0].name
 
 
@@ -138,28 +143,35 @@ def _site(run: Run, index: int, host: int | None) -> Site:
 
 
 def _successions(run: Run) -> dict[int, Pair]:
-    """By call, the step whose result it answers and its own action, or "" unless it has just one."""
-    return {
-        index: (before.actions[-1].name, call.actions[0].name if len(call.actions) == 1 else "")
-        for index, (before, call) in enumerate(pairwise(run.calls), 1)
-        if before.actions and _continues(call)
-    }
+    """Return, by call, the step whose result it answers and its own action, or "" unless it has just one."""
+    pairs = {}
+    for index, (before, call) in enumerate(pairwise(run.calls), 1):
+        if before.actions and follows_results(call):
+            own = call.actions[0].name if len(call.actions) == 1 else ""
+            pairs[index] = before.actions[-1].name, own
+    return pairs
 
 
-def _predictable_pairs(counts: Counter[Pair]) -> set[Pair]:
-    """Each step with the other one that nearly always comes next."""
+def _predictable_pairs(successions: Iterable[dict[int, Pair]]) -> set[Pair]:
+    """Pair each step with the other one that nearly always comes next."""
+    counts: Counter[Pair] = Counter()
+    for pairs in successions:
+        counts.update(pairs.values())
     totals: Counter[str] = Counter()
     for (first, _), count in counts.items():
         totals[first] += count
-    return {
-        (first, second)
-        for (first, second), count in counts.items()
-        if second and second != first and count >= max(MIN_PAIRS, PREDICTABLE_SHARE * totals[first])
-    }
+    predictable = set()
+    for (first, second), count in counts.items():
+        if second and second != first and count >= max(MIN_PAIRS, PREDICTABLE_SHARE * totals[first]):
+            predictable.add((first, second))
+    return predictable
 
 
 def _second_steps(run: Run, expected: Iterable[int], taken: Container[int]) -> Iterator[Site]:
-    """A write is left out: whether to make it is the decision, however often the answer is yes."""
+    """Yield the expected calls that can fold into the call before them.
+
+    A write is left out: whether to make it is the decision, however often the answer is yes.
+    """
     last = None
     for index in expected:
         free = index not in taken and index - 1 not in taken and index - 1 != last

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from tokentax.advise.leak import Leak, Site
+from tokentax.advise.leak import Leak, Site, total_size
 from tokentax.advise.signals import loads_tools
 from tokentax.figures import counted, tokens
 from tokentax.prices import Bill
@@ -65,18 +65,19 @@ _WORDING: dict[Cause, tuple[str, str]] = {
 
 
 def cache_misses(runs: Iterable[Run], bill: Bill) -> Iterator[Leak]:
-    """One leak for each cause."""
+    """Yield a leak for each cause of cache misses."""
     by_cause: dict[Cause, list[Site]] = defaultdict(list)
     for run in runs:
         for cause, site in _misses(run, bill):
             by_cause[cause].append(site)
     for cause, sites in by_cause.items():
         why, fix = _WORDING[cause]
-        lost = tokens(sum(site.size for site in sites))
+        lost = tokens(total_size(sites))
         yield Leak("cache_misses", f"{counted(len(sites), 'call')} paid again for {lost} tokens {why}.", fix, sites)
 
 
 def _misses(run: Run, bill: Bill) -> Iterator[tuple[Cause, Site]]:
+    """Yield each call that did not read the previous prompt from the cache, with the cause."""
     long_lived = False
     last_unwritten = None
     for index in range(1, len(run.calls)):
@@ -89,19 +90,33 @@ def _misses(run: Run, bill: Bill) -> Iterator[tuple[Cause, Site]]:
         terms = bill.cache_terms(call)
         if terms is None or lost <= terms.min_prefix_tokens or not _cache_is_known(previous, call, terms):
             continue
-        pause = 0.0 if previous.time is None or call.time is None else max(0.0, call.time - previous.time)
-        lifetime = (terms.long_lifetime_s if long_lived else None) or terms.lifetime_s or ASSUMED_LIFETIME_S
-        refreshes = int(pause // lifetime)
+        pause = _pause_s(previous, call)
+        refreshes = int(pause // _lifetime_s(terms, long_lived))
         cause = _cause(previous, call, terms, refreshes)
         if cause is None:
             continue
-        edits: list[Edit] = [WarmCache(index, refreshes if refreshes <= MAX_REFRESHES else 0)]
+        charged_refreshes = refreshes if refreshes <= MAX_REFRESHES else 0
+        edits: list[Edit] = [WarmCache(index, charged_refreshes)]
         if cause in ("off", "unlogged"):
             if last_unwritten != index - 1:
                 edits.append(FillCache(index - 1))
             last_unwritten = index
         note = f"{lost:,} of the last prompt's {previous.usage.input_tokens:,} tokens were not read from the cache"
-        yield cause, Site(run, index, edits, lost, f"{note}, {pause / 60:.0f} min later" if refreshes else note)
+        if refreshes:
+            note += f", {pause / 60:.0f} min later"
+        yield cause, Site(run, index, edits, lost, note)
+
+
+def _pause_s(previous: Call, call: Call) -> float:
+    if previous.time is None or call.time is None:
+        return 0.0
+    return max(0.0, call.time - previous.time)
+
+
+def _lifetime_s(terms: CacheTerms, long_lived: bool) -> float:
+    if long_lived and terms.long_lifetime_s:
+        return terms.long_lifetime_s
+    return terms.lifetime_s or ASSUMED_LIFETIME_S
 
 
 def _extends(previous: Call, call: Call) -> bool:
@@ -109,14 +124,17 @@ def _extends(previous: Call, call: Call) -> bool:
 
 
 def _cache_is_known(previous: Call, call: Call, terms: CacheTerms) -> bool:
-    """Logged usage that says nothing of a cache which must be asked for suggests that it is off."""
+    """Return whether the log shows what the cache did.
+
+    Logged usage that says nothing of a cache which must be asked for suggests that it is off.
+    """
     if previous.cache_logged or call.cache_logged:
         return previous.cache_logged and call.cache_logged
     return terms.charges_writes and not (previous.estimated or call.estimated)
 
 
 def _cause(previous: Call, call: Call, terms: CacheTerms, refreshes: int) -> Cause | None:
-    """None if it is no miss, or turning the cache on would not have prevented it."""
+    """Name the cause of a miss. None if it is no miss, or turning the cache on would not have prevented it."""
     if call.cache_logged and previous.model and call.model and previous.model != call.model:
         return "switch"
     stored = previous.usage.cache_read_tokens + previous.usage.cache_write_tokens
@@ -134,6 +152,6 @@ def _cause(previous: Call, call: Call, terms: CacheTerms, refreshes: int) -> Cau
 
 
 def _only_lags(previous: Call, call: Call) -> bool:
-    """An automatic cache that lost nothing and holds most of the prompt has only not stored the latest turns yet."""
+    """Return whether an automatic cache lost nothing, holds most of the prompt, and only lacks the latest turns."""
     read = call.usage.cache_read_tokens
     return read >= previous.usage.cache_read_tokens and read >= LAGGING_SHARE * previous.usage.input_tokens

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tokentax.advise.leak import Leak, Site
-from tokentax.advise.wording import code
+from tokentax.advise.leak import Leak, Site, code
+from tokentax.advise.signals import follows_results, results_of
 from tokentax.engine.output import CUT_MARK
 from tokentax.figures import counted
 from tokentax.mine.agents import Agent
@@ -26,7 +26,7 @@ _SHOWN_TOOLS = 2
 _SAMPLED_REPLIES = 30
 
 
-class _Reply(NamedTuple):
+class _CopiedReply(NamedTuple):
     run: Run
     call: int
     words: int
@@ -35,11 +35,14 @@ class _Reply(NamedTuple):
 
 
 def copying(agents: Sequence[Agent]) -> Iterator[Leak]:
-    """One leak for each of the tools whose results are copied most often."""
+    """Yield a leak for each of the tools whose results are copied most often."""
     by_tool: dict[str, list[Site]] = defaultdict(list)
     for agent in agents:
         for name, places in _replies_by_tool(agent.runs).items():
-            if _worth_reading(name, places) and len(sites := _templated(name, places)) >= MIN_REPLIES:
+            if not _worth_reading(name, places):
+                continue
+            sites = _templated(name, places)
+            if len(sites) >= MIN_REPLIES:
                 by_tool[name] += sites
     for name, sites in sorted(by_tool.items(), key=lambda item: -len(item[1]))[:_SHOWN_TOOLS]:
         summary = f"{counted(len(sites), 'call')} did little but restate the result of {code(name)}."
@@ -47,27 +50,35 @@ def copying(agents: Sequence[Agent]) -> Iterator[Leak]:
 
 
 def _replies_by_tool(runs: Sequence[Run]) -> dict[str, list[tuple[Run, int]]]:
-    """The calls that answered a good result with text alone, all of which the table holds."""
+    """Return the calls that answered a good result with text alone, all of which the call table holds."""
     places = defaultdict(list)
     for run in runs:
         for index, call in enumerate(run.calls):
-            if call.actions or not index or call.reset or call.user_text is not None or CUT_MARK in call.text:
+            if call.actions or not index or not follows_results(call) or CUT_MARK in call.text:
                 continue
             before = run.calls[index - 1].actions
-            if before and not call.rule_turns and all(action.result and not action.failed for action in before):
+            if before and all(action.result and not action.failed for action in before):
                 places[before[-1].name].append((run, index))
     return places
 
 
 def _worth_reading(name: str, places: Sequence[tuple[Run, int]]) -> bool:
-    """Comparing words is slow, so a tool with many replies must show a copy in an even sample of them."""
+    """Return whether to compare all replies. That is slow, so among many an even sample must show a copy first."""
     step = len(places) // _SAMPLED_REPLIES
-    return bool(_templated(name, places[::step])) if step > 2 else len(places) >= MIN_REPLIES
+    if step > 2:
+        return bool(_templated(name, places[::step]))
+    return len(places) >= MIN_REPLIES
 
 
 def _templated(name: str, places: Sequence[tuple[Run, int]]) -> list[Site]:
-    replies = [reply for run, index in places if (reply := _mostly_copied(run, index))]
-    uses = Counter(word for reply in replies for word in reply.own_words)
+    """Return the replies that the result and one template for this tool would all but make."""
+    replies = []
+    uses: Counter[str] = Counter()
+    for run, index in places:
+        reply = _mostly_copied(run, index)
+        if reply:
+            replies.append(reply)
+            uses.update(reply.own_words)
     template = {word for word, count in uses.items() if count >= max(MIN_REPLIES, len(places) / 2)}
     sites = []
     for run, index, words, own_words in replies:
@@ -80,9 +91,11 @@ def _templated(name: str, places: Sequence[tuple[Run, int]]) -> list[Site]:
     return sites
 
 
-def _mostly_copied(run: Run, index: int) -> _Reply | None:
-    source = " ".join([action.result or "" for action in run.calls[index - 1].actions]).lower()
+def _mostly_copied(run: Run, index: int) -> _CopiedReply | None:
+    source = " ".join(results_of([run.calls[index - 1]])).lower()
     words = set(_WORD.findall(run.calls[index].text.lower()))
     own_words = {word for word in words if word not in source}
-    copied = len(words) - len(own_words) >= max(COPIED_WORDS, COPIED_SHARE * len(words))
-    return _Reply(run, index, len(words), own_words) if copied else None
+    copied = len(words) - len(own_words)
+    if copied < max(COPIED_WORDS, COPIED_SHARE * len(words)):
+        return None
+    return _CopiedReply(run, index, len(words), own_words)

@@ -1,12 +1,18 @@
-"""What a kind of advice hands over to be priced: places in runs, each with the edits that would mend it."""
+"""What each kind of advice hands over to be priced: places in runs, the edits that would mend them, and wording."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from msgspec import Struct
 
+from tokentax.masking import printable
 from tokentax.replay.edits import Edit
 from tokentax.table.records import Run
+
+_SHORT_NAME_CHARS = 28
+"""Names in advice must leave room for a sentence on the first screen."""
 
 
 class Site(Struct, gc=False):
@@ -28,6 +34,8 @@ class Site(Struct, gc=False):
 
 @dataclass
 class Leak:
+    """Sites with one cause, and the sentences that describe it and its fix."""
+
     kind: str
     summary: str
     fix: str
@@ -40,6 +48,34 @@ class Leak:
     """The fix gives up results as well as costs, so it ranks after those that do not."""
 
 
-def is_followed(run: Run, index: int) -> bool:
-    """Whether the next call's prompt holds this call's results."""
-    return index + 1 < len(run.calls) and not run.calls[index + 1].reset
+@lru_cache(maxsize=1024)
+def code(name: str) -> str:
+    """Shorten a tool or a command and put it between backticks. It is masked first: a cut could disguise a secret."""
+    if name.startswith(("$ ", "mcp__")):
+        name = name.removeprefix("$ ").split("__", 2)[-1]
+    return f"`{printable(name.replace('`', ''), _SHORT_NAME_CHARS)}`"
+
+
+def commonest(sites: Iterable[Site]) -> str:
+    """Name the steps behind the sites in a few words: "`Read`", "`Read` and `cat`" or "`Read`, `cat` and others"."""
+    return listed(ranked(Counter(site.name for site in sites)))
+
+
+def ranked(amounts: Counter[str]) -> list[str]:
+    """Return the names, largest amount first."""
+    return [name for name, _ in amounts.most_common()]
+
+
+def listed(names: Sequence[str]) -> str:
+    """Give the first name, and the second if there is room for it."""
+    shown = [code(name) for name in names[:2]]
+    if sum(map(len, shown)) > _SHORT_NAME_CHARS:
+        del shown[1:]
+    if len(names) > len(shown):
+        return f"{', '.join(shown)} and others"
+    return " and ".join(shown)
+
+
+def total_size(sites: Iterable[Site]) -> int:
+    """Add up the tokens at stake."""
+    return sum(site.size for site in sites)

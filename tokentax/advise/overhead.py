@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import median_low
 from typing import NamedTuple
 
-from tokentax.advise.leak import Leak, Site
+from tokentax.advise.leak import Leak, Site, listed, ranked, total_size
 from tokentax.advise.signals import loads_tools
-from tokentax.advise.wording import listed
 from tokentax.figures import counted, tokens
 from tokentax.mine.agents import Agent
 from tokentax.replay.edits import ResizePrefix
@@ -32,37 +31,53 @@ class _Prefix(NamedTuple):
     def unused_tokens(self) -> int:
         return min(self.tokens, sum(self.unused.values()))
 
+    @property
+    def used_tokens(self) -> int:
+        return self.tokens - self.unused_tokens
+
 
 def fixed_overhead(agents: Iterable[Agent]) -> Iterator[Leak]:
-    """One leak for unused tools of known size, and one for the rest of the prefix."""
-    prefixes = [prefix for agent in agents for prefix in _prefixes(agent)]
-    if padded := [prefix for prefix in prefixes if prefix.unused_tokens]:
+    """Yield a leak for unused tools of known size, and one for the rest of the prefix."""
+    padded, heavy = [], []
+    for agent in agents:
+        for prefix in _prefixes(agent):
+            if prefix.unused_tokens:
+                padded.append(prefix)
+            if prefix.used_tokens > LEAN_TOKENS:
+                heavy.append(prefix)
+    if padded:
         yield _unused_tools(padded)
-    if heavy := [prefix for prefix in prefixes if prefix.tokens - prefix.unused_tokens > LEAN_TOKENS]:
+    if heavy:
         yield _long_prefix(heavy)
 
 
 def _unused_tools(prefixes: Sequence[_Prefix]) -> Leak:
     sizes: Counter[str] = Counter()
+    sites = []
     for prefix in prefixes:
         sizes.update(prefix.unused)
-    sites = [_site(prefix, prefix.unused_tokens, "of unused tools") for prefix in prefixes]
+        sites.append(_site(prefix, prefix.unused_tokens, "of unused tools"))
     calls = sum(site.calls for site in sites)
     summary = (
         f"{counted(len(sizes), 'tool')} went unused in {counted(len(sites), 'run')}, "
-        f"yet added {tokens(sum(site.size for site in sites) / calls)} tokens to each of {counted(calls, 'call')}."
+        f"yet added {tokens(total_size(sites) / calls)} tokens to each of {counted(calls, 'call')}."
     )
-    fix = f"Remove {listed([name for name, _ in sizes.most_common()])}, or load tools on demand."
+    fix = f"Remove {listed(ranked(sizes))}, or load tools on demand."
     return Leak("fixed_overhead", summary, fix, sites)
 
 
 def _long_prefix(prefixes: Sequence[_Prefix]) -> Leak:
-    sites = [_site(each, each.tokens - each.unused_tokens, "of fixed prefix", TRIMMED_SHARE) for each in prefixes]
+    unsized: set[str] = set()
+    sites = []
+    for prefix in prefixes:
+        unsized.update(name for name, size in prefix.unused.items() if not size)
+        sites.append(_site(prefix, prefix.used_tokens, "of fixed prefix", TRIMMED_SHARE))
     calls = sum(site.calls for site in sites)
-    size = tokens(round(sum(site.size for site in sites) / calls, -2))
+    size = tokens(round(total_size(sites) / calls, -2))
     summary = f"{counted(calls, 'call')} each began with about {size} tokens of system prompt and tools."
-    unsized = {name for prefix in prefixes for name, size in prefix.unused.items() if not size}
-    how = f"disable the {counted(len(unsized), 'tool')} never called," if unsized else "drop rarely used tools"
+    how = "drop rarely used tools"
+    if unsized:
+        how = f"disable the {counted(len(unsized), 'tool')} never called,"
     fix = f"Trimming {TRIMMED_SHARE:.0%} saves this: {how} and shorten instructions."
     return Leak("fixed_overhead", summary, fix, sites)
 
@@ -75,28 +90,48 @@ def _site(prefix: _Prefix, size: int, what: str, share: float = 1.0) -> Site:
 
 
 def _prefixes(agent: Agent) -> Iterator[_Prefix]:
-    """A resumed run opens with its history as well, so no run's prefix is taken to be above the agent's usual one."""
-    openings = [(run, size) for run in agent.runs if run.calls and (size := _opening(run)) > 0]
+    """Yield each run's prefix.
+
+    A resumed run opens with its history as well, so no run's prefix is taken to be above the agent's usual one.
+    """
+    openings = {}
+    for run in agent.runs:
+        size = _opening(run)
+        if size > 0:
+            openings[run] = size
     if not openings:
         return
-    usual = median_low(size for _, size in openings)
-    used = _used_tools(agent.runs) if any(run.tools for run in agent.runs) else set()
+    usual = median_low(openings.values())
+    used = _used_tools(agent.runs)
     # An agent that loads tools on demand lists some that are not in its prompts.
-    judged = len(openings) >= MIN_RUNS and not any(map(loads_tools, used))
-    for run, size in openings:
-        unused = {tool.name: tool.chars // CHARS_PER_TOKEN for tool in run.tools if judged and tool.name not in used}
+    can_tell_unused = len(openings) >= MIN_RUNS and not any(map(loads_tools, used))
+    for run, size in openings.items():
+        unused = {}
+        if can_tell_unused:
+            unused = {tool.name: tool.chars // CHARS_PER_TOKEN for tool in run.tools if tool.name not in used}
         yield _Prefix(run, min(size, usual), unused)
 
 
 def _opening(run: Run) -> int:
-    """The first prompt less the user's message, and no more than any later prompt or the logged text allows."""
+    """Return the first prompt less the user's message, and no more than any later prompt or the logged text allows."""
+    prompts = [call.usage.input_tokens for call in run.calls if call.usage.input_tokens]
+    if not prompts:
+        return 0
     first = run.calls[0]
     size = first.usage.input_tokens - first.user_chars // CHARS_PER_TOKEN
-    if run.system_chars and (tool_chars := sum(tool.chars for tool in run.tools)):
+    tool_chars = sum(tool.chars for tool in run.tools)
+    if run.system_chars and tool_chars:
         size = min(size, (run.system_chars + tool_chars) // 2)  # Even dense JSON takes two characters a token.
-    return min(size, min((call.usage.input_tokens for call in run.calls if call.usage.input_tokens), default=0))
+    return min(size, *prompts)
 
 
 def _used_tools(runs: Sequence[Run]) -> set[str]:
-    turns = (turn for run in runs for call in run.calls for turn in (call.actions, *call.rule_turns))
-    return {action.tool for turn in turns for action in turn}
+    """Return the tools that the runs' conversations call. It is left empty if no run lists the tools on offer."""
+    used: set[str] = set()
+    if not any(run.tools for run in runs):
+        return used
+    for run in runs:
+        for call in run.calls:
+            for action in (*call.rule_actions(), *call.actions):
+                used.add(action.tool)
+    return used

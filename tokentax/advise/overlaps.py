@@ -30,26 +30,32 @@ class Claim:
             self.calls.add(edit.index)
 
     def meets(self, other: "Claim") -> bool:
+        """Return whether both claims save on the same tokens."""
         if not (self.calls.isdisjoint(other.calls) and self.cuts.isdisjoint(other.cuts)):
             return True
         return self._shrinks(other.calls) or other._shrinks(self.calls)
 
     def _shrinks(self, calls: set[int]) -> bool:
-        """Whether tokens are taken out of one of these calls' prompts."""
-        if self.prefix or not self.cuts:
-            return self.prefix and bool(calls)
-        return any(
-            (passed := bisect_right(self._turns, index)) and self._turns[passed - 1] in self.cuts for index in calls
-        )
+        """Return whether tokens are taken out of one of these calls' prompts."""
+        if self.prefix:
+            return bool(calls)
+        if not self.cuts:
+            return False
+        for index in calls:
+            passed = bisect_right(self._boundaries, index)
+            if passed and self._boundaries[passed - 1] in self.cuts:
+                return True
+        return False
 
     @cached_property
-    def _turns(self) -> list[int]:
+    def _boundaries(self) -> list[int]:
         """The calls at which a cut or a new context begins, in order."""
-        return sorted(self.cuts.union(index for index, call in enumerate(self.run.calls) if call.reset))
+        resets = {index for index, call in enumerate(self.run.calls) if call.reset}
+        return sorted(self.cuts | resets)
 
 
 def claims_of(sites: Iterable[Site]) -> dict[str, Claim]:
-    """By run id."""
+    """Return what the sites' edits save on, by run id."""
     claims: dict[str, Claim] = {}
     for site in sites:
         if site.run.id not in claims:
@@ -60,4 +66,5 @@ def claims_of(sites: Iterable[Site]) -> dict[str, Claim]:
 
 
 def overlap(one: dict[str, Claim], other: dict[str, Claim]) -> bool:
+    """Return whether two findings' claims meet in any run."""
     return any(claim.meets(other[run_id]) for run_id, claim in one.items() if run_id in other)

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from tokentax.advise.leak import Leak, Site
-from tokentax.advise.wording import code, listed
+from tokentax.advise.leak import Leak, Site, code, listed, ranked, total_size
 from tokentax.figures import counted, tokens
 from tokentax.replay.edits import AddTokens
 from tokentax.table.growth import result_tokens_after
@@ -16,31 +15,36 @@ CAP_TOKENS = 1500
 
 
 def oversized_results(runs: Iterable[Run]) -> Iterator[Leak]:
-    """One leak for all tools, from which one that causes half of the excess or more stands apart."""
-    sites = [site for run in runs for site in _sites(run)]
-    carried: Counter[str] = Counter()
+    """Yield one leak for all tools, but a separate one first for a tool that causes half of the excess or more."""
+    sites: list[Site] = []
+    for run in runs:
+        sites += _sites(run)
+    if not sites:
+        return
+    excess: Counter[str] = Counter()
     for site in sites:
-        carried[site.name] += site.size
-    ranked = [name for name, _ in carried.most_common()]
-    leaders = 1 if ranked and 2 * carried[ranked[0]] >= carried.total() else 0
-    for names in filter(None, (ranked[:leaders], ranked[leaders:])):
-        chosen = set(names)
-        yield _leak(names, [site for site in sites if site.name in chosen])
+        excess[site.name] += site.size
+    names = ranked(excess)
+    if len(names) > 1 and 2 * excess[names[0]] >= excess.total():
+        leader = names.pop(0)
+        yield _leak([leader], [site for site in sites if site.name == leader])
+        sites = [site for site in sites if site.name != leader]
+    yield _leak(names, sites)
 
 
 def _leak(names: Sequence[str], sites: Sequence[Site]) -> Leak:
-    excess = tokens(sum(site.size for site in sites))
+    excess = tokens(total_size(sites))
     results = f"{counted(len(sites), 'result')} of {listed(names)}"
     summary = f"{results} ran over {CAP_TOKENS:,} tokens, adding {excess} tokens to later prompts."
-    how = (
-        "filter the output or keep only its ends"
-        if names[0].startswith("$ ")
-        else "return a range, a page or fewer fields"
-    )
+    if names[0].startswith("$ "):
+        how = "filter the output or keep only its ends"
+    else:
+        how = "return a range, a page or fewer fields"
     return Leak("oversized_results", summary, f"Cap results at that size: {how}.", sites)
 
 
 def _sites(run: Run) -> Iterator[Site]:
+    """Yield the results over the cap, last first, counting the later calls of the context that read each."""
     readers = 0
     for index in range(len(run.calls) - 2, -1, -1):
         call, following = run.calls[index], run.calls[index + 1]
@@ -58,6 +62,10 @@ def _sites(run: Run) -> Iterator[Site]:
 
 
 def _own_tokens(action: Action, share: int) -> int:
-    """A prompt also grows by what a harness slips in unlogged, which no cap on the result would take out."""
-    plausible = share <= action.result_chars
-    return share if plausible else action.result_chars // CHARS_PER_TOKEN
+    """Return a result's share of the prompt's growth, unless its text is too short for that many tokens.
+
+    A prompt also grows by what a harness slips in unlogged, which no cap on the result would take out.
+    """
+    if share <= action.result_chars:
+        return share
+    return action.result_chars // CHARS_PER_TOKEN

@@ -3,17 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from heapq import nlargest
-from operator import attrgetter
+from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
-from tokentax.advise.advice import Citation
 from tokentax.advise.leak import Leak, Site
 from tokentax.figures import dollars
 from tokentax.prices import Bill
 from tokentax.replay import savings, worth
 from tokentax.replay.edits import Edit
-from tokentax.table.records import Run
+from tokentax.table.records import Call, Run
 
 MAX_EVIDENCE = 20
+
+
+class Citation(NamedTuple):
+    """A call that shows a leak, or what a rule did."""
+
+    run_id: str
+    call: int
+    """A position in `Run.calls`."""
+    note: str
 
 
 class Scale:
@@ -21,17 +30,22 @@ class Scale:
 
     def __init__(self, runs: Iterable[Run], bill: Bill) -> None:
         self.bill = bill
-        calls = [call for run in runs for call in run.billed_calls()]
-        usd = sum(bill.usd(call) for call in calls)
+        calls: list[Call] = []
+        for run in runs:
+            calls += run.billed_calls()
+        usd = sum(map(bill.usd, calls))
         self.in_dollars = usd > 0
         self.total = usd or sum(bill.weight(call, call.usage) for call in calls)
 
     def saving(self, run: Run, edits: Iterable[Edit]) -> float:
-        return savings(run, edits, self.bill).usd if self.in_dollars else worth(run, edits, self.bill)
+        """Return what the edits save, in the unit of `total`."""
+        if self.in_dollars:
+            return savings(run, edits, self.bill).usd
+        return worth(run, edits, self.bill)
 
 
 class PricedLeak:
-    """Each run is replayed once, with the edits of all its sites."""
+    """A leak with its saving. Each run is replayed once, with the edits of all its sites."""
 
     def __init__(self, leak: Leak, scale: Scale) -> None:
         self.leak = leak
@@ -39,16 +53,19 @@ class PricedLeak:
         self._sites: dict[str, list[Site]] = defaultdict(list)
         for site in leak.sites:
             self._sites[site.run.id].append(site)
-        self._savings = {
-            run_id: scale.saving(sites[0].run, [edit for site in sites for edit in site.edits])
-            for run_id, sites in self._sites.items()
-        }
+        self._savings: dict[str, float] = {}
+        for run_id, sites in self._sites.items():
+            edits: list[Edit] = []
+            for site in sites:
+                edits += site.edits
+            self._savings[run_id] = scale.saving(sites[0].run, edits)
         self.saving = sum(self._savings.values(), 0.0)
 
     def evidence(self) -> list[Citation]:
-        """The largest sites, dearest first, each priced as if it were the only change to its run."""
+        """Cite the largest sites, dearest first, each priced as if it were the only change to its run."""
         largest = nlargest(MAX_EVIDENCE, self.leak.sites, key=attrgetter("size"))
-        priced = sorted(((self._alone(site), site) for site in largest), key=lambda pair: -pair[0])
+        priced = [(self._alone(site), site) for site in largest]
+        priced.sort(key=itemgetter(0), reverse=True)
         return [Citation(site.run.id, site.index, self._note(site, usd)) for usd, site in priced]
 
     def _alone(self, site: Site) -> float:

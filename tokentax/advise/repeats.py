@@ -4,9 +4,8 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from tokentax.advise.leak import Leak, Site, is_followed
-from tokentax.advise.signals import is_poll
-from tokentax.advise.wording import code, commonest
+from tokentax.advise.leak import Leak, Site, code, commonest
+from tokentax.advise.signals import is_followed, is_poll
 from tokentax.engine.steps import essential_args
 from tokentax.figures import counted
 from tokentax.replay.edits import AddTokens, DropCall, Edit
@@ -22,34 +21,38 @@ _LOOK_ALIKES = 8
 
 
 @dataclass(slots=True)
-class _Answer:
+class _SeenRequest:
     action: Action
     index: int
     """The call that first got it."""
     times: int = 1
 
 
-class _Answers(dict[tuple[str, str | None], list[_Answer]]):
+class _SeenRequests(dict[tuple[str, str | None], list[_SeenRequest]]):
     """The requests that still hold, found by their result so that arguments are seldom compared."""
 
-    def record(self, action: Action, index: int) -> _Answer:
+    def record(self, action: Action, index: int) -> _SeenRequest:
+        """Count an action, and return the entry that it shares with identical earlier ones."""
         alike = self.setdefault((action.name, action.result), [])
-        for answer in alike[-_LOOK_ALIKES:]:
-            if essential_args(action.tool, action.args) == essential_args(answer.action.tool, answer.action.args):
-                answer.times += 1
-                return answer
-        alike.append(_Answer(action, index))
+        for seen in alike[-_LOOK_ALIKES:]:
+            if essential_args(action.tool, action.args) == essential_args(seen.action.tool, seen.action.args):
+                seen.times += 1
+                return seen
+        alike.append(_SeenRequest(action, index))
         return alike[-1]
 
 
 def repeats(runs: Iterable[Run], removed: Mapping[str, Container[int]]) -> Iterator[Leak]:
-    """One leak for reads and one for failures. `removed` holds the calls that rules remove."""
+    """Yield a leak for reads and one for failures. `removed` holds the calls that rules remove."""
     reads: list[Site] = []
     failures: list[Site] = []
     for run in runs:
         for index, repeated in _repeated(run):
-            if is_followed(run, index) and index not in removed.get(run.id, ()):
-                (failures if repeated[0][0].failed else reads).append(_site(run, index, repeated))
+            if not is_followed(run, index) or index in removed.get(run.id, ()):
+                continue
+            action, _ = repeated[0]
+            sites = failures if action.failed else reads
+            sites.append(_site(run, index, repeated))
     if reads:
         summary = (
             f"{counted(len(reads), 'call')} to {commonest(reads)} fetched a result that was already in the context."
@@ -64,8 +67,8 @@ def repeats(runs: Iterable[Run], removed: Mapping[str, Container[int]]) -> Itera
 
 
 def _repeated(run: Run) -> Iterator[tuple[int, list[tuple[Action, int]]]]:
-    """Each call that repeats itself, with those actions and the call that first made each."""
-    reads, failures = _Answers(), _Answers()
+    """Yield each call that repeats itself, with those actions and the call that first made each."""
+    reads, failures = _SeenRequests(), _SeenRequests()
     for index, call in enumerate(run.calls):
         if call.reset or call.rule_turns:
             reads.clear()
@@ -74,24 +77,24 @@ def _repeated(run: Run) -> Iterator[tuple[int, list[tuple[Action, int]]]]:
         repeated = []
         for action in call.actions:
             if action.failed and action.result is not None and not is_poll(action):
-                answer = failures.record(action, index)
-                if answer.times > FAIR_TRIES:
-                    repeated.append((action, answer.index))
+                seen = failures.record(action, index)
+                if seen.times > FAIR_TRIES:
+                    repeated.append((action, seen.index))
                 if action.effect != "read":
                     reads.clear()
             elif action.effect not in HARMLESS or is_poll(action):
                 reads.clear()
                 failures.clear()
             elif action.effect == "read" and action.result:
-                answer = reads.record(action, index)
-                if answer.times > 1 and not _is_pending(action.result):
-                    repeated.append((action, answer.index))
+                seen = reads.record(action, index)
+                if seen.times > 1 and not _is_pending(action.result):
+                    repeated.append((action, seen.index))
         if repeated:
             yield index, repeated
 
 
 def _is_pending(result: str) -> bool:
-    """Asking again after such an answer is a poll."""
+    """Return whether a result says that a job is not done yet, so that asking again is a poll."""
     return len(result) < _STATUS_CHARS and _PENDING.search(result) is not None
 
 

@@ -1,9 +1,9 @@
 """Short steps that only pick a tool, sent to a cheaper model."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping
+from functools import cache
 
-from tokentax.advise.leak import Leak, Site
-from tokentax.advise.wording import code, commonest
+from tokentax.advise.leak import Leak, Site, code, commonest
 from tokentax.figures import counted
 from tokentax.prices import Bill
 from tokentax.replay.edits import ChangeModel
@@ -14,18 +14,21 @@ SHORT_TOKENS = 150
 
 
 def routing(runs: Iterable[Run], removed: Mapping[str, Container[int]], bill: Bill, model: str) -> Iterator[Leak]:
-    """Always one leak, since "this would cost more" is an answer too. `removed` holds the calls that rules remove."""
-    picks = [
-        (run, index)
-        for run in runs
-        for index, call in enumerate(run.calls)
-        if _picks_one(call, bill) and index not in removed.get(run.id, ())
-    ]
+    """Yield one leak, even at a loss, which is an answer too. `removed` holds the calls that rules remove."""
     book = bill.rate_cards.book
     cheap = book.require(model)
-    current = {bill.model or run.calls[index].model for run, index in picks}
-    already = {name for name in current if name and book.find(name) == cheap}
-    sites = [_site(run, index, model) for run, index in picks if (bill.model or run.calls[index].model) not in already]
+
+    @cache
+    def is_cheap(name: str | None) -> bool:
+        return name is not None and book.find(name) == cheap
+
+    sites = []
+    for run in runs:
+        for index, call in enumerate(run.calls):
+            if index in removed.get(run.id, ()) or not _picks_one(call, bill):
+                continue
+            if not is_cheap(bill.model or call.model):
+                sites.append(_site(run, index, model))
     if not sites:
         summary = f"No priced call is a short pick-one step that could move to {code(model)}."
         yield Leak("routing", summary, "There is nothing to route.", sites, asked_for=True)
@@ -37,7 +40,10 @@ def routing(runs: Iterable[Run], removed: Mapping[str, Container[int]], bill: Bi
 
 
 def _picks_one(call: Call, bill: Bill) -> bool:
-    """A write stays with the stronger model, and an unpriced call has no cost to compare."""
+    """Return whether a call only picked one tool, in few tokens.
+
+    A write stays with the stronger model, and an unpriced call has no cost to compare.
+    """
     short = len(call.actions) == 1 and call.usage.output_tokens <= SHORT_TOKENS
     return short and call.actions[0].effect != "write" and bool(bill.usd(call) and call.usage.input_tokens)
 

@@ -1,14 +1,15 @@
-"""What the log shows of how one step depends on those before it."""
+"""Read from the log how one step depends on those before it."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import product
 
 from tokentax.effects import is_bookkeeping
 from tokentax.engine.output import CUT_MARK
 from tokentax.engine.steps import essential_args
 from tokentax.table.arguments import texts_in
-from tokentax.table.records import Action, Call
+from tokentax.table.records import Action, Call, Run
 
 _WORD = re.compile(r"(?<![\w-])(?:\w{1,2}\.[a-z]\w*|\w[\w-]*)")
 """Leaves out a command's options, which start with a dash. A very short file name keeps its extension."""
@@ -25,8 +26,28 @@ _KEYWORDS = frozenset({"def", "class", "func", "function", "import", "raise", "r
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 
 
+def is_followed(run: Run, index: int) -> bool:
+    """Return whether the next call's prompt holds this call's results."""
+    return index + 1 < len(run.calls) and not run.calls[index + 1].reset
+
+
+def follows_results(call: Call) -> bool:
+    """Return whether nothing came between the last call's results and this call: no reset, user or rule turn."""
+    return not call.reset and call.user_text is None and not call.rule_turns
+
+
+def results_of(calls: Iterable[Call]) -> list[str]:
+    """Return the result of each of the calls' actions, or "" where the log has none."""
+    return [action.result or "" for action in _actions_of(calls)]
+
+
+def _actions_of(calls: Iterable[Call]) -> Iterator[Action]:
+    for call in calls:
+        yield from call.actions
+
+
 def is_poll(action: Action) -> bool:
-    """Whether the action only waits for something, or looks whether it is done."""
+    """Return whether the action only waits for something, or looks whether it is done."""
     return action.effect == "read" and (action.tool == "write_stdin" or _names_a_wait(action.name))
 
 
@@ -36,17 +57,20 @@ def _names_a_wait(name: str) -> bool:
 
 
 def loads_tools(tool: str) -> bool:
-    """Whether the tool only makes other tools available."""
+    """Return whether the tool only makes other tools available."""
     return is_bookkeeping(tool) and "tool" in tool.lower()
 
 
 def known_before(calls: Sequence[Call], first: int, index: int) -> bool:
-    """Whether call `index` asks for something new, in words that the model already had at call `first`.
+    """Return whether call `index` asks for something new, in words that the model already had at call `first`.
 
     A word must be missing from the results since. Unless that alone settles it, it must also be seen earlier.
     """
-    asked = " ".join([text for action in calls[first].actions for text in texts_in(action.args)])
-    since = "\n".join([action.result or "" for call in calls[first:index] for action in call.actions])
+    arguments: list[str] = []
+    for action in calls[first].actions:
+        arguments += texts_in(action.args)
+    asked = " ".join(arguments)
+    since = "\n".join(results_of(calls[first:index]))
     new = False
     for word in _words(calls[index].actions):
         if word in asked or len(word) <= _CHANCE_CHARS:
@@ -60,40 +84,48 @@ def known_before(calls: Sequence[Call], first: int, index: int) -> bool:
 
 
 def _same_lookup(calls: Sequence[Call]) -> bool:
-    """Whether the calls use one tool, whose results are held whole. A search's words may be the model's own idea."""
+    """Return whether the calls use one tool, whose results are held whole.
+
+    A search does not count, since its words may be the model's own idea.
+    """
     name = calls[0].actions[0].name
-    if any(action.name != name for call in calls for action in call.actions) or _SEARCH_NAME.search(name):
+    if any(action.name != name for action in _actions_of(calls)) or _SEARCH_NAME.search(name):
         return False
-    return all(action.result and CUT_MARK not in action.result for call in calls[:-1] for action in call.actions)
+    return all(result and CUT_MARK not in result for result in results_of(calls[:-1]))
 
 
 def reworks(edit: Action, earlier: Action) -> bool:
-    """Whether an edit may go over what the earlier one wrote, which is a second thought and no second step."""
+    """Return whether an edit may go over what the earlier one wrote, which is a second thought and no second step."""
     files, earlier_files = _files(edit), _files(earlier)
     if files and earlier_files and files.isdisjoint(earlier_files):
         return False
     olds = [value for name, value in edit.args.items() if "old" in name and isinstance(value, str)]
     news = [value for name, value in earlier.args.items() if "old" not in name and isinstance(value, str)]
-    return not olds or any(old in new for old in olds for new in news)
+    return not olds or any(old in new for old, new in product(olds, news))
 
 
 def _files(edit: Action) -> set[str]:
-    named = {value for name, value in edit.args.items() if isinstance(value, str) and "path" in name.lower()}
-    return named or {file for text in texts_in(edit.args) for file in _PATCHED_FILE.findall(text)}
+    """Return the files that an edit names in its arguments, or else in its patch."""
+    files = {value for name, value in edit.args.items() if isinstance(value, str) and "path" in name.lower()}
+    if not files:
+        for text in texts_in(edit.args):
+            files.update(_PATCHED_FILE.findall(text))
+    return files
 
 
 def _words(actions: Iterable[Action]) -> Iterator[str]:
-    """The words of the arguments, less the names of the programs that they run."""
+    """Yield the words of the arguments, less the names of the programs that they run."""
     for action in actions:
         shell = action.name != action.tool
-        for text in texts_in(essential_args(action.tool, action.args) if shell else action.args):
+        args = essential_args(action.tool, action.args) if shell else action.args
+        for text in texts_in(args):
             for word in _WORD.findall(text):
                 if not (shell and (word in _SHELL_FILTERS or word in action.name)):
                     yield word
 
 
 def _remembered(word: str, calls: Sequence[Call], index: int) -> bool:
-    """Whether the word is in one of the latest messages or results in a call's prompt."""
+    """Return whether the word is in one of the latest messages or results in a call's prompt."""
     for position in range(index, max(-1, index - _REMEMBERED_CALLS), -1):
         call = calls[position]
         if call.user_text and word in call.user_text:

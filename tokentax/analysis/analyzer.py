@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from tokentax.advise import advise
-from tokentax.advise.advice import Advice
+from tokentax.advise import Advice, advise
 from tokentax.analysis.headline import ceiling_of
 from tokentax.analysis.totals import Totals, totals_of
 from tokentax.analysis.traces import PricedTraces

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from tokentax.advise.advice import Advice
+from tokentax.advise import Advice
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.headline import interval_of, project
 from tokentax.analysis.totals import breakdown
