@@ -5,13 +5,13 @@ from collections.abc import MutableMapping
 from copy import copy
 
 from tokentax.prices.book import PriceBook, region_in
-from tokentax.prices.charges import FALLBACK_RATES
-from tokentax.prices.rates import CacheTerms, CostParts, RateCard, Rates
+from tokentax.prices.charges import Charge
+from tokentax.prices.rates import FALLBACK_RATES, CacheTerms, CostParts, RateCard, Rates
 from tokentax.table.records import Call, Run, Usage
 
 
 class RateCards(dict[tuple[str | None, str | None, str | None], RateCard | None]):
-    """RateCards by model name, service tier and region, made on first use. None for a model with no price list."""
+    """Rate cards by model name, service tier and region, made on first use. None for a model with no price list."""
 
     def __init__(self, book: PriceBook) -> None:
         self.book = book
@@ -19,7 +19,9 @@ class RateCards(dict[tuple[str | None, str | None, str | None], RateCard | None]
     def __missing__(self, key: tuple[str | None, str | None, str | None]) -> RateCard | None:
         name, tier, region = key
         listing = self.book.find(name) if name else None
-        self[key] = RateCard(listing.model, tier, region_in(name) or region) if name and listing else None
+        self[key] = None
+        if name and listing:
+            self[key] = RateCard(listing.model, tier, region_in(name) or region)
         return self[key]
 
 
@@ -60,6 +62,10 @@ class Bill:
         wider.costs = ChainMap(costs, self.costs)
         return wider
 
+    def charge_usd(self, charge: Charge) -> float:
+        """Return what we make of the calls that a logged amount covers."""
+        return sum(map(self.usd, charge.calls))
+
     def cost(self, call: Call, usage: Usage, model: str | None = None, fees: bool = True) -> float:
         """Return dollars for this call had it used `usage`, at its own date and tier. 0 if it is unpriced.
 
@@ -78,22 +84,32 @@ class Bill:
         return usd * (rates.cost(usage) / own) if own else usd
 
     def weight(self, call: Call, usage: Usage, fees: bool = True) -> float:
-        """Like `cost`, with typical rates for an unpriced call. It is for ranking and is never shown."""
-        return self.cost(call, usage, None, fees) if call in self.costs else FALLBACK_RATES.cost(usage)
+        """Return `cost`, with the fallback rates for an unpriced call. It is for ranking and is never shown."""
+        if call in self.costs:
+            return self.cost(call, usage, None, fees)
+        return FALLBACK_RATES.cost(usage)
 
     def parts(self, call: Call) -> CostParts:
-        """The call's cost by what it paid for. A logged cost with no tokens behind it counts as fees."""
-        if rate_card := self.rate_card(call):
+        """Return the call's cost by what it paid for. A logged cost with no tokens behind it counts as fees."""
+        rate_card = self.rate_card(call)
+        if rate_card:
             return rate_card.rates(call.time, call.usage.input_tokens).parts(call.usage, call.web_searches)
         rates, usd = self.fitted_rates.get(call.model, FALLBACK_RATES), self.usd(call)
         own = rates.cost(call.usage)
-        return rates.parts(call.usage, scale=usd / own) if own else CostParts(fees=usd)
+        if not own:
+            return CostParts(fees=usd)
+        return rates.parts(call.usage, scale=usd / own)
 
     def cache_terms(self, call: Call, model: str | None = None) -> CacheTerms | None:
-        """None if the model has no cache discount, or has no price list and was never seen to use a cache."""
+        """Return how the call's cache behaves.
+
+        None if the model has no cache discount, or has no price list and was never seen to use a cache.
+        """
         rate_card = self.rate_card(call, model)
-        return rate_card.cache_terms(call.time) if rate_card else self.observed_caches.get(model or call.model)
+        if rate_card:
+            return rate_card.cache_terms(call.time)
+        return self.observed_caches.get(model or call.model)
 
     def rate_card(self, call: Call, model: str | None = None) -> RateCard | None:
-        """The list prices that apply to the call."""
+        """Return the list prices that apply to the call, or None if its model has none."""
         return self.rate_cards[model or self.model or call.model, call.service_tier, call.region]

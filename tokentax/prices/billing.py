@@ -2,17 +2,20 @@
 
 import math
 from collections import defaultdict
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentax.prices.bill import Bill
 from tokentax.prices.book import PriceBook
-from tokentax.prices.charges import FALLBACK_RATES, Charge, fit_rates, logged_charges
-from tokentax.prices.notes import assumption_notes, difference_note, host_notes, unlisted_notes
-from tokentax.prices.rates import CacheTerms, Rates
+from tokentax.prices.charges import Charge, fit_rates, logged_charges
+from tokentax.prices.notes import assumption_notes, difference_notes, host_notes, unlisted_notes
+from tokentax.prices.rates import FALLBACK_RATES, CacheTerms, Rates
 from tokentax.table.records import Call, Run, Usage
+
+_ROUNDING = 1e-4
+"""How far a logged cost may be from ours, as a share, and still be the same figure."""
 
 
 def make_bill(runs: list[Run], book: PriceBook, model: str | None = None) -> Bill:
@@ -24,7 +27,7 @@ def make_bill(runs: list[Run], book: PriceBook, model: str | None = None) -> Bil
         book.require(model)
     bill = Bill(book, model)
     charges = logged_charges(runs)
-    inferred = infer_cache(charges, bill)
+    inferred = _infer_cache(charges, bill)
     if inferred:
         runs = [run.with_calls(lambda call: inferred.get(call, call)) for run in runs]
         charges = logged_charges(runs)
@@ -46,8 +49,7 @@ def make_bill(runs: list[Run], book: PriceBook, model: str | None = None) -> Bil
     bill.notes += unlisted_notes(unlisted, bill)
     bill.notes += assumption_notes(listed, set(inferred.values()), bill)
     bill.notes += host_notes(listed, bill)
-    if difference := difference_note(charges, bill):
-        bill.notes.append(difference)
+    bill.notes += difference_notes(charges, bill)
     return bill
 
 
@@ -57,20 +59,25 @@ def _use_logged_costs(charges: list[Charge], bill: Bill) -> None:
     remainders = []
     for charge in charges:
         unlisted = [call for call in charge.calls if not bill.is_priced(call)]
-        usd = charge.usd - sum(bill.usd(call) for call in charge.calls)
+        usd = charge.usd - bill.charge_usd(charge)
         if unlisted and usd > 0:
             remainders.append(Charge(usd, unlisted))
             if all(call.model == unlisted[0].model for call in unlisted):
                 by_model[unlisted[0].model].append(remainders[-1])
-    bill.fitted_rates = {model: rates for model, own in by_model.items() if (rates := fit_rates(own))}
+    for model, own in by_model.items():
+        rates = fit_rates(own)
+        if rates:
+            bill.fitted_rates[model] = rates
     for charge in remainders:
         weights = [bill.fitted_rates.get(call.model, FALLBACK_RATES).cost(call.usage) for call in charge.calls]
         total = sum(weights)
         for call, weight in zip(charge.calls, weights, strict=True):
-            bill.costs[call] = charge.usd * (weight / total if total else 1 / len(weights))
+            share = weight / total if total else 1 / len(weights)
+            bill.costs[call] = charge.usd * share
 
 
 def _observe_caches(unlisted: list[Call], bill: Bill) -> None:
+    """Record which models with no price list were seen to use a cache that gives a discount."""
     writers = {call.model for call in unlisted if call.usage.cache_write_tokens}
     readers = {call.model for call in unlisted if call.usage.cache_read_tokens}
     for model in writers | readers:
@@ -80,17 +87,15 @@ def _observe_caches(unlisted: list[Call], bill: Bill) -> None:
             bill.observed_caches[model] = CacheTerms(None, None, charges_writes, 0)
 
 
-_ROUNDING = 1e-4
-"""How far a logged cost may be from ours, as a share, and still be the same figure."""
-
-
 class _Prompt(Struct, gc=False):
+    """A call whose log has no cache detail."""
+
     call: Call
     rates: Rates
     cacheable: int
 
     def usage(self, cached: float) -> Usage:
-        """Where writes cost extra, a caching agent writes whatever it does not read."""
+        """Return the usage with this much read from the cache. Where writes cost extra, the rest is written."""
         usage, read = self.call.usage, round(cached)
         written = self.cacheable - read if self.rates.cache_write > self.rates.input else 0
         return replace(usage, cache_read_tokens=read, cache_write_tokens=written, long_write_tokens=0)
@@ -99,29 +104,34 @@ class _Prompt(Struct, gc=False):
         return self.rates.cost(self.usage(cached), self.call.web_searches)
 
 
-def infer_cache(charges: list[Charge], bill: Bill) -> dict[Call, Call]:
-    """Map each call whose logged cost can be explained to the call with the usage that explains it.
+def _infer_cache(charges: list[Charge], bill: Bill) -> dict[Call, Call]:
+    """Recover the cached share of prompts from their logged cost, where the log has no cache detail.
 
-    If most of a model's charges cannot be explained, its rates are not the ones that were billed, and the few that
-    fit do so by chance.
+    Maps each call whose cost can be explained to the call with the usage that explains it. If most of a model's
+    charges cannot be explained, its rates are not the ones that were billed, and the few that fit do so by chance.
     """
     by_model: dict[str | None, list[list[tuple[Call, Usage]] | None]] = defaultdict(list)
     for charge in charges:
         if charge.usd and not all(call.cache_logged for call in charge.calls):
-            by_model[charge.calls[0].model].append(_explain(charge, bill))
+            by_model[charge.calls[0].model].append(_explain_charge(charge, bill))
     settled = {}
     for attempts in by_model.values():
         explained = [attempt for attempt in attempts if attempt is not None]
         if 2 * len(explained) <= len(attempts):
             continue
-        for call, usage in (pair for attempt in explained for pair in attempt):
-            settled[call] = call if usage == call.usage else replace(call, usage=usage, estimated=True)
+        for call, usage in chain.from_iterable(explained):
+            if usage == call.usage:
+                settled[call] = call
+            else:
+                settled[call] = replace(call, usage=usage, estimated=True)
     return settled
 
 
-def _explain(charge: Charge, bill: Bill) -> list[tuple[Call, Usage]] | None:
-    """The usage that gives the logged cost at the logged model's rates, or None if no cached share does."""
-    prompts, target, as_logged = [], charge.usd, 0.0
+def _explain_charge(charge: Charge, bill: Bill) -> list[tuple[Call, Usage]] | None:
+    """Return the usage that gives the logged cost at the logged model's rates, or None if no cached share does."""
+    prompts = []
+    target = charge.usd
+    as_logged = 0.0
     for call in charge.calls:
         rate_card = bill.rate_card(call, call.model)
         if rate_card is None:
@@ -133,21 +143,25 @@ def _explain(charge: Charge, bill: Bill) -> list[tuple[Call, Usage]] | None:
             target -= cost
         else:
             as_logged += cost
-            prompts.append(_Prompt(call, rates, size if terms and size >= terms.min_prefix_tokens else 0))
+            cacheable = size if terms and size >= terms.min_prefix_tokens else 0
+            prompts.append(_Prompt(call, rates, cacheable))
     slack = _ROUNDING * charge.usd
     if abs(as_logged - target) <= slack:
         return [(prompt.call, prompt.call.usage) for prompt in prompts]
-    cached = _solve(prompts, target, slack)
+    cached = _cached_tokens(prompts, target, slack)
     if cached is None:
         return None
     return [(prompt.call, prompt.usage(n)) for prompt, n in zip(prompts, cached, strict=True)]
 
 
-def _solve(prompts: list[_Prompt], target: float, slack: float) -> list[float] | None:
-    """Cached tokens for each prompt. What repeats the previous prompt is taken to be cached before anything new is."""
-    repeated = [0] + [
-        0 if after.call.reset else min(before.cacheable, after.cacheable) for before, after in pairwise(prompts)
-    ]
+def _cached_tokens(prompts: list[_Prompt], target: float, slack: float) -> list[float] | None:
+    """Return the cached tokens of each prompt that make them cost `target` together, or None.
+
+    What repeats the previous prompt is taken to be cached before anything new is.
+    """
+    repeated = [0]
+    for before, after in pairwise(prompts):
+        repeated.append(0 if after.call.reset else min(before.cacheable, after.cacheable))
     stages = [[0] * len(prompts), repeated, [prompt.cacheable for prompt in prompts]]
     costs = [sum(map(_Prompt.cost, prompts, stage)) for stage in stages]
     for (fewer, dear), (more, cheap) in pairwise(zip(stages, costs, strict=True)):

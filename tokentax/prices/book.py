@@ -1,4 +1,4 @@
-"""Find a model's prices by name, in the user's file and then in the bundled ones."""
+"""Find a model's prices by its logged name, in the user's file and then in the bundled ones."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,11 +10,34 @@ from tokentax.bundled import bundled
 from tokentax.errors import TokentaxError
 from tokentax.prices.schema import Listing, read_price_file
 
+BEDROCK_REGIONAL = "bedrock-regional"
+
+_SELF_HOSTED = re.compile(r"(^|/)(ollama|ollama_chat|lm_?studio|(hosted_)?vllm|llamafile|llama[._-]?cpp|local)[/:]")
+_HOST = re.compile(r"(?:^|/)(groq|cerebras|together|fireworks|deepinfra|novita|nebius|sambanova|baseten)(?:_ai)?[/:]")
+_BEDROCK = re.compile(
+    r"(?:(global|us|us-gov|eu|apac|au|jp|ca)\.)?"
+    r"(?:anthropic|openai|deepseek|mistral|moonshot|moonshotai|minimax|qwen|zai|google|xai)\."
+    r"(.+?)(?:-v\d+(?::\d+)?|-\d+:\d+)?"
+)
+_PROVIDER_COLON = re.compile(r"(?!ft:)[a-z_-]+:(?=[a-z].*[-\d])")
+_DECORATION = re.compile(
+    r"""(\[\w+\]                                   # a context window: [1m]
+    | (-v\d)?@[\w-]+                               # a Vertex version
+    | -20\d\d-?[01]\d-?[0-3]\d                     # a full date
+    | -(0[1-9]|1[0-2])(-?[0-3]\d|-20\d\d)          # a month with a day or a year
+    | -00\d | -latest | -customtools)$""",
+    re.VERBOSE,
+)
+
 
 def _by_key(listings: Iterable[Listing]) -> dict[str, Listing]:
-    """A model's own name wins over another model's alias."""
+    """Index listings by name and alias. A model's own name wins over another model's alias."""
     named = {name_key(listing.name): listing for listing in listings}
-    return {name_key(alias): listing for listing in named.values() for alias in listing.model.aliases} | named
+    aliased = {}
+    for listing in named.values():
+        for alias in listing.model.aliases:
+            aliased[name_key(alias)] = listing
+    return aliased | named
 
 
 class _ProviderFile:
@@ -48,16 +71,20 @@ class PriceBook:
         self._overlay = _by_key(self._own)
 
     def find(self, name: str) -> Listing | None:
+        """Return the listing for a logged model name, or None."""
         for key in spellings(name):
             if key in self._overlay:
                 return self._overlay[key]
             for file in self._files:
-                if listing := file.get(key):
+                listing = file.get(key)
+                if listing:
                     return self._overlay.get(name_key(listing.name), listing)
         return None
 
     def require(self, name: str) -> Listing:
-        if listing := self.find(name):
+        """Return the listing for a model name, or raise TokentaxError with the closest known names."""
+        listing = self.find(name)
+        if listing:
             return listing
         close = self.closest(name)
         hint = f"The closest known: {', '.join(close)}." if close else "`tokentax prices` lists the known models."
@@ -68,72 +95,63 @@ class PriceBook:
         return listing is not None and listing not in self._own
 
     def listings(self) -> list[Listing]:
-        """The user's models, then the bundled ones by provider."""
-        shipped = (listing for file in self._files for listing in file.listings)
-        return [*self._own, *(listing for listing in shipped if name_key(listing.name) not in self._overlay)]
+        """Return the user's models, then the bundled ones by provider."""
+        listings = list(self._own)
+        for file in self._files:
+            listings += [listing for listing in file.listings if name_key(listing.name) not in self._overlay]
+        return listings
 
     def containing(self, part: str) -> list[Listing]:
-        """The models with this text in their name or their provider's."""
+        """Return the models with this text in their name or their provider's."""
         key = name_key(part)
         return [one for one in self.listings() if key in name_key(one.name) or key in name_key(one.provider)]
 
     def closest(self, name: str) -> list[str]:
-        """Up to three known names to suggest. They are never used to price."""
+        """Return up to three known names to suggest. They are never used to price."""
         index = _by_key(self.listings())
         *_, bare = spellings(name.rpartition("/")[2])
-        close = get_close_matches(bare, index, n=10) or [key for key in sorted(index, reverse=True) if bare in key]
+        close = get_close_matches(bare, index, n=10)
+        if not close:
+            close = [key for key in sorted(index, reverse=True) if bare in key]
         return list(dict.fromkeys(index[key].name for key in close))[:3]
 
 
 def load_prices(overlay: Path | None = None) -> PriceBook:
-    """The bundled prices, with the user's file on top. A bad file raises `TokentaxError`."""
-    return PriceBook(sorted(bundled("pricing").glob("*.yaml")), read_price_file(overlay) if overlay else ())
-
-
-BEDROCK_REGIONAL = "bedrock-regional"
-
-_SELF_HOSTED = re.compile(r"(^|/)(ollama|ollama_chat|lm_?studio|(hosted_)?vllm|llamafile|llama[._-]?cpp|local)[/:]")
-_HOST = re.compile(r"(?:^|/)(groq|cerebras|together|fireworks|deepinfra|novita|nebius|sambanova|baseten)(?:_ai)?[/:]")
-_BEDROCK = re.compile(
-    r"(?:(global|us|us-gov|eu|apac|au|jp|ca)\.)?"
-    r"(?:anthropic|openai|deepseek|mistral|moonshot|moonshotai|minimax|qwen|zai|google|xai)\."
-    r"(.+?)(?:-v\d+(?::\d+)?|-\d+:\d+)?"
-)
-_PROVIDER_COLON = re.compile(r"(?!ft:)[a-z_-]+:(?=[a-z].*[-\d])")
-_DECORATION = re.compile(
-    r"""(\[\w+\]                                   # a context window: [1m]
-    | (-v\d)?@[\w-]+                               # a Vertex version
-    | -20\d\d-?[01]\d-?[0-3]\d                     # a full date
-    | -(0[1-9]|1[0-2])(-?[0-3]\d|-20\d\d)          # a month with a day or a year
-    | -00\d | -latest | -customtools)$""",
-    re.VERBOSE,
-)
+    """Return the bundled prices, with the user's file on top. A bad file raises `TokentaxError`."""
+    own = read_price_file(overlay) if overlay else []
+    return PriceBook(sorted(bundled("pricing").glob("*.yaml")), own)
 
 
 def name_key(name: str) -> str:
-    """Names that differ only in case, or in `4.5` against `4-5`, are one name."""
+    """Return a name's lookup key. Names that differ only in case, or in `4.5` against `4-5`, share one."""
     return name.strip().lower().replace(".", "-")
 
 
 def spellings(name: str) -> Iterator[str]:
-    """Keys to look up, the most specific first."""
+    """Yield the keys under which a logged name may be listed, the most specific first.
+
+    Only routing and snapshot decoration is removed. A suffix that could name another model, such as `-mini`, stays.
+    """
     name = name.strip().lower()
     # A model on the user's own hardware does not cost what its maker charges.
-    for route in [name] if _SELF_HOSTED.search(name) else _without_prefixes(name):
+    routes = [name] if _SELF_HOSTED.search(name) else _without_prefixes(name)
+    for route in routes:
         yield name_key(route)
-        while (shorter := _DECORATION.sub("", route)) != route:
-            route = shorter
+        while _DECORATION.search(route):
+            route = _DECORATION.sub("", route)
             yield name_key(route)
 
 
 def region_in(name: str) -> str | None:
-    """Bedrock ids other than `global.` ones are served from one geography, which can cost more."""
+    """Return the region that a name implies. A Bedrock id is regional, and can cost more, unless it is `global.`."""
     bedrock = _bedrock_id(name.strip().lower())
-    return BEDROCK_REGIONAL if bedrock and bedrock[1] != "global" else None
+    if bedrock and bedrock[1] != "global":
+        return BEDROCK_REGIONAL
+    return None
 
 
 def host_in(name: str) -> str | None:
-    """A company in the name that serves open models at prices of its own."""
+    """Return the company in the name, if any, that serves open models at prices of its own."""
     host = _HOST.search(name.lower())
     return host[1] if host else None
 
@@ -143,9 +161,11 @@ def _without_prefixes(name: str) -> Iterator[str]:
     while "/" in name:
         name = name.partition("/")[2]
         yield name
-    if prefix := _PROVIDER_COLON.match(name):
+    prefix = _PROVIDER_COLON.match(name)
+    if prefix:
         yield name[prefix.end() :]
-    if bedrock := _bedrock_id(name):
+    bedrock = _bedrock_id(name)
+    if bedrock:
         yield bedrock[2]
 
 

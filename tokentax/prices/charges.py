@@ -1,14 +1,18 @@
-"""What the logs say was spent, and which calls each figure covers."""
+"""What the logs say was spent, which calls each figure covers, and the rates that would explain those figures."""
 
 import math
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
-from tokentax.prices.rates import Rates
+from tokentax.prices.rates import FALLBACK_RATES, Rates
+from tokentax.prices.schema import RATE_NAMES
 from tokentax.stats import least_squares
 from tokentax.table.records import Call, Run
+
+_MAX_SAMPLES = 500
+_FIT_TOLERANCE = 0.01
 
 
 class Charge(Struct, gc=False):
@@ -19,28 +23,29 @@ class Charge(Struct, gc=False):
 
 
 def logged_charges(runs: list[Run]) -> list[Charge]:
-    """Every logged dollar once. No call is in two charges."""
+    """Return every logged dollar once. No call is in two charges."""
     by_id = {run.id: run for run in runs}
     charges = []
-    totals: dict[int, Charge] = {}
+    totals: dict[Run, Charge] = {}
     for run in runs:
-        total = None
+        total = payer = None
         for payer in _lineage(run, by_id):
-            if (usd := _amount(payer.logged_cost_usd)) is not None:
-                total = totals.setdefault(id(payer), Charge(usd, []))
+            if _is_amount(payer.logged_cost_usd):
+                total = totals.setdefault(payer, Charge(payer.logged_cost_usd, []))
                 break
         for call in run.billed_calls():
-            if (usd := _amount(call.logged_cost_usd)) is not None:
+            usd = call.logged_cost_usd
+            if _is_amount(usd):
                 charges.append(Charge(usd, [call]))
                 if total and payer is run:
                     total.usd = max(total.usd - usd, 0.0)
             elif total:
                 total.calls.append(call)
-    return [*charges, *(total for total in totals.values() if total.calls)]
+    return charges + [total for total in totals.values() if total.calls]
 
 
 def _lineage(run: Run, by_id: dict[str, Run]) -> Iterator[Run]:
-    """The run and its ancestors, nearest first. A log whose parents form a loop still ends."""
+    """Yield the run and its ancestors, nearest first. A log whose parents form a loop still ends."""
     seen = set()
     current: Run | None = run
     while current and current.id not in seen:
@@ -49,46 +54,54 @@ def _lineage(run: Run, by_id: dict[str, Run]) -> Iterator[Run]:
         current = by_id.get(current.parent_id) if current.parent_id else None
 
 
-def _amount(usd: float | None) -> float | None:
-    return usd if usd is not None and 0 <= usd < math.inf else None
-
-
-FALLBACK_RATES = Rates(input=3e-6, output=15e-6, cache_read=0.3e-6, cache_write=3.75e-6, cache_write_long=6e-6)
-"""Stands in where only the proportions between kinds of token matter."""
-
-_MAX_SAMPLES = 500
-_FIT_TOLERANCE = 0.01
+def _is_amount(usd: float | None) -> TypeGuard[float]:
+    return usd is not None and usd >= 0 and math.isfinite(usd)
 
 
 def fit_rates(charges: list[Charge]) -> Rates | None:
-    """The least-squares rates, if the charges determine them and they explain the charges to within 1%."""
+    """Return the least-squares rates, if the charges determine them and they explain the charges to within 1%."""
     # Sorted, so that the sample does not depend on the order of the files.
-    sample = sorted(charges, key=lambda charge: charge.usd)[:: len(charges) // _MAX_SAMPLES + 1]
-    rows = [_tokens_by_kind(charge) for charge in sample]
-    used = [kind for kind in range(5) if any(row[kind] for row in rows)]
-    if 0 not in used or len(rows) < 2 * len(used):
+    stride = len(charges) // _MAX_SAMPLES + 1
+    sample = sorted(charges, key=lambda charge: charge.usd)[::stride]
+    tokens = [_tokens_by_rate(charge) for charge in sample]
+    used = []
+    for name in RATE_NAMES:
+        if any(counts[name] for counts in tokens):
+            used.append(name)
+    if "input" not in used or len(sample) < 2 * len(used):
         return None
-    solution = least_squares([[row[kind] for kind in used] for row in rows], [charge.usd for charge in sample])
-    if solution is None or solution[0] <= 0 or min(solution) < -_FIT_TOLERANCE * solution[0]:
+
+    rows = []
+    for counts in tokens:
+        rows.append([counts[name] for name in used])
+    solution = least_squares(rows, [charge.usd for charge in sample])
+    if solution is None:
         return None
-    scale = solution[0] / FALLBACK_RATES.input
-    typical = astuple(FALLBACK_RATES)[:5]
     fitted = dict(zip(used, solution, strict=True))
-    rates = Rates(*(max(fitted.get(kind, rate * scale), 0.0) for kind, rate in enumerate(typical)))
-    error = sum(abs(sum(rates.cost(call.usage) for call in charge.calls) - charge.usd) for charge in sample)
-    return rates if error <= _FIT_TOLERANCE * sum(charge.usd for charge in sample) else None
+    if fitted["input"] <= 0 or min(solution) < -_FIT_TOLERANCE * fitted["input"]:
+        return None
+    scale = fitted["input"] / FALLBACK_RATES.input
+    for name in RATE_NAMES:
+        fitted.setdefault(name, getattr(FALLBACK_RATES, name) * scale)
+    rates = Rates(**{name: max(rate, 0.0) for name, rate in fitted.items()})
+
+    error = sum(abs(_cost_at(rates, charge) - charge.usd) for charge in sample)
+    if error > _FIT_TOLERANCE * sum(charge.usd for charge in sample):
+        return None
+    return rates
 
 
-def _tokens_by_kind(charge: Charge) -> list[int]:
-    """In the order of the fields of `Rates`."""
-    counts = [
-        (
-            usage.fresh_tokens,
-            usage.output_tokens,
-            usage.cache_read_tokens,
-            usage.cache_write_tokens - usage.long_write_tokens,
-            usage.long_write_tokens,
-        )
-        for usage in (call.usage for call in charge.calls)
-    ]
-    return [sum(column) for column in zip(*counts, strict=True)]
+def _tokens_by_rate(charge: Charge) -> dict[str, int]:
+    counts = dict.fromkeys(RATE_NAMES, 0)
+    for call in charge.calls:
+        usage = call.usage
+        counts["input"] += usage.fresh_tokens
+        counts["output"] += usage.output_tokens
+        counts["cache_read"] += usage.cache_read_tokens
+        counts["cache_write"] += usage.cache_write_tokens - usage.long_write_tokens
+        counts["cache_write_long"] += usage.long_write_tokens
+    return counts
+
+
+def _cost_at(rates: Rates, charge: Charge) -> float:
+    return sum(rates.cost(call.usage) for call in charge.calls)

@@ -6,7 +6,7 @@ from bisect import bisect_right
 
 from msgspec import Struct
 
-from tokentax.prices.schema import RATE_NAMES, Cache, Model, Peak, Period, Tariff
+from tokentax.prices.schema import RATE_NAMES, Cache, Model, Peak, Period, Tariff, TokenRates
 from tokentax.table.records import Usage
 
 _DAY_S = 86_400
@@ -25,7 +25,7 @@ class CostParts(Struct, frozen=True, gc=False):
     fees: float = 0.0
 
     def up_to(self, position: int, usage: Usage) -> float:
-        """What the prompt's first tokens cost. Cache reads open it, then come the writes, then the uncached tail."""
+        """Return what the prompt's first tokens cost. Cache reads come first, then writes, then the uncached tail."""
         read, written = usage.cache_read_tokens, usage.cache_write_tokens
         if position <= read:
             return self.cache_read * position / read if read else 0.0
@@ -55,6 +55,7 @@ class Rates(Struct, frozen=True, gc=False):
     web_search: float = 0.0
 
     def cost(self, usage: Usage, web_searches: int = 0) -> float:
+        """Return the dollars for one call."""
         read, written, long = usage.cache_read_tokens, usage.cache_write_tokens, usage.long_write_tokens
         return (
             (usage.input_tokens - read - written) * self.input
@@ -66,6 +67,7 @@ class Rates(Struct, frozen=True, gc=False):
         )
 
     def parts(self, usage: Usage, web_searches: int = 0, scale: float = 1.0) -> CostParts:
+        """Return the dollars for one call by what they paid for, times `scale`."""
         long = usage.long_write_tokens
         return CostParts(
             scale * usage.fresh_tokens * self.input,
@@ -76,23 +78,38 @@ class Rates(Struct, frozen=True, gc=False):
         )
 
 
+FALLBACK_RATES = Rates(input=3e-6, output=15e-6, cache_read=0.3e-6, cache_write=3.75e-6, cache_write_long=6e-6)
+"""Stands in for a model with no price list, where only the proportions between kinds of token matter."""
+
+
 def listed_rates(period: Period, variants: list[Tariff | float], prompt_tokens: int) -> dict[str, float]:
-    """The rates per million tokens that a price list states for a prompt of this size, after each variant in turn."""
+    """Return the rates per million tokens that a price list states for a prompt of this size.
+
+    Each variant applies in turn: a tariff replaces the rates that it names, and a number multiplies them all.
+    """
     rates: dict[str, float] = {}
     for layer in (period, *variants):
-        if isinstance(layer, Tariff):
-            cliffs = sorted((c for c in layer.long_context if prompt_tokens > c.above), key=lambda c: c.above)
-            for step in (layer, *cliffs):
-                rates |= {name: rate for name in RATE_NAMES if (rate := getattr(step, name)) is not None}
-        else:
+        if not isinstance(layer, Tariff):
             rates = {name: rate * layer for name, rate in rates.items()}
+            continue
+        rates |= _stated(layer)
+        for cliff in sorted(layer.long_context, key=lambda cliff: cliff.above):
+            if prompt_tokens > cliff.above:
+                rates |= _stated(cliff)
     return rates
 
 
+def _stated(rates: TokenRates) -> dict[str, float]:
+    return {name: getattr(rates, name) for name in RATE_NAMES if getattr(rates, name) is not None}
+
+
 def thresholds(period: Period, variants: list[Tariff | float]) -> list[int]:
-    """The prompt sizes above which the rates change, smallest first."""
-    tariffs = [layer for layer in (period, *variants) if isinstance(layer, Tariff)]
-    return sorted({cliff.above for tariff in tariffs for cliff in tariff.long_context})
+    """Return the prompt sizes above which the rates change, smallest first."""
+    sizes: set[int] = set()
+    for layer in (period, *variants):
+        if isinstance(layer, Tariff):
+            sizes.update(cliff.above for cliff in layer.long_context)
+    return sorted(sizes)
 
 
 class _Bands:
@@ -100,23 +117,38 @@ class _Bands:
 
     def __init__(self, period: Period, variants: list[Tariff | float]) -> None:
         self.starts = [above + 1 for above in thresholds(period, variants)]
-        self.rates = [_complete(listed_rates(period, variants, size), period) for size in (0, *self.starts)]
+        self.rates = [_per_token(listed_rates(period, variants, size), period) for size in (0, *self.starts)]
 
 
-def _complete(listed: dict[str, float], period: Period) -> Rates:
-    """Without a rate of their own, cache tokens cost the same as input, and long writes the same as short ones."""
+def _per_token(listed: dict[str, float], period: Period) -> Rates:
+    """Complete the listed rates. By default cache tokens cost the same as input, and long writes as short ones."""
     fresh = listed["input"]
     write = listed.get("cache_write", fresh)
-    rates = (fresh, listed["output"], listed.get("cache_read", fresh), write, listed.get("cache_write_long", write))
-    return Rates(*[*(rate / 1e6 for rate in rates), period.web_search / 1e3])
+    return Rates(
+        input=fresh / 1e6,
+        output=listed["output"] / 1e6,
+        cache_read=listed.get("cache_read", fresh) / 1e6,
+        cache_write=write / 1e6,
+        cache_write_long=listed.get("cache_write_long", write) / 1e6,
+        web_search=period.web_search / 1e3,
+    )
+
+
+def _seconds_into_day(clock: str) -> int:
+    hours, minutes = clock.split(":")
+    return int(hours) * 3600 + int(minutes) * 60
 
 
 class _PeakHours:
+    """The hours of the day that have rates of their own."""
+
     def __init__(self, peak: Peak, bands: _Bands) -> None:
         self.bands = bands
         self._weekdays_only = peak.weekdays_only
-        spans = [[int(t[:2]) * 3600 + int(t[3:]) * 60 for t in window.split("-")] for window in peak.hours]
-        self._spans = [(start, (end - start) % _DAY_S) for start, end in spans]
+        self._spans: list[tuple[int, int]] = []
+        for window in peak.hours:
+            start, end = map(_seconds_into_day, window.split("-"))
+            self._spans.append((start, (end - start) % _DAY_S))
 
     def cover(self, when: float) -> bool:
         if self._weekdays_only and (when // _DAY_S + _EPOCH_WEEKDAY) % 7 >= calendar.SATURDAY:
@@ -140,11 +172,14 @@ class RateCard:
         regional = model.regions.get((region or "").lower(), 1.0)
         for _, period in history:
             variants = [period.service_tiers.get(tier, 1.0), regional]
-            peak = _PeakHours(period.peak, _Bands(period, [period.peak, *variants])) if period.peak else None
+            peak = None
+            if period.peak:
+                peak = _PeakHours(period.peak, _Bands(period, [period.peak, *variants]))
             self._periods.append((_Bands(period, variants), peak))
         self.knows_tier = tier in _STANDARD_TIERS or any(tier in period.service_tiers for _, period in history)
 
     def rates(self, when: float | None, prompt_tokens: int) -> Rates:
+        """Return the rates at this Unix time for a prompt of this size."""
         if when is None:
             bands = self._periods[self._today][0]
         else:
@@ -154,18 +189,24 @@ class RateCard:
         return bands.rates[bisect_right(bands.starts, prompt_tokens)]
 
     def depends_on_time(self, usage: Usage) -> bool:
-        """Whether these tokens would have cost something else on an earlier date or at another hour."""
+        """Tell whether these tokens would have cost something else on an earlier date or at another hour."""
         if self._periods[self._today][1]:
             return True
         if not self._today:
             return False
-        past = (bands for bands, _ in self._periods[: self._today + 1])
-        return len({bands.rates[bisect_right(bands.starts, usage.input_tokens)].cost(usage) for bands in past}) > 1
+        costs = set()
+        for bands, _ in self._periods[: self._today + 1]:
+            rates = bands.rates[bisect_right(bands.starts, usage.input_tokens)]
+            costs.add(rates.cost(usage))
+        return len(costs) > 1
 
     def cache_terms(self, when: float | None) -> CacheTerms | None:
+        """Return how the cache behaved at this time, or None if it gave no discount."""
         rates = self.rates(when, 0)
         if rates.cache_read >= rates.input:
             return None
-        cache = self._model.cache or (Cache() if self._model.cache_write is None else _EXPLICIT_CACHE)
+        cache = self._model.cache
+        if cache is None:
+            cache = Cache() if self._model.cache_write is None else _EXPLICIT_CACHE
         charges_writes = rates.cache_write > rates.input
         return CacheTerms(cache.lifetime_s, cache.long_lifetime_s, charges_writes, cache.min_prefix_tokens)

@@ -1,4 +1,4 @@
-"""What a price file may hold. Rates are US dollars per million tokens."""
+"""What a price file may hold, and how it is read. Rates are US dollars per million tokens."""
 
 import datetime
 from pathlib import Path
@@ -10,6 +10,7 @@ from tokentax.config_files import Node, parse_yaml, read_text
 
 VERSION = 1
 RATE_NAMES = ("input", "output", "cache_read", "cache_write", "cache_write_long")
+_EXAMPLE = "models: {my-model: {input: 3, output: 15}}"
 
 Amount = Annotated[float, Meta(ge=0, le=1_000_000)]
 Count = Annotated[int, Meta(ge=0)]
@@ -22,7 +23,7 @@ class Section(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=Tr
 
 
 class TokenRates(Section, kw_only=True):
-    """Rates that are left out keep the value that they would otherwise have."""
+    """Rates by kind of token. Those that are left out keep the value that they would otherwise have."""
 
     input: Amount | None = None
     output: Amount | None = None
@@ -38,6 +39,8 @@ class Cliff(TokenRates, kw_only=True):
 
 
 class Tariff(TokenRates, kw_only=True):
+    """Rates, and those that replace them for long prompts."""
+
     long_context: tuple[Cliff, ...] = ()
 
 
@@ -67,6 +70,8 @@ class Change(Period, kw_only=True):
 
 
 class Cache(Section, kw_only=True):
+    """How long a prompt stays cached, and the shortest prefix that can be."""
+
     lifetime_s: Count | None = None
     long_lifetime_s: Count | None = None
     min_prefix_tokens: Count = 0
@@ -82,8 +87,9 @@ class Model(Period, kw_only=True):
     aliases: tuple[str, ...] = ()
 
     def history(self) -> list[tuple[datetime.date | None, Period]]:
-        """Each price list with its first day, oldest first."""
-        return [(None, self), *((change.since, change) for change in sorted(self.changes, key=lambda c: c.since))]
+        """Return each price list with its first day, oldest first."""
+        changes = sorted(self.changes, key=lambda change: change.since)
+        return [(None, self), *((change.since, change) for change in changes)]
 
 
 class Header(Section, kw_only=True):
@@ -106,9 +112,6 @@ class Listing(Struct, frozen=True):
     source: str
     url: str | None
     date: datetime.date | None
-
-
-_EXAMPLE = "models: {my-model: {input: 3, output: 15}}"
 
 
 def read_price_file(path: Path) -> list[Listing]:
