@@ -1,6 +1,9 @@
+import re
+from types import SimpleNamespace
+
 import pytest
 
-from tokentax.providers.messages import ToolCall, ToolResult
+from tokentax.providers.messages import ToolCall, ToolResult, spoken_text
 from tokentax.providers.parse import parse_message, tool_definitions
 
 
@@ -73,3 +76,29 @@ def test_tool_definitions_keep_declared_effects():
         ("web_search", None),
     ]
     assert found[3].chars == len('{"type":"web_search"}')
+
+
+def test_objects_are_read_like_their_json():
+    from openai.types.responses import ResponseFunctionShellToolCall
+
+    item = {"type": "shell_call", "call_id": "c", "action": {"commands": ["ls", "pwd"]}}
+    expected = [ToolCall("c", "shell", {"command": "ls\npwd"})]
+    assert parse_message(ResponseFunctionShellToolCall.construct(**item)).tool_calls == expected
+    assert parse_message(SimpleNamespace(**item)).tool_calls == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "spoken"),
+    [
+        (" Is a < b? ", " Is a < b? "),
+        ("<b>Fix</b> it.", "<b>Fix</b> it."),
+        ("<system-reminder>Be brief.</system-reminder>\nFix it.", "Fix it."),
+        ("Fix it. <environment_context>cut short", "Fix it."),
+        ("<local-command-stdout>ok</local-command-stdout><task-notification>Done.</task-notification>", ""),
+        ("# AGENTS.md instructions for /app\nBe brief.", ""),
+        ("[Request interrupted by user]", ""),
+        ("Why [Request interrupted]?", "Why [Request interrupted]?"),
+    ],
+)
+def test_harness_text_is_not_a_persons(text, spoken):
+    assert spoken_text(text, re.compile(r"\[Request interrupted")) == spoken

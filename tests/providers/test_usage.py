@@ -1,9 +1,8 @@
 import pytest
 
-from tokentax.ingest.drafts import Call
-from tokentax.ingest.responses import set_usage, side_iterations
+from tokentax.providers.anthropic import side_usage
 from tokentax.providers.chat import logs_cache
-from tokentax.providers.parse import parse_usage
+from tokentax.providers.parse import parse_receipt, parse_usage
 from tokentax.table.records import Usage
 
 CHAT = {"prompt_tokens": 1000, "completion_tokens": 200}
@@ -62,27 +61,36 @@ def test_cache_detail_is_known_only_where_it_was_logged():
 
 @pytest.mark.parametrize(("model", "output"), [("gemini-2.5-pro", 260), ("gpt-4.1", 200)])
 def test_gemini_thoughts_show_only_in_the_total(model, output):
-    call = Call("log", 1, model=model)
-    set_usage(call, CHAT | {"total_tokens": 1260})
-    assert call.usage.output_tokens == output
+    assert parse_receipt(CHAT | {"total_tokens": 1260}, model).usage.output_tokens == output
 
 
 def test_speed_region_and_searches():
-    call = Call("log", 1)
     extras = {"speed": "fast", "inference_geo": "us", "server_tool_use": {"web_search_requests": 2}}
-    set_usage(call, NAMED | extras | {"service_tier": "standard"})
-    assert (call.service_tier, call.region, call.web_searches) == ("fast", "us", 2)
+    receipt = parse_receipt(NAMED | extras | {"service_tier": "standard"})
+    assert (receipt.service_tier, receipt.region, receipt.web_searches) == ("fast", "us", 2)
+
+
+@pytest.mark.parametrize(
+    ("logged", "incomplete"),
+    [
+        (CHAT, False),
+        (CHAT | {"completion_tokens": 0}, False),
+        (CHAT | {"completion_tokens": None}, True),
+        ({"output_tokens": 5}, True),
+    ],
+)
+def test_a_missing_count_is_not_taken_for_zero(logged, incomplete):
+    assert parse_receipt(logged).incomplete == incomplete
 
 
 @pytest.mark.parametrize(
     ("kinds", "expected"),
     [
-        (["message", "advisor_message", "message"], [("advisor", "m:1")]),
-        (["compaction", "message"], [("compaction", "m:0")]),
-        (["message", "fallback_message"], [("retry", "m:0")]),
+        (["message", "advisor_message", "message"], [("advisor", 1)]),
+        (["compaction", "message"], [("compaction", 0)]),
+        (["message", "fallback_message"], [("retry", 0)]),
     ],
 )
-def test_only_iterations_outside_the_totals_are_side_calls(kinds, expected):
-    iterations = [NAMED | {"type": kind} for kind in kinds]
-    found = side_iterations(Call("log", 1, id="m"), {"iterations": iterations})
-    assert [(call.purpose, call.id) for call in found] == expected
+def test_only_iterations_outside_the_totals_are_side_usage(kinds, expected):
+    found = side_usage({"iterations": [NAMED | {"type": kind} for kind in kinds]})
+    assert [(side.purpose, side.index) for side in found] == expected

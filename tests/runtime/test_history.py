@@ -29,8 +29,8 @@ SAYINGS = [
 def chat(text, calls, said):
     made = [{"id": id_, "function": {"name": tool, "arguments": json.dumps(args)}} for id_, tool, args, _, _ in calls]
     reply = {"role": "assistant", "content": text, "tool_calls": made}
-    heard = [{"role": "tool", "tool_call_id": id_, "content": output} for id_, _, _, output, _ in reversed(calls)]
-    return [reply], heard + [{"role": "user", "content": one} for one in said], {"choices": [{"message": reply}]}
+    after = [{"role": "tool", "tool_call_id": id_, "content": output} for id_, _, _, output, _ in reversed(calls)]
+    return [reply], after + [{"role": "user", "content": one} for one in said], {"choices": [{"message": reply}]}
 
 
 def responses(text, calls, said):
@@ -38,9 +38,9 @@ def responses(text, calls, said):
         {"type": "function_call", "call_id": id_, "name": tool, "arguments": json.dumps(args)}
         for id_, tool, args, _, _ in calls
     ]
-    heard = [{"type": "function_call_output", "call_id": id_, "output": output} for id_, _, _, output, _ in calls]
-    heard += [{"role": "user", "content": [{"type": "input_text", "text": one}]} for one in said]
-    return reply, heard, {"object": "response", "output": reply}
+    after = [{"type": "function_call_output", "call_id": id_, "output": output} for id_, _, _, output, _ in calls]
+    after += [{"role": "user", "content": [{"type": "input_text", "text": one}]} for one in said]
+    return reply, after, {"object": "response", "output": reply}
 
 
 def anthropic(text, calls, said):
@@ -57,29 +57,29 @@ def flagged_chat(text, calls, said):
     """Home-made loops flag a failed tool in several ways, and have other names for the user."""
     reply, _, response = chat(text, calls, said)
     flags = [{"error": True}, {"is_error": True}, {"status": "error"}]
-    heard = [
+    after = [
         {"role": "tool", "id": id_, "content": output} | (flags[int(id_[-1], 16) % 3] if failed else {})
         for id_, _, _, output, failed in calls
     ]
-    return reply, heard + [{"role": "human", "content": one} for one in said], response
+    return reply, after + [{"role": "human", "content": one} for one in said], response
 
 
 def legacy_chat(text, calls, said):
     """A `function_call` has no id, and a reply holds at most one."""
-    reply, heard = {"role": "assistant", "content": text}, []
+    reply, after = {"role": "assistant", "content": text}, []
     for _, tool, args, output, _ in calls[:1]:
         reply["function_call"] = {"name": tool, "arguments": json.dumps(args)}
-        heard.append({"role": "function", "name": tool, "content": output})
-    return [reply], heard + [{"role": "user", "content": one} for one in said], {"choices": [{"message": reply}]}
+        after.append({"role": "function", "name": tool, "content": output})
+    return [reply], after + [{"role": "user", "content": one} for one in said], {"choices": [{"message": reply}]}
 
 
 def shell_items(text, calls, said):
-    reply, heard, _ = responses(text, [], said)
+    reply, after, _ = responses(text, [], said)
     for id_, _, _, output, failed in calls:
         reply.append({"type": "shell_call", "call_id": id_, "action": {"commands": ["make build"]}})
         outputs = [{"stdout": output, "stderr": "", "outcome": {"type": "exit", "exit_code": 2 if failed else 0}}]
-        heard.insert(0, {"type": "shell_call_output", "call_id": id_, "output": outputs})
-    return reply, heard, {"object": "response", "output": reply}
+        after.insert(0, {"type": "shell_call_output", "call_id": id_, "output": outputs})
+    return reply, after, {"object": "response", "output": reply}
 
 
 def generate(rng, shape):
@@ -94,11 +94,11 @@ def generate(rng, shape):
             for _ in range(rng.randint(by_rule, 3))
         ]
         spoke = not calls or (not by_rule and rng.random() < 0.15)
-        reply, heard, response = shape(f"Step {number}.", calls, rng.choices(SAYINGS, k=rng.randint(1, 2) * spoke))
+        reply, after, response = shape(f"Step {number}.", calls, rng.choices(SAYINGS, k=rng.randint(1, 2) * spoke))
         if not by_rule:
             response = {**response, "usage": {"input_tokens": 3000 + 100 * number, "output_tokens": 20}}
             lines.append({"request": {"model": "gpt-4.1", "messages": list(messages)}, "response": response})
-        messages += reply + heard
+        messages += reply + after
     return lines
 
 

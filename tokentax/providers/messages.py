@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tokentax.providers.fields import fields_of
+from tokentax.providers.fields import Fields, fields_of
 
 Role = Literal["system", "user", "assistant", "tool", "other"]
 
@@ -99,13 +99,13 @@ def spoken_text(text: str, injected: re.Pattern[str] | None = None) -> str:
     return spoken.strip() if notes else spoken
 
 
-def parse_tool_call(raw: Any) -> ToolCall:
+def parse_tool_call(call: Fields) -> ToolCall:
     """Parse an entry of `tool_calls`, a legacy `function_call`, a `tool_use` block or LangChain's form of them.
 
     One of a wrong shape gets no name, which ingest reports. Raising would lose the billed call with it.
     """
-    call = fields_of(raw)
-    body = fields_of(call.get("function") or call.get("custom")) or call
+    nested = call.get("function") or call.get("custom")
+    body = (nested and fields_of(nested)) or call
     name = body.get("name")
     if not isinstance(name, str):
         name = ""

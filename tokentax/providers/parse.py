@@ -53,7 +53,10 @@ def parse_message(raw: Any) -> Message:
         if raw is None or isinstance(raw, (int, float, list)):
             raise ValueError(f"expected a message, found {type(raw).__name__}")
         raw = fields_of(raw)
-    role = _ROLES.get(str(raw.get("role") or raw.get("type")).lower())
+    name = raw.get("role") or raw.get("type")
+    if not isinstance(name, str):
+        return responses.parse_item(raw)
+    role = _ROLES.get(name) or _ROLES.get(name.lower())
     if role is None:
         return responses.parse_item(raw)
     if role == "tool":
@@ -71,11 +74,12 @@ def parse_message(raw: Any) -> Message:
     return message
 
 
-def _add_block(message: Message, raw: Any) -> None:
-    if isinstance(raw, str):
-        message.add_text(raw)
-        return
-    block = fields_of(raw)
+def _add_block(message: Message, block: Any) -> None:
+    if not isinstance(block, dict):
+        if isinstance(block, str):
+            message.add_text(block)
+            return
+        block = fields_of(block)
     kind = block.get("type")
     if kind in anthropic.BLOCKS:
         anthropic.add_block(message, block)

@@ -55,12 +55,14 @@ class LazyHistory(Sequence[Turn]):
 
     def _reach(self, depth: int) -> bool:
         """Convert this many turns. Return False if there are fewer."""
-        while len(self._newest_first) < depth:
-            earlier = next(self._replies, None)
-            if earlier is None:
-                return False
-            self._newest_first += _turns(*earlier)
-        return True
+        turns = self._newest_first
+        if len(turns) >= depth:
+            return True
+        for reply, following in self._replies:
+            turns += _turns(reply, following)
+            if len(turns) >= depth:
+                return True
+        return False
 
     def __reversed__(self) -> Iterator[Turn]:
         turns = self._newest_first
@@ -117,7 +119,7 @@ def _turns(reply: list[Message], following: list[Message]) -> list[Turn]:
     results: list[ToolResult] = []
     for message in following:
         results += message.results
-        if message.role == "user" and (text := spoken_text(message.text)):
+        if message.text and message.role == "user" and (text := spoken_text(message.text)):
             said.append(text)
     calls: list[ToolCall] = []
     for message in reply:
