@@ -3,7 +3,7 @@
 import pytest
 
 from tests.synthetic import Script, analyzer_of
-from tokentax.backtest.charges import Charges, Typical
+from tokentax.backtest.charges import Charges, MedianSizes
 from tokentax.backtest.play import play
 from tokentax.backtest.score import Score, score_run
 from tokentax.backtest.timeline import Timeline
@@ -24,7 +24,7 @@ def backtest(tmp_path):
     def run(script, *rules):
         traces = analyzer_of(tmp_path, [script]).traces
         timeline, matcher = Timeline(traces.runs[0]), Matcher(rules or [PUPS])
-        return score_run(play(timeline, matcher), "task", Charges(matcher, Typical([timeline])), traces.bill)
+        return score_run(play(timeline, matcher), "task", Charges(matcher, MedianSizes([timeline])), traces.bill)
 
     return run
 

@@ -74,7 +74,7 @@ def test_it_fires_where_the_matcher_does_on_generated_runs():
 def test_it_fires_where_the_matcher_does_over_the_corpus(corpus, folder):
     analyzer = Analyzer(load_traces([corpus / folder], Settings()))
     found = [stored.rule for stored in collect_rules(analyzer, "python").rules]
-    histories = (history for run in analyzer.traces.runs for _, history in Timeline(run).moments())
+    histories = (history for run in analyzer.traces.runs for _, history in Timeline(run).histories())
     assert bool(assert_fires_alike(found, histories)) == bool(found)
 
 

@@ -152,7 +152,7 @@ def test_evidence_from_failed_runs_gets_a_warning(tmp_path):
 
 
 def test_a_large_agent_is_sampled_and_still_priced_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr("tokentax.mine.sample.SAMPLE_CALLS", 60)
+    monkeypatch.setattr("tokentax.mine.thresholds.Thresholds.SAMPLE_CALLS", 60)
     report = build_report(analyzer_of(tmp_path, scripts_of(build_and_test, 90)))
     assert (report.savings.calls, report.agents[0].sampled_calls) == (60, 60)
     assert any("sample of 60 calls" in note for note in report.notes)

@@ -118,7 +118,7 @@ def test_history_and_matches_equal_the_back_tests(shape, seed, tmp_path):
     lines = generate(random.Random(seed), shape)
     (tmp_path / "run.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     (run,) = load_traces([tmp_path / "run.jsonl"], Settings()).runs
-    moments = dict(Timeline(run).moments())
+    moments = dict(Timeline(run).histories())
     stored = load_rules(write_rules(tmp_path, BUILD_THEN_TEST, FETCH_ORDERS, OPENING, POLL)).enabled
     matcher = Matcher([one.rule for one in stored], max_turns=2)
     assert len(run.calls) == len(lines)

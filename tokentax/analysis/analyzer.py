@@ -9,9 +9,9 @@ from tokentax.analysis.headline import ceiling_of
 from tokentax.analysis.totals import Totals, totals_of
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Outcome, Score
-from tokentax.mine import mine
 from tokentax.mine.findings import AgentFindings, Finding
-from tokentax.mine.options import MiningOptions
+from tokentax.mine.thresholds import Thresholds
+from tokentax.mine.validate import mine_agents
 from tokentax.replay import Savings
 from tokentax.table.records import Run
 
@@ -39,8 +39,8 @@ class Analyzer:
     @cached_property
     def agents(self) -> list[AgentFindings]:
         traces, settings = self.traces, self.traces.settings
-        options = MiningOptions(settings.min_tasks, settings.min_precision, settings.fixed_only, traces.overrides)
-        return mine(traces.runs, traces.tasks, options, traces.bill, self._forged)
+        thresholds = Thresholds(settings.min_tasks, settings.min_precision, settings.fixed_only)
+        return mine_agents(traces.runs, traces.tasks, thresholds, traces.overrides, traces.bill, self._forged)
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -123,7 +123,7 @@ def _is_repeated(action: Action, rule: Rule | None, timeline: Timeline, index: i
     """A poll or a retry that the model carries on with was still needed."""
     if rule is not None and any(link.limit > 1 for link in rule.links):
         return False
-    place = next(timeline.asks(Request(action.tool, action.args), index), None)
+    place = next(timeline.find_while_fresh(Request(action.tool, action.args), index), None)
     return place is not None and (place[0] == index or not _is_observable(rule))
 
 

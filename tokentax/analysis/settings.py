@@ -5,6 +5,7 @@ from math import isfinite
 from pathlib import Path
 
 from tokentax.errors import TokentaxError
+from tokentax.mine.thresholds import Thresholds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,8 +16,8 @@ class Settings:
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
     task_from: str | None = None
-    min_tasks: int = 5
-    min_precision: float = 0.9
+    min_tasks: int = Thresholds.min_tasks
+    min_precision: float = Thresholds.min_precision
     fixed_only: bool = False
     cheap_model: str | None = None
     runs_per_day: float | None = None

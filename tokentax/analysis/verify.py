@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from tokentax.analysis.realised import Realised, realise
 from tokentax.analysis.traces import PricedTraces
-from tokentax.backtest.charges import Charges, Typical
+from tokentax.backtest.charges import Charges, MedianSizes
 from tokentax.backtest.play import play
 from tokentax.backtest.score import Outcome, Score, score_run, total_scores
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.rules import Match, Matcher, Rule
 from tokentax.engine.steps import History
 from tokentax.mine.agents import find_agents
-from tokentax.mine.options import MIN_USED_SHARE
+from tokentax.mine.thresholds import Thresholds
 from tokentax.replay import Savings
 from tokentax.rules.file import Evidence, RuleFile, StoredRule
 from tokentax.stats import wilson
@@ -98,11 +98,11 @@ def _play_agent(checks: list[Check], runs: Sequence[Run], traces: PricedTraces, 
     on = [check for check in checks if check.stored.enabled]
     off = [check for check in checks if not check.stored.enabled]
     timelines = [Timeline(run) for run in runs if checks]
-    typical = Typical(timelines)
+    sizes = MedianSizes(timelines)
     by_task = len({traces.tasks[run.id] for run in runs}) >= traces.settings.min_tasks
     for scored, playing in ((on, on), (off, on + off)):
         matcher = _Filtered((check.stored.rule for check in playing), deployment.acts_on)
-        charges = Charges(matcher, typical, deployment.forged)
+        charges = Charges(matcher, sizes, deployment.forged)
         outcomes: list[Outcome] = []
         for timeline in timelines if scored else ():
             unit = traces.tasks[timeline.run.id] if by_task else timeline.run.id
@@ -117,7 +117,6 @@ def _play_agent(checks: list[Check], runs: Sequence[Run], traces: PricedTraces, 
 
 
 _Z_99 = 2.326  # One-sided. A file holds many rules, and any one of them can fail a build.
-_REQUIRED_PRECISION = 0.9
 
 
 class Drift(NamedTuple):
@@ -133,7 +132,9 @@ class Drift(NamedTuple):
 
 def judge(stored: StoredRule, score: Score) -> Drift:
     """Both sides get the benefit of the doubt. The sample size is the number of tasks, not of fires."""
-    expected = MIN_USED_SHARE if any(link.prefetch for link in stored.rule.links) else _REQUIRED_PRECISION
+    expected = (
+        Thresholds.MIN_USED_SHARE if any(link.prefetch for link in stored.rule.links) else Thresholds.min_precision
+    )
     if (evidence := stored.evidence) and evidence.fired:
         rate = evidence.hits / evidence.fired
         lower_bound = 1 - _upper_bound(1 - rate, max(1, min(evidence.tasks, evidence.fired)))

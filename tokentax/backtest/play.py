@@ -1,6 +1,6 @@
 """Run the matcher over a logged run, as if the rules had been deployed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tokentax.backtest.timeline import Place, Timeline
 from tokentax.engine.rules import Match, Matcher
@@ -14,6 +14,7 @@ class Fetch:
 
     match: Match
     name: str
+    """The trigger name of the step that it made."""
     at: int
     """It was made before this call."""
     turn: int
@@ -30,82 +31,117 @@ class Fetch:
 
 @dataclass(slots=True)
 class Played:
+    """A run, and the tool calls that rules would have made in it."""
+
     run: Run
-    fetches: list[Fetch] = field(default_factory=list)
+    fetches: list[Fetch]
 
     @property
     def removed(self) -> dict[int, Fetch]:
+        """By the position of each removed call, the fetch that removed it."""
         return {fetch.removes: fetch for fetch in self.fetches if fetch.removes is not None}
 
 
 def play(timeline: Timeline, matcher: Matcher) -> Played:
-    """The matcher is shown only what has happened by then. The log's future decides only what each action was worth."""
+    """Return what rules would have done in a run.
+
+    The matcher is shown only what has happened by then. The log's future decides only what each action was worth.
+    """
     return _Player(timeline, matcher).play()
 
 
 class _Player:
+    """The state of one play of one run."""
+
     def __init__(self, timeline: Timeline, matcher: Matcher) -> None:
         self.timeline = timeline
         self.matcher = matcher
-        self.played = Played(timeline.run)
-        self.history: list[Turn] = []
+        self.fetches: list[Fetch] = []
+        self.rule_turns = 0
         self.done: set[Place] = set()
-        self.fetched_from: dict[Step, int] = {}
+        """The logged actions that rules have made."""
+        self.logged_call: dict[Step, int] = {}
+        """For each of those, the call that made it in the log."""
         self.unseen: set[Step] = set()
         """Actions whose results the log does not show. What they set off is charged and never credited."""
-        self.turns = 0
 
     def play(self) -> Played:
         timeline = self.timeline
-        news = False
-        for index, steps in enumerate(timeline.steps):
-            if timeline.opens_context(index):
-                self.history = []
-            self.history += timeline.lead(index)
-            if news or timeline.lead(index):
-                while matches := self.matcher.match(self.history):
-                    self.turns += 1
-                    due = self._due(index)
-                    self.history.append(Turn([self._make(match, index, due) for match in matches], by_rule=True))
-            own = [step for position, step in enumerate(steps) if (index, position) not in self.done]
-            news = bool(own)
-            if own:
-                self.history.append(Turn(own))
-        return self.played
+        history: list[Turn] = []
+        model_steps: list[Step] = []
+        for call, steps in enumerate(timeline.steps):
+            if timeline.opens_context(call):
+                history = []
+            turns = timeline.turns_before(call)
+            history += turns
+            if model_steps or turns:
+                while matches := self.matcher.match(history):
+                    history.append(self._take_turn(matches, call))
+            model_steps = [step for step in steps if step not in self.logged_call]
+            if model_steps:
+                history.append(Turn(model_steps))
+        return Played(timeline.run, self.fetches)
 
-    def _covered(self, index: int) -> bool:
-        steps = self.timeline.steps[index]
-        return bool(steps) and all((index, position) in self.done for position in range(len(steps)))
+    def _take_turn(self, matches: list[Match], at: int) -> Turn:
+        """Make the matched calls together, before call `at`."""
+        self.rule_turns += 1
+        due = self._next_due_call(at)
+        steps = []
+        for match in matches:
+            place = self._find_logged(match, at, due)
+            if place is None:
+                steps.append(self._make_unwanted(match, at))
+            else:
+                steps.append(self._make_logged(match, at, due, place))
+        return Turn(steps, by_rule=True)
 
-    def _due(self, index: int) -> int:
-        """The first call from here on that is still the model's to make, or that waits for the user."""
-        while self._covered(index) and not self.timeline.opens_context(index + 1) and not self.timeline.lead(index + 1):
-            index += 1
-        return index
+    def _is_removable(self, call: int) -> bool:
+        """Return whether rules have made all of a call's actions.
 
-    def _make(self, match: Match, at: int, due: int) -> Step:
-        """Record one action, and return it with its result where the log shows that."""
-        timeline = self.timeline
-        assumed = match.trigger in self.unseen
-        place = None if assumed else next(timeline.asks(match.request, at, self.done), None)
-        effect = timeline.run.calls[place[0]].actions[place[1]].effect if place else "read"
-        if place and place[0] > due and effect != "read":
-            place = None  # Only a read can be made ahead of its turn.
-        if match.rule.effect in HARMLESS and effect not in HARMLESS:
-            place = None  # It was accepted as harmless, so it gets no credit for anything else.
+        Somebody has to read the results, so the last call of a context stays.
+        """
+        steps = self.timeline.steps[call]
+        if not steps or self.timeline.opens_context(call + 1):
+            return False
+        return all(step in self.logged_call for step in steps)
+
+    def _next_due_call(self, call: int) -> int:
+        """Return the first call from here on that is still the model's to make, or that waits for the user."""
+        while self._is_removable(call) and not self.timeline.turns_before(call + 1):
+            call += 1
+        return call
+
+    def _find_logged(self, match: Match, at: int, due: int) -> Place | None:
+        """Return the logged action that a rule's call stands in for, if there is one."""
+        if match.trigger in self.unseen:
+            return None
+        place = next(self.timeline.find_while_fresh(match.request, at, self.done), None)
         if place is None:
-            step = Step(match.request.tool, match.request.args, "")
-            self.unseen.add(step)
-            step.key = match.request.key
-            self.played.fetches.append(Fetch(match, step.name, at, self.turns, None, hit=False, assumed=assumed))
-            return step
-        index, position = place
-        step = timeline.steps[index][position]
+            return None
+        effect = self.timeline.action_at(place).effect
+        if place[0] > due and effect != "read":
+            return None  # Only a read can be made ahead of its turn.
+        if match.rule.effect in HARMLESS and effect not in HARMLESS:
+            return None  # It was accepted as harmless, so it gets no credit for anything else.
+        return place
+
+    def _make_unwanted(self, match: Match, at: int) -> Step:
+        """Record a call that the model never made, and return it with an empty result."""
+        step = Step(match.request.tool, match.request.args, "")
+        step.key = match.request.key
+        self.unseen.add(step)
+        assumed = match.trigger in self.unseen
+        self.fetches.append(Fetch(match, step.name, at, self.rule_turns, None, hit=False, assumed=assumed))
+        return step
+
+    def _make_logged(self, match: Match, at: int, due: int, place: Place) -> Step:
+        """Record a call that stands in for a logged action, and return it with the logged result."""
+        call = place[0]
+        step = self.timeline.step_at(place)
         self.done.add(place)
-        self.fetched_from[step] = index
-        came_next = index <= max(due, self.fetched_from.get(match.trigger, -1) + 1)
-        # Somebody has to read the results, so the last call of a context stays.
-        removes = index if self._covered(index) and not timeline.opens_context(index + 1) else None
-        hit = came_next or match.link.prefetch
-        self.played.fetches.append(Fetch(match, step.name, at, self.turns, place, hit, removes))
+        self.logged_call[step] = call
+        after_trigger = self.logged_call.get(match.trigger, -1) + 1
+        hit = match.link.prefetch or call <= max(due, after_trigger)
+        removes = call if self._is_removable(call) else None
+        self.fetches.append(Fetch(match, step.name, at, self.rule_turns, place, hit, removes))
         return step

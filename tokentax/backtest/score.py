@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tokentax.backtest.charges import Charges
-from tokentax.backtest.play import Played
+from tokentax.backtest.play import Fetch, Played
 from tokentax.prices import Bill
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import Edit
@@ -24,6 +24,7 @@ class Score:
     """The tasks in which it fired."""
 
     def add(self, other: "Score") -> None:
+        """Add another record to this one."""
         self.fired += other.fired
         self.hits += other.hits
         self.savings += other.savings
@@ -34,7 +35,9 @@ class Score:
     @property
     def lower_bound(self) -> float:
         """The hit rate's 95% Wilson lower bound. The sample size is the number of tasks, not of fires."""
-        return wilson(self.hits / self.fired, len(self.tasks), Z_95)[0] if self.fired else 0.0
+        if not self.fired:
+            return 0.0
+        return wilson(self.hits / self.fired, len(self.tasks), Z_95)[0]
 
 
 @dataclass(slots=True)
@@ -49,40 +52,65 @@ class Outcome:
 
     @property
     def savings(self) -> Savings:
+        """What all rules saved together."""
         return sum((score.savings for score in self.scores.values()), Savings())
 
 
 def score_run(played: Played, task: str, charges: Charges, bill: Bill) -> Outcome:
-    """Each rule, in the order in which they first fired, is credited with what it adds to those before it."""
-    scores: dict[str, Score] = {}
-    fires: dict[tuple[str, int], bool] = {}
-    for number, fetch in enumerate(played.fetches):
-        rule = fetch.match.rule.id
-        score = scores.setdefault(rule, Score(tasks={task}))
-        fire = (rule, -number if fetch.match.link.prefetch else fetch.turn)
-        if not fetch.assumed:  # The log cannot judge it. It is charged all the same.
-            fires[fire] = fires.get(fire, True) and fetch.hit
-        if fetch.removes is not None and (seconds := played.run.calls[fetch.removes].duration_s) is not None:
-            score.model_seconds = (score.model_seconds or 0.0) + seconds
-    for (rule, _), hit in fires.items():
-        scores[rule].fired += 1
-        scores[rule].hits += hit
+    """Price what rules did in a run.
 
-    by_rule: dict[str, list[Edit]] = defaultdict(list)
+    Each rule, in the order in which they first fired, is credited with what it adds to those before it.
+    """
+    fetches_by_rule: dict[str, list[Fetch]] = defaultdict(list)
+    for fetch in played.fetches:
+        fetches_by_rule[fetch.match.rule.id].append(fetch)
+    edits_by_rule: dict[str, list[Edit]] = defaultdict(list)
     for fetch, edit in charges.edits(played):
-        by_rule[fetch.match.rule.id].append(edit)
+        edits_by_rule[fetch.match.rule.id].append(edit)
+
+    scores = {}
     edits: list[Edit] = []
-    before = Savings()
-    for rule, score in scores.items():
-        edits += by_rule[rule]
-        after = savings(played.run, edits, bill)
-        score.savings, before = after - before, after
+    saved_before = Savings()
+    for rule_id, fetches in fetches_by_rule.items():
+        edits += edits_by_rule[rule_id]
+        saved = savings(played.run, edits, bill)
+        fires = _fires(fetches)
+        seconds = _model_seconds(played, fetches)
+        scores[rule_id] = Score(len(fires), sum(fires), saved - saved_before, seconds, {task})
+        saved_before = saved
     return Outcome(played, task, edits, scores)
 
 
 def total_scores(outcomes: list[Outcome]) -> dict[str, Score]:
+    """Add up the scores by rule id. A rule that never fired gets an empty score when it is looked up."""
     totals: dict[str, Score] = defaultdict(Score)
     for outcome in outcomes:
-        for rule, score in outcome.scores.items():
-            totals[rule].add(score)
+        for rule_id, score in outcome.scores.items():
+            totals[rule_id].add(score)
     return totals
+
+
+def _fires(fetches: list[Fetch]) -> list[bool]:
+    """Return, for each of one rule's fires, whether it was a hit. A turn is one if all of its actions are."""
+    prefetches = []
+    turns: dict[int, bool] = {}
+    for fetch in fetches:
+        if fetch.assumed:
+            continue  # The log cannot judge it. It is charged all the same.
+        if fetch.match.link.prefetch:
+            prefetches.append(fetch.hit)
+        else:
+            turns[fetch.turn] = turns.get(fetch.turn, True) and fetch.hit
+    return [*prefetches, *turns.values()]
+
+
+def _model_seconds(played: Played, fetches: list[Fetch]) -> float | None:
+    """Return the model time of the calls that the fetches removed, or None if the log times none of them."""
+    total = None
+    for fetch in fetches:
+        if fetch.removes is None:
+            continue
+        seconds = played.run.calls[fetch.removes].duration_s
+        if seconds is not None:
+            total = (total or 0.0) + seconds
+    return total

@@ -1,7 +1,7 @@
 """A logged run as the turns that a rule would have seen."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 
 from tokentax.engine.shell import command_of
@@ -11,18 +11,90 @@ from tokentax.table.records import HARMLESS, Action, Run
 Place = tuple[int, int]
 """A call's position in its run, and an action's position in that call."""
 
-
 _WAIT = re.compile(r"(?:^|\$ |&& |_)(?:sleep|wait)(?:$|[_ ])", re.IGNORECASE)
 
 
-def makes_stale(action: Action, shell: bool = False) -> bool:
-    """Whether a read gives something else after this action. `shell` says that the read is a shell command.
+class Timeline:
+    """A run's actions as steps, with the turns between its calls. A call is named by its position in the run."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.steps = [_steps_of(call.actions) for call in run.calls]
+        """For each call, its actions as a rule sees them."""
+        self._turns_before = [self._make_turns_before(call) for call in range(len(run.calls))]
+
+    def action_at(self, place: Place) -> Action:
+        call, position = place
+        return self.run.calls[call].actions[position]
+
+    def step_at(self, place: Place) -> Step:
+        call, position = place
+        return self.steps[call][position]
+
+    def opens_context(self, call: int) -> bool:
+        """Return True for the first call, one after a reset, and the position past the last call."""
+        return call in (0, len(self.steps)) or self.run.calls[call].reset is not None
+
+    def turns_before(self, call: int) -> list[Turn]:
+        """Return the turns between the previous call's results and this call: the user's, and the runtime's."""
+        return self._turns_before[call]
+
+    def histories(self) -> Iterator[tuple[int, list[Turn]]]:
+        """Yield each call that follows something new, with the logged history up to it."""
+        history: list[Turn] = []
+        for call, steps in enumerate(self.steps):
+            if self.opens_context(call):
+                history = []
+            history += self.turns_before(call)
+            if self.turns_before(call) or self.steps[call - 1]:
+                yield call, history[-WINDOW:]
+            if steps:
+                history.append(Turn(steps))
+
+    def find_in_call(self, request: Request, call: int) -> Place | None:
+        """Return where a call first makes this request, if it does."""
+        for position, step in enumerate(self.steps[call]):
+            if step.tool == request.tool and step.key == request.key:
+                return call, position
+        return None
+
+    def find_while_fresh(self, request: Request, start: int, done: Container[Place] = ()) -> Iterator[Place]:
+        """Yield where the model makes this request, from call `start` on, while a result fetched now would stay fresh.
+
+        Actions in `done` have already been made by rules, so they neither count nor make anything stale.
+        """
+        is_shell = command_of(request.tool, request.args) is not None
+        for call in range(start, min(start + WINDOW, len(self.steps))):
+            if call > start and self.opens_context(call):
+                return
+            for position, action in enumerate(self.run.calls[call].actions):
+                if (call, position) in done:
+                    continue
+                if action.tool == request.tool and self.steps[call][position].key == request.key:
+                    yield call, position
+                if makes_stale(action, is_shell):
+                    return
+
+    def _make_turns_before(self, call: int) -> list[Turn]:
+        logged = self.run.calls[call]
+        turns = []
+        if call > 0 and logged.reset:
+            turns.append(Turn([]))  # Stands for what was compacted, so that this is not the start of the run.
+        if logged.user_text is not None or self.opens_context(call):
+            turns.append(Turn([Step(USER, {}, logged.user_text or "")]))
+        for actions in logged.rule_turns:
+            turns.append(Turn(_steps_of(actions), by_rule=True))
+        return turns
+
+
+def makes_stale(action: Action, read_is_shell: bool = False) -> bool:
+    """Return whether a read gives something else after this action.
 
     The model waits in order to see something new, and a command may look at what a build or a test run leaves behind.
     """
-    if action.effect not in HARMLESS:
+    if action.effect not in HARMLESS or _is_wait(action.name):
         return True
-    return _is_wait(action.name) or (shell and action.effect == "safe" and action.name.startswith("$ "))
+    return read_is_shell and action.effect == "safe" and action.name.startswith("$ ")
 
 
 @lru_cache(maxsize=4096)
@@ -30,53 +102,5 @@ def _is_wait(name: str) -> bool:
     return _WAIT.search(name) is not None
 
 
-class Timeline:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.steps = [[action.step() for action in call.actions] for call in run.calls]
-        self._leads = [self._lead(index) for index in range(len(run.calls))]
-
-    def opens_context(self, index: int) -> bool:
-        """True for the first call, one after a compaction, and the position past the last call."""
-        return index in (0, len(self.steps)) or self.run.calls[index].reset is not None
-
-    def lead(self, index: int) -> list[Turn]:
-        """The turns between the previous call's results and this call: the user's, and the runtime's."""
-        return self._leads[index]
-
-    def _lead(self, index: int) -> list[Turn]:
-        call = self.run.calls[index]
-        spoke = call.user_text is not None or self.opens_context(index)
-        turns = [Turn([Step(USER, {}, call.user_text or "")])] if spoke else []
-        if index and call.reset:
-            turns.insert(0, Turn([]))  # Stands for what was compacted, so that this is not the start of the run.
-        return turns + [Turn([action.step() for action in turn], by_rule=True) for turn in call.rule_turns]
-
-    def moments(self) -> Iterator[tuple[int, list[Turn]]]:
-        """Each call that follows something new, with the logged history up to it."""
-        history: list[Turn] = []
-        for index, steps in enumerate(self.steps):
-            if self.opens_context(index):
-                history = []
-            history += self.lead(index)
-            if self.lead(index) or self.steps[index - 1]:
-                yield index, history[-WINDOW:]
-            if steps:
-                history.append(Turn(steps))
-
-    def asks(self, request: Request, start: int, done: Container[Place] = ()) -> Iterator[Place]:
-        """Where the model makes this request, from call `start` on, while a result fetched now would stay fresh.
-
-        Actions in `done` have already been made by rules, so they neither count nor make anything stale.
-        """
-        shell = command_of(request.tool, request.args) is not None
-        for index in range(start, min(start + WINDOW, len(self.steps))):
-            if index > start and self.opens_context(index):
-                return
-            for position, action in enumerate(self.run.calls[index].actions):
-                if (index, position) in done:
-                    continue
-                if action.tool == request.tool and self.steps[index][position].key == request.key:
-                    yield index, position
-                if makes_stale(action, shell):
-                    return
+def _steps_of(actions: Iterable[Action]) -> list[Step]:
+    return [action.step() for action in actions]

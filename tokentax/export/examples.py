@@ -50,7 +50,7 @@ def _triggered(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[tuple[str
     for run in runs:
         if not looks.total():
             return
-        for _, history in Timeline(run).moments():
+        for _, history in Timeline(run).histories():
             for rule_id in {rule.id for name, _ in triggers(history) for rule, _ in matcher.links_after(name)}:
                 if looks[rule_id]:
                     looks[rule_id] -= 1

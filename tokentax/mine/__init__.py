@@ -1,17 +1,5 @@
-"""Find the model calls that decided nothing, as rules that are validated on unseen tasks."""
+"""Find the model calls that decided nothing, as rules that are validated on held-out tasks.
 
-from collections.abc import Sequence
-
-from tokentax.mine.agents import find_agents
-from tokentax.mine.findings import AgentFindings
-from tokentax.mine.options import MiningOptions
-from tokentax.mine.validate import mine_agent
-from tokentax.prices import Bill
-from tokentax.table.records import Run
-
-
-def mine(
-    runs: Sequence[Run], tasks: dict[str, str], options: MiningOptions, bill: Bill, forged: bool = False
-) -> list[AgentFindings]:
-    """Mine each agent apart. `forged` prices the rules for a target that keeps their turns in the prompt."""
-    return [mine_agent(agent, tasks, options, bill, forged) for agent in find_agents(runs, tasks, bill)]
+Start at `validate.mine_agents`, which cross-validates `learn.learn`. Learning has three steps: `propose` actions,
+judge them as `candidates` with their `guards`, and `select` the set that saves most. All read one `index` of the runs.
+"""

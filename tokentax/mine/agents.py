@@ -4,140 +4,213 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from tokentax.prices import Bill
 from tokentax.table.records import Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
-_ALIKE = 0.6
-_STANDS_ALONE = 5
+_MIN_OVERLAP = 0.6
+"""The share of their tools, or of their prompts' word pairs, that two groups must have in common to be alike."""
+_MIN_GROUP_SIZE = 5
 """A group with fewer runs or tasks joins one that has the same tools: its prompt probably just quotes its task."""
-_MAX_GROUPS = 200
-_OPENING_GAP = 1.25
-_PLENTY = 20
+_MAX_GROUPS_COMPARED = 200
+_MIN_SPLIT_RUNS = 20
+"""A split that rests on behaviour alone must leave this many runs on each side."""
+_OPENING_GAP_RATIO = 1.25
+_OPENING_GAP_TOKENS = 200
 
 
 @dataclass
 class Agent:
+    """The runs that are mined together."""
+
     name: str
     runs: list[Run]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Group:
-    phrases: frozenset[tuple[str, str]]
+    word_pairs: frozenset[tuple[str, str]]
     tools: frozenset[str]
     runs: list[Run]
 
 
 def find_agents(runs: Sequence[Run], tasks: dict[str, str], bill: Bill) -> list[Agent]:
-    """The agents, dearest first, each with its runs in the given order."""
+    """Return the agents, dearest first, each with its runs in the given order."""
     families: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
-        families[run.harness + (" subagent" if run.parent_id else "")].append(run)
+        family = f"{run.harness} subagent" if run.parent_id else run.harness
+        families[family].append(run)
     order = {run.id: number for number, run in enumerate(runs)}
+
+    def dearest_first(group: list[Run]) -> tuple[float, int, str]:
+        return -_cost(group, bill), -len(group), min(run.id for run in group)
+
     agents = []
     for family, members in sorted(families.items()):
-        groups = _by_setup([run for run in members if run.system or run.tools], tasks)
-        groups += _by_behaviour([run for run in members if not (run.system or run.tools)])
-        groups.sort(key=lambda group: (-_cost(group, bill), -len(group), min(run.id for run in group)))
-        for number, group in enumerate(groups, 1):
+        groups = _group_family(members, tasks)
+        for number, group in enumerate(sorted(groups, key=dearest_first), 1):
             name = family if len(groups) == 1 else f"{family} {number}"
             agents.append(Agent(name, sorted(group, key=lambda run: order[run.id])))
     return sorted(agents, key=lambda agent: -_cost(agent.runs, bill))
 
 
 def _cost(runs: list[Run], bill: Bill) -> float:
-    return sum(bill.usd(call) for run in runs for call in run.calls)
+    """Return what the runs' calls cost, without side calls."""
+    calls = chain.from_iterable(run.calls for run in runs)
+    return sum(map(bill.usd, calls))
 
 
-def _overlap(one: frozenset[object], other: frozenset[object]) -> float:
-    return len(one & other) / len(one | other) if one or other else 1.0
-
-
-def _by_setup(runs: list[Run], tasks: dict[str, str]) -> list[list[Run]]:
-    """Group runs whose logs show the system prompt or the tools on offer."""
-    exact: dict[tuple[str, tuple[str, ...]], list[Run]] = defaultdict(list)
+def _group_family(runs: list[Run], tasks: dict[str, str]) -> list[list[Run]]:
+    """Group runs by their setup where the log shows it, and else by how they behave."""
+    with_setup = []
+    without_setup = []
     for run in runs:
-        exact[run.system, tuple(sorted(tool.name for tool in run.tools))].append(run)
+        if run.system or run.tools:
+            with_setup.append(run)
+        else:
+            without_setup.append(run)
+    groups = _group_by_setup(with_setup, tasks)
+    for same_tools in _group_by_tools_used(without_setup):
+        for side in _split_by_driving_tool(same_tools):
+            groups += _split_by_opening_size(side)
+    return groups
+
+
+def _group_by_setup(runs: list[Run], tasks: dict[str, str]) -> list[list[Run]]:
+    """Group runs by their system prompt and the tools on offer."""
+    identical: dict[tuple[str, tuple[str, ...]], list[Run]] = defaultdict(list)
+    for run in runs:
+        tool_names = sorted(tool.name for tool in run.tools)
+        identical[run.system, tuple(tool_names)].append(run)
     groups = []
-    for (system, tools), members in sorted(exact.items(), key=lambda item: (-len(item[1]), item[0])):
-        words = re.findall(r"[^\W\d_]+", system.lower())
-        groups.append(_Group(frozenset(zip(words, words[1:] + words[:1], strict=True)), frozenset(tools), members))
+    for (system, tools), members in sorted(identical.items(), key=lambda item: (-len(item[1]), item[0])):
+        groups.append(_Group(_word_pairs(system), frozenset(tools), members))
+    groups = _join(groups, _has_same_setup)
+    groups.sort(key=lambda group: -len(group.runs))
 
-    def same_setup(group: _Group, home: _Group) -> bool:
-        same_tools = _overlap(group.tools, home.tools) >= _ALIKE or not (group.tools and home.tools)
-        return same_tools and _overlap(group.phrases, home.phrases) >= _ALIKE
-
-    def stray(group: _Group, home: _Group) -> bool:
-        # Many tries of one task do not join an established agent, since they may be a job of their own.
-        lonely = len(group.runs) < _STANDS_ALONE or (id(group) in narrow and id(home) in narrow)
-        return lonely and _overlap(group.tools, home.tools) >= _ALIKE
-
-    groups = sorted(_join(groups, same_setup), key=lambda group: -len(group.runs))
-    narrow = {id(group) for group in groups if len({tasks[run.id] for run in group.runs}) < _STANDS_ALONE}
+    with_few_tasks = set()
     for group in groups:
-        group.tools = group.tools or _tools_used(group.runs)
-    return [group.runs for group in _join(groups, stray)]
+        if len({tasks[run.id] for run in group.runs}) < _MIN_GROUP_SIZE:
+            with_few_tasks.add(group)
+        if not group.tools:
+            group.tools = frozenset().union(*map(_tools_used, group.runs))
+
+    def is_fragment_of(group: _Group, other: _Group) -> bool:
+        # Many tries of one task do not join an established agent, since they may be a job of their own.
+        small = len(group.runs) < _MIN_GROUP_SIZE or (group in with_few_tasks and other in with_few_tasks)
+        return small and _are_alike(group.tools, other.tools)
+
+    return [group.runs for group in _join(groups, is_fragment_of)]
+
+
+def _word_pairs(text: str) -> frozenset[tuple[str, str]]:
+    words = re.findall(r"[^\W\d_]+", text.lower())
+    return frozenset(zip(words, words[1:] + words[:1], strict=True))
+
+
+def _has_same_setup(group: _Group, other: _Group) -> bool:
+    if group.tools and other.tools and not _are_alike(group.tools, other.tools):
+        return False
+    return _are_alike(group.word_pairs, other.word_pairs)
+
+
+def _are_alike(one: frozenset[object], other: frozenset[object]) -> bool:
+    if not one and not other:
+        return True
+    return len(one & other) / len(one | other) >= _MIN_OVERLAP
 
 
 def _join(groups: list[_Group], belongs: Callable[[_Group, _Group], bool]) -> list[_Group]:
-    homes: list[_Group] = []
+    """Add each group to the first earlier one that it belongs with, and return those that are left."""
+    kept: list[_Group] = []
     for group in groups:
-        if home := next((home for home in homes[:_MAX_GROUPS] if belongs(group, home)), None):
-            home.runs += group.runs
+        for earlier in kept[:_MAX_GROUPS_COMPARED]:
+            if belongs(group, earlier):
+                earlier.runs += group.runs
+                break
         else:
-            homes.append(group)
-    return homes
+            kept.append(group)
+    return kept
 
 
-def _tools_used(runs: list[Run]) -> frozenset[str]:
-    return frozenset(action.tool for run in runs for call in run.calls for action in call.actions)
+def _tools_used(run: Run) -> list[str]:
+    """Return the tool of each of the run's actions, in order."""
+    tools = []
+    for call in run.calls:
+        for action in call.actions:
+            tools.append(action.tool)
+    return tools
 
 
-def _by_behaviour(runs: list[Run]) -> list[list[Run]]:
-    """Where the log shows neither, tell agents apart by the tools that they use and the size of their first prompt."""
-    by_tools: dict[frozenset[str], list[Run]] = defaultdict(list)
-    for run in runs:
-        by_tools[_tools_used([run])].append(run)
-    linked: list[frozenset[str]] = []
-    for tools in by_tools:
-        touching = [other for other in linked if other & tools]
-        linked = [other for other in linked if not other & tools] + [tools.union(*touching)] * bool(tools)
-    home = {tool: min(tools) for tools in linked for tool in tools}
-    homes = {run.id: home[min(tools)] for tools, members in by_tools.items() if tools for run in members}
-    sizes = Counter(homes.values())
+def _group_by_tools_used(runs: list[Run]) -> list[list[Run]]:
+    """Group the runs that share a tool, directly or through other runs. Small groups join the largest."""
+    tools_of = {run.id: frozenset(_tools_used(run)) for run in runs}
+    clusters: list[frozenset[str]] = []
+    for tools in dict.fromkeys(tools_of.values()):
+        if tools:
+            touching = [cluster for cluster in clusters if cluster & tools]
+            clusters = [cluster for cluster in clusters if not cluster & tools]
+            clusters.append(tools.union(*touching))
+
+    cluster_of_tool: dict[str, str] = {}
+    for cluster in clusters:
+        cluster_of_tool.update(dict.fromkeys(cluster, min(cluster)))
+    cluster_of_run = {run_id: cluster_of_tool[min(tools)] for run_id, tools in tools_of.items() if tools}
+    sizes = Counter(cluster_of_run.values())
     largest = min(sizes, key=lambda name: (-sizes[name], name), default="")
+
     groups: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
-        name = homes.get(run.id, largest)
-        groups[name if sizes[name] >= _STANDS_ALONE else largest].append(run)
-    return [part for group in groups.values() for side in _by_driver(group) for part in _by_opening(side)]
+        name = cluster_of_run.get(run.id, largest)
+        if sizes[name] < _MIN_GROUP_SIZE:
+            name = largest
+        groups[name].append(run)
+    return list(groups.values())
 
 
-def _by_driver(runs: list[Run]) -> list[list[Run]]:
-    """Split off the runs that one tool drives: it opens them and fills them, and plenty of others never touch it."""
-    tools = {run.id: [action.tool for call in run.calls for action in call.actions] for run in runs}
-    for driver, opened in Counter(used[0] for used in tools.values() if used).most_common(3):
-        users = [used for used in tools.values() if driver in used]
-        uses = sum(used.count(driver) for used in users)
-        drives = opened >= 0.95 * len(users) and uses >= max(3 * len(users), sum(map(len, users)) / 4)
-        if drives and min(len(users), len(runs) - len(users)) >= _PLENTY:
-            return [[run for run in runs if (driver in tools[run.id]) == side] for side in (True, False)]
+def _split_by_driving_tool(runs: list[Run]) -> list[list[Run]]:
+    """Split off the runs that one tool drives, if plenty of others never touch it."""
+    tools_of = {run.id: _tools_used(run) for run in runs}
+    first_tools = Counter(tools[0] for tools in tools_of.values() if tools)
+    for tool, _ in first_tools.most_common(3):
+        users = [run for run in runs if tool in tools_of[run.id]]
+        others = [run for run in runs if tool not in tools_of[run.id]]
+        if min(len(users), len(others)) >= _MIN_SPLIT_RUNS and _drives(tool, users):
+            return [users, others]
     return [runs]
 
 
-def _by_opening(runs: list[Run]) -> list[list[Run]]:
-    """Split at wide gaps in the first prompt's size, less the user's words, where each side has plenty of runs."""
+def _drives(tool: str, runs: list[Run]) -> bool:
+    """Return whether a tool opens nearly all of these runs, is used three times a run, and is a quarter of all use."""
+    opened = uses = actions = 0
+    for run in runs:
+        tools = _tools_used(run)
+        if tools[0] == tool:
+            opened += 1
+        uses += tools.count(tool)
+        actions += len(tools)
+    return opened >= 0.95 * len(runs) and uses >= 3 * len(runs) and uses >= actions / 4
 
-    def opening(run: Run) -> float:
-        return run.calls[0].usage.input_tokens - run.calls[0].user_chars / CHARS_PER_TOKEN if run.calls else 0
 
-    ranked = sorted(runs, key=opening)
+def _split_by_opening_size(runs: list[Run]) -> list[list[Run]]:
+    """Split at wide gaps in the size of the first prompt, where each side has plenty of runs."""
+    ranked = sorted(runs, key=_opening_tokens)
     parts: list[list[Run]] = [[]]
     for number, run in enumerate(ranked):
-        plenty = min(len(parts[-1]), len(ranked) - number) >= _PLENTY
-        if plenty and opening(run) > _OPENING_GAP * opening(parts[-1][-1]) + 200:
-            parts.append([])
+        below = parts[-1]
+        if min(len(below), len(ranked) - number) >= _MIN_SPLIT_RUNS:
+            gap_end = _OPENING_GAP_RATIO * _opening_tokens(below[-1]) + _OPENING_GAP_TOKENS
+            if _opening_tokens(run) > gap_end:
+                parts.append([])
         parts[-1].append(run)
     return parts
+
+
+def _opening_tokens(run: Run) -> float:
+    """Return the size of the first prompt, less the user's words."""
+    if not run.calls:
+        return 0
+    first = run.calls[0]
+    return first.usage.input_tokens - first.user_chars / CHARS_PER_TOKEN

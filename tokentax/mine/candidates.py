@@ -1,49 +1,53 @@
-"""Judge a proposed action by its trials, and make a link of each way in which it holds up."""
+"""Judge a proposed action by its trials, and make a candidate link of each way in which it holds up."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import sqrt
 from statistics import mean
 from typing import Any
 
-from tokentax.backtest.binder import needs_of
 from tokentax.backtest.timeline import Timeline
-from tokentax.effects import strongest
+from tokentax.effects import Overrides, strongest
 from tokentax.engine.guards import Failed, Guard
 from tokentax.engine.rules import MAX_RULE_TURNS, Kind, Link, RuleAction
 from tokentax.engine.steps import essential_args
 from tokentax.masking import looks_secret
-from tokentax.mine.guards import learn_guards
-from tokentax.mine.options import MIN_USED_SHARE, MiningOptions
-from tokentax.mine.trials import Judged, Trial, hit_units, precision
+from tokentax.mine.guards import Bar, learn_guards
+from tokentax.mine.index import argument_scope
+from tokentax.mine.thresholds import Thresholds
+from tokentax.mine.trials import Tally, Trial, count_tasks
+from tokentax.rules.identity import sort_key
 from tokentax.table.records import HARMLESS, Action, Effect
 
 _MIN_POLLS = 10
-_Z_999 = 3.09
 
 Identity = tuple[tuple[str, ...], tuple[Guard, ...], RuleAction]
+Job = tuple[tuple[Guard, ...], RuleAction, bool]
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A link with one trigger and one action."""
+    """A link with one trigger and one action, and its record in the runs that it was learned from."""
 
     link: Link
     kind: Kind
     effect: Effect
     counted: bool
-    covers: frozenset[int]
-    """The identities of the logged actions that it stood in for."""
+    """Its effect needs no review, so its saving may be in the headline."""
+    covers: frozenset[Action]
+    """The logged actions that it stood in for."""
     fires: int
-    runs: frozenset[Timeline]
-    """Where it fired."""
-    backing: frozenset[Timeline]
-    """Where it hit."""
+    fired_in: frozenset[Timeline]
+    hit_in: frozenset[Timeline]
     position: float
     """Where the action tends to stand among parallel calls."""
-    incidental: dict[str, Any]
+    incidental_args: dict[str, Any]
     """Captions and time limits that the model always passed, and that the harness may therefore require."""
+
+    @property
+    def trigger(self) -> str:
+        return self.link.after[0]
 
     @property
     def action(self) -> RuleAction:
@@ -54,96 +58,138 @@ class Candidate:
         return len(self.covers) / self.fires
 
     @property
-    def job(self) -> tuple[tuple[Guard, ...], RuleAction, bool]:
-        """Equal for twins: links that differ only in their trigger."""
-        return self.link.guards, self.action, self.link.prefetch
-
-    @property
     def identity(self) -> Identity:
         """Equal for the same link learned from other tasks."""
         return self.link.after, self.link.guards, self.action
 
+    @property
+    def job(self) -> Job:
+        """Equal for links that differ only in their trigger."""
+        return self.link.guards, self.action, self.link.prefetch
+
+    def does_work_of(self, other: "Candidate") -> bool:
+        """Return whether this covers most of the logged actions that the other does."""
+        return len(self.covers & other.covers) >= Thresholds.SAME_WORK_OVERLAP * len(other.covers)
+
+
+def firing_order(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Sort next actions before prefetches, so that they get the credit, and parallel calls as the model made them."""
+    return sorted(candidates, key=lambda each: (each.link.prefetch, round(each.position), sort_key(each.identity)))
+
 
 def judge(
-    trigger: str, action: RuleAction, trials: list[Trial], min_units: int, options: MiningOptions
+    trigger: str, action: RuleAction, trials: list[Trial], thresholds: Thresholds, overrides: Overrides
 ) -> Iterator[Candidate]:
-    yield from judge_as_next(trigger, action, trials, min_units, options)
-    if not options.fixed_only:
-        yield from _judge_as_fetch(trigger, action, trials, min_units, options)
+    """Yield a candidate for each set of guards under which the action holds up, as the next action or a prefetch."""
+    yield from judge_as_next(trigger, action, trials, Bar(thresholds.min_tasks, thresholds.next_precision), overrides)
+    if not thresholds.fixed_only:
+        yield from _judge_as_prefetch(trigger, action, trials, thresholds, overrides)
 
 
 def judge_as_next(
-    trigger: str, action: RuleAction, trials: list[Trial], min_units: int, options: MiningOptions
+    trigger: str, action: RuleAction, trials: list[Trial], bar: Bar, overrides: Overrides
 ) -> Iterator[Candidate]:
-    followed = [trial for trial in trials if trial.next]
-    repeats = sum(not trial.new or (trial.next is not None and trial.next.effect != "read") for trial in followed)
-    once = repeats <= len(followed) / 5
-    longest = max((trial.streak + 1 for trial in followed), default=1)
-    judged = [(t, t.next is not None) for t in trials if t.streak < longest and (t.new or not once)]
-    for guards, passed in learn_guards(judged, min_units, 1 if options.fixed_only else options.min_precision):
-        gave_up = any(trial.streak >= longest for trial in trials if trial.scene.trigger.failed)
-        link = Link((trigger,), guards, (action,), once=once, limit=1 if once else _limit(passed, guards, gave_up))
-        yield _candidate(link, passed, options, [trial.next for trial, _ in passed if trial.next])
+    """Yield the candidates that predict the model's next action, polls and retries included."""
+    tally = Tally.of(trials, is_hit=lambda trial: trial.next)
+    # A read that the model seldom repeats is made only once.
+    repeats = sum(not _is_first_read(trial) for trial in tally.hits)
+    once = repeats <= len(tally.hits) / 5
+    # The link's limit stops it after the longest streak, so the trials beyond that are no misses.
+    longest = max((trial.streak + 1 for trial in tally.hits), default=1)
+    due = tally.where(lambda trial: trial.streak < longest and (trial.new or not once))
+    for guards, passed in learn_guards(due, bar):
+        gave_up = any(trial.streak >= longest and trial.context.trigger.failed for trial in tally.misses)
+        limit = 1 if once else _repeat_limit(passed, guards, gave_up)
+        yield _candidate(Link((trigger,), guards, (action,), once=once, limit=limit), passed, overrides)
 
 
-def _judge_as_fetch(
-    trigger: str, action: RuleAction, trials: list[Trial], min_units: int, options: MiningOptions
+def _judge_as_prefetch(
+    trigger: str, action: RuleAction, trials: list[Trial], thresholds: Thresholds, overrides: Overrides
 ) -> Iterator[Candidate]:
-    judged = [(trial, trial.later is not None) for trial in trials if trial.new]
-
-    def needed(among: Judged) -> float:
-        """A fetch that takes nothing from the run has no evidence but its frequency, which must be clear of chance."""
-        if needs_of(action) != "nothing" or not among:
-            return MIN_USED_SHARE
-        spread = sqrt(MIN_USED_SHARE * (1 - MIN_USED_SHARE) / len({trial.unit for trial, _ in among}))
-        return min(options.min_precision, MIN_USED_SHARE + _Z_999 * spread)
-
-    for guards, passed in learn_guards(judged, min_units, needed(judged)):
-        if precision(passed) >= needed(passed):
-            link = Link((trigger,), guards, (action,), prefetch=True, once=True)
-            yield _candidate(link, passed, options, [trial.later for trial, _ in passed if trial.later])
+    """Yield the candidates that make a read which the model wants at some later point."""
+    tally = Tally.of([trial for trial in trials if trial.new], is_hit=lambda trial: trial.later)
+    bar = Bar(thresholds.min_tasks, _used_share_needed(action, tally, thresholds))
+    for guards, passed in learn_guards(tally, bar):
+        if passed.precision >= _used_share_needed(action, passed, thresholds):
+            yield _candidate(Link((trigger,), guards, (action,), prefetch=True, once=True), passed, overrides)
 
 
-def _candidate(link: Link, judged: Judged, options: MiningOptions, made: list[Action]) -> Candidate:
-    effect = strongest(action.effect for action in made)
-    if len({action.name for action in made}) > 1 and not _takes_operand(made):
-        effect = strongest([effect, "unknown"])
-    marks_safe = options.overrides.marks_safe
-    counted = effect in HARMLESS or all(marks_safe(action) for action in made)
-    kind: Kind = "prefetch" if link.prefetch else "fixed" if len(made) == len(judged) else "likely"
+def _used_share_needed(action: RuleAction, tally: Tally, thresholds: Thresholds) -> float:
+    """Return the share of a prefetch's results that must be used.
+
+    One that takes nothing from the run has no evidence but its frequency, which must be clear of chance.
+    """
+    share = Thresholds.MIN_USED_SHARE
+    if argument_scope(action) != "nothing" or not tally:
+        return share
+    standard_error = sqrt(share * (1 - share) / count_tasks(tally.hits + tally.misses))
+    return min(thresholds.min_precision, share + Thresholds.CONSTANT_PREFETCH_Z * standard_error)
+
+
+def _is_first_read(hit: Trial) -> bool:
+    return hit.new and hit.next is not None and hit.next.effect == "read"
+
+
+def _repeat_limit(tally: Tally, guards: tuple[Guard, ...], gave_up: bool) -> int:
+    """Return how often in a row a link may make one request.
+
+    Retries stop where the model's did. A poll that the model never gave up on gets room to run longer.
+    """
+    repeats = [trial for trial in tally.hits if trial.streak]
+    if count_tasks(repeats) < 2:
+        return 1
+    limit = max(trial.streak for trial in repeats) + 1
+    if not gave_up and Failed() not in guards:
+        limit = max(_MIN_POLLS, 2 * limit)
+    return min(MAX_RULE_TURNS, limit)
+
+
+def _candidate(link: Link, tally: Tally, overrides: Overrides) -> Candidate:
+    actions = []
+    for trial in tally.hits:
+        action = trial.later if link.prefetch else trial.next
+        assert action  # That is what made it a hit.
+        actions.append(action)
+    effect = _effect(actions)
+    hit_in = frozenset(trial.occurrence.timeline for trial in tally.hits)
     return Candidate(
         link,
-        kind,
+        _kind(link, tally),
         effect,
-        counted,
-        covers=frozenset(map(id, made)),
-        fires=len(judged),
-        runs=frozenset(trial.timeline for trial, _ in judged),
-        backing=frozenset(trial.timeline for trial, hit in judged if hit),
-        position=mean(trial.position for trial, hit in judged if hit),
-        incidental=_incidental(made),
+        counted=effect in HARMLESS or all(map(overrides.marks_safe, actions)),
+        covers=frozenset(actions),
+        fires=len(tally),
+        fired_in=hit_in.union(trial.occurrence.timeline for trial in tally.misses),
+        hit_in=hit_in,
+        position=mean(trial.position for trial in tally.hits),
+        incidental_args=_incidental_args(actions),
     )
 
 
-def _takes_operand(made: list[Action]) -> bool:
-    """Whether commands with differing names differ in an operand. A varying subcommand could be anything."""
-    return len({action.name for action in made}) > len(made) / 2
+def _kind(link: Link, tally: Tally) -> Kind:
+    if link.prefetch:
+        return "prefetch"
+    return "likely" if tally.misses else "fixed"
 
 
-def _limit(judged: Judged, guards: tuple[Guard, ...], gave_up: bool) -> int:
-    """Retries stop where the model's did. A poll that the model never gave up on gets room to run longer."""
-    looping = [(trial, hit) for trial, hit in judged if trial.streak]
-    if hit_units(looping) < 2:
-        return 1
-    longest = max(trial.streak + 1 for trial, hit in looping if hit)
-    return min(MAX_RULE_TURNS, longest if gave_up or Failed() in guards else max(_MIN_POLLS, 2 * longest))
+def _effect(actions: list[Action]) -> Effect:
+    """Return the effect of a link that stands in for these actions.
+
+    Commands with a few different names differ in a subcommand, which could be anything. With many, it is an operand.
+    """
+    effect = strongest(action.effect for action in actions)
+    names = {action.name for action in actions}
+    if 1 < len(names) <= len(actions) / 2:
+        return strongest([effect, "unknown"])
+    return effect
 
 
-def _incidental(made: list[Action]) -> dict[str, Any]:
-    first = made[0]
+def _incidental_args(actions: list[Action]) -> dict[str, Any]:
+    """Return the commonest value of each argument that does not change what the actions do, if all have it."""
+    first = actions[0]
     usual = {}
     for name in first.args.keys() - essential_args(first.tool, first.args).keys():
-        values = [action.args.get(name) for action in made]
+        values = [action.args.get(name) for action in actions]
         if all(isinstance(value, str | int | float) for value in values):
             value = Counter(values).most_common(1)[0][0]
             if not looks_secret(value, name):

@@ -1,7 +1,7 @@
 """The most that rules could remove: the calls that only read, with arguments that the run had already seen."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 from operator import contains
 
@@ -11,34 +11,50 @@ from tokentax.table.arguments import texts_in
 from tokentax.table.records import HARMLESS, Action, Run
 
 _RECENT_TEXTS = 96
-_ARGUMENT_CHARS = 600
+_MAX_ARGUMENT_CHARS = 600
+_SHELL_PLUMBING = frozenset({"cd", "|", "&&", ";", "2>&1", "head", "tail"})
 
 
 def calls_on_hand(run: Run) -> Iterator[int]:
-    """The calls whose actions are all `read` or `safe` and hold no value that is new to the run."""
-    texts: deque[str] = deque(maxlen=_RECENT_TEXTS)
+    """Yield the position of each call whose actions are all `read` or `safe` and hold no value new to the run."""
+    seen: deque[str] = deque(maxlen=_RECENT_TEXTS)  # Newest first, where a value is most likely to be.
     for index, call in enumerate(run.calls):
         if call.reset:
-            texts.clear()
+            seen.clear()
         if call.user_text:
-            texts.appendleft(call.user_text)
-        texts.extendleft(action.result or "" for turn in call.rule_turns for action in turn)
-        followed = index + 1 < len(run.calls) and not run.calls[index + 1].reset
-        harmless = followed and bool(call.actions) and all(action.effect in HARMLESS for action in call.actions)
-        if harmless and all(_seen(value, texts) for action in call.actions for value in _values(action)):
+            seen.appendleft(call.user_text)
+        for turn in call.rule_turns:
+            for action in turn:
+                seen.appendleft(action.result or "")
+        ends_context = index + 1 == len(run.calls) or run.calls[index + 1].reset is not None
+        if call.actions and not ends_context and _need_nothing_new(call.actions, seen):
             yield index
         for action in call.actions:
-            given = [text for value in action.args.values() if len(text := str(value)) < _ARGUMENT_CHARS]
-            texts.extendleft((" ".join(given), action.result or ""))
+            short_args = [text for text in map(str, action.args.values()) if len(text) < _MAX_ARGUMENT_CHARS]
+            seen.appendleft(" ".join(short_args))
+            seen.appendleft(action.result or "")
 
 
-def _seen(value: str, texts: Iterable[str]) -> bool:
-    return any(map(contains, texts, repeat(value)))
+def _need_nothing_new(actions: Sequence[Action], seen: deque[str]) -> bool:
+    """Return whether the actions are harmless, and every value in them stands in one of the texts."""
+    for action in actions:
+        if action.effect not in HARMLESS:
+            return False
+    for action in actions:
+        for value in _values(action):
+            if not _is_in_any(value, seen):
+                return False
+    return True
+
+
+def _is_in_any(value: str, texts: deque[str]) -> bool:
+    return any(map(contains, texts, repeat(value)))  # The hot loop of the ceiling, kept in C.
 
 
 def _values(action: Action) -> list[str]:
+    """Return the values that the model had to come up with: a tool's arguments, or a command's operands."""
     command = command_of(action.tool, action.args)
     if command is None:
         return [text for text in texts_in(essential_args(action.tool, action.args)) if text]
-    named = {*action.name.split(), "cd", "|", "&&", ";", "2>&1", "head", "tail"}
-    return [word.strip("'\"") for word in command.split() if word not in named and word[0] != "-"]
+    fixed_words = _SHELL_PLUMBING.union(action.name.split())
+    return [word.strip("'\"") for word in command.split() if word not in fixed_words and word[0] != "-"]

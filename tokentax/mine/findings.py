@@ -1,24 +1,28 @@
-"""What mining found for one agent."""
+"""What mining found for one agent: its rules, their held-out records, and what to be wary of."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tokentax.backtest.score import Outcome, Score
+from tokentax.backtest.score import Outcome, Score, total_scores
 from tokentax.engine.rules import Rule
 from tokentax.mine.agents import Agent
+from tokentax.mine.merge import MergedRule
 from tokentax.replay import Savings
+from tokentax.table.records import Run
 
 REMAINDER = "remainder"
 """The id under which the links that only some folds chose are credited."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Finding:
     """A rule with its held-out record."""
 
     rule: Rule
     agent: str
     counted: bool
+    """It is part of the headline saving. If not, its effect needs review."""
     score: Score
     tasks: int
     """The distinct tasks in which the model did what the rule does."""
@@ -27,17 +31,21 @@ class Finding:
     warnings: list[str] = field(default_factory=list)
 
 
-@dataclass
+@dataclass(frozen=True)
 class AgentFindings:
+    """The result of mining one agent."""
+
     agent: Agent
     tasks: int
     validation: Literal["task", "run", "none"]
+    """What was held out. Runs are, if there are too few tasks, and nothing is mined if there are too few runs."""
     runs_needed: int = 0
     """How many more runs it would take to look for rules."""
     sampled_calls: int | None = None
     """How many calls rules were learned from, if not all. Every call is back-tested all the same."""
     findings: list[Finding] = field(default_factory=list)
     remainder: Score = field(default_factory=Score)
+    """The part of the headline that belongs to none of the findings."""
     outcomes: list[Outcome] = field(default_factory=list)
     """The runs in which counted rules fired, each under the rules learned without its task."""
     units: dict[str, str] = field(default_factory=dict)
@@ -45,4 +53,52 @@ class AgentFindings:
 
     @property
     def savings(self) -> Savings:
+        """The headline: what the counted rules and the remainder saved, held out."""
         return sum((finding.score.savings for finding in self.findings if finding.counted), self.remainder.savings)
+
+
+def make_finding(
+    merged: MergedRule, outcomes: list[Outcome], agent: str, tasks: Mapping[str, str], counted: bool
+) -> Finding:
+    """Return a rule with its record in the held-out outcomes. `tasks` gives each run's task, by run id."""
+    rule = merged.rule
+    fired_in = [outcome for outcome in outcomes if rule.id in outcome.scores]
+    score = total_scores(fired_in)[rule.id]
+    if rule.kind == "fixed" and score.hits < score.fired:
+        rule = rule._replace(kind="likely")
+    supporting = _supporting_runs(merged, fired_in)
+    task_count = len({tasks[run.id] for run in supporting})
+    warnings = _failure_warning(supporting) + _knock_on_warning(rule, fired_in)
+    return Finding(rule, agent, counted, score, task_count, fired_in, warnings)
+
+
+def _supporting_runs(merged: MergedRule, fired_in: list[Outcome]) -> list[Run]:
+    """Return the runs in which the rule hit, while it was learned or held out."""
+    runs = {}
+    for member in merged.members:
+        for timeline in member.hit_in:
+            runs[timeline.run.id] = timeline.run
+    for outcome in fired_in:
+        if outcome.scores[merged.rule.id].hits:
+            runs[outcome.played.run.id] = outcome.played.run
+    return list(runs.values())
+
+
+def _failure_warning(runs: list[Run]) -> list[str]:
+    """Warn if most of the supporting runs with a known result failed."""
+    known = [run.success for run in runs if run.success is not None]
+    failed = known.count(False)
+    if failed * 2 <= len(known):
+        return []
+    return [f"{failed} of the {len(known)} runs that support this rule failed, so it may automate a mistake."]
+
+
+def _knock_on_warning(rule: Rule, outcomes: list[Outcome]) -> list[str]:
+    """Warn if wrong guesses set off more than a tenth of the calls of a rule that does more than read."""
+    fetches = []
+    for outcome in outcomes:
+        fetches += [fetch for fetch in outcome.played.fetches if fetch.match.rule.id == rule.id]
+    assumed = sum(fetch.assumed for fetch in fetches)
+    if rule.effect == "read" or assumed * 10 <= len(fetches):
+        return []
+    return [f"Other rules' wrong guesses would set it off up to {assumed} more times; those are charged."]

@@ -1,184 +1,157 @@
 """Learn the plainest conditions under which a proposed action is what the model does."""
 
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any
+from typing import NamedTuple
 
-from tokentax.engine.guards import (
-    ArgIs,
-    Comparison,
-    Empty,
-    ExitCode,
-    Failed,
-    FieldIs,
-    Guard,
-    HttpStatus,
-    ItemIs,
-    LineStarts,
-    Previous,
-    Succeeded,
-)
-from tokentax.engine.output import http_status_in
-from tokentax.engine.steps import USER, History, Step, previous_name
-from tokentax.engine.values import JsonPath
-from tokentax.masking import looks_secret
-from tokentax.mine.sources import is_id_key
-from tokentax.mine.trials import Judged, Trial, hit_units, precision
-from tokentax.rules.identity import sort_key
+from tokentax.engine.guards import Failed, Guard, Succeeded
+from tokentax.engine.steps import USER
+from tokentax.mine.features import holds_secret, may_negate, plainness_rank, without_identifying
+from tokentax.mine.thresholds import Thresholds
+from tokentax.mine.trials import Tally, Trial, count_tasks
 from tokentax.stats import fisher_exact
 
-_SIGNIFICANCE = 0.01
-"""The accepted chance that any of all the guards tried separates hits from misses by luck."""
 _MAX_ALTERNATIVES = 3
-_MAX_FIELDS = 60
-_MAX_STATES = 8
-_PLAINEST_FIRST = ("exit_code", "http_status", "empty", "field", "item", "arg", "line", "previous")
-_SUCCEEDED, _FAILED = Succeeded(), Failed()
-
-Guarded = tuple[tuple[Guard, ...], Judged]
+_MAX_GUARDS_TESTED = 30
 
 
-def learn_guards(judged: Judged, min_units: int, min_precision: float) -> list[Guarded]:
-    """Sets of guards, each with the trials that it lets through. Success and failure are judged apart."""
-    if hit_units(judged) < min_units:
+class Bar(NamedTuple):
+    """What the trials that a link's guards let through must show."""
+
+    min_tasks: int
+    min_precision: float
+
+    def is_met_by(self, tally: Tally) -> bool:
+        return tally.hit_tasks >= self.min_tasks and tally.precision >= self.min_precision
+
+    def score(self, hits: int, misses: int) -> int:
+        """Return the worth of letting these through. A miss weighs more where the bar is high."""
+        miss_weight = 1 if self.min_precision <= 0.75 else 3
+        return hits - miss_weight * misses
+
+
+class Guarded(NamedTuple):
+    """A set of guards, and the trials that it lets through."""
+
+    guards: tuple[Guard, ...]
+    passed: Tally
+
+
+def learn_guards(tally: Tally, bar: Bar) -> list[Guarded]:
+    """Return each set of guards under which an action meets the bar. Success and failure are judged apart."""
+    if tally.hit_tasks < bar.min_tasks:
         return []
-    if judged[0][0].scene.trigger.tool == USER:
-        return _refine((), judged, min_units, min_precision)
-    failures = [(trial, hit) for trial, hit in judged if trial.scene.trigger.failed]
-    successes = [(trial, hit) for trial, hit in judged if not trial.scene.trigger.failed]
-    sides = (failures, successes)
-    if all(hit_units(side) >= min(3, min_units) and precision(side) >= max(0.9, min_precision) for side in sides):
-        return [((), judged)]
-    return [
-        *_refine((_SUCCEEDED,), successes, min_units, min_precision),
-        *_refine((_FAILED,), failures, min_units, min_precision),
-    ]
+    if tally.hits[0].context.trigger.tool == USER:
+        return _refine((), tally, bar)
+    successes = tally.where(lambda trial: not trial.context.trigger.failed)
+    failures = tally.where(lambda trial: trial.context.trigger.failed)
+    unguarded_bar = Bar(
+        min(Thresholds.MIN_UNGUARDED_TASKS, bar.min_tasks),
+        max(Thresholds.MIN_UNGUARDED_PRECISION, bar.min_precision),
+    )
+    if unguarded_bar.is_met_by(failures) and unguarded_bar.is_met_by(successes):
+        return [Guarded((), tally)]
+    return _refine((Succeeded(),), successes, bar) + _refine((Failed(),), failures, bar)
 
 
-def _refine(base: tuple[Guard, ...], judged: Judged, min_units: int, min_precision: float) -> list[Guarded]:
-    hits = sum(hit for _, hit in judged)
-    if hit_units(judged) < min_units:
+def _refine(base: tuple[Guard, ...], tally: Tally, bar: Bar) -> list[Guarded]:
+    """Return the base guards with one more where that is needed, or where it clearly helps."""
+    if tally.hit_tasks < bar.min_tasks:
         return []
-    if hits == len(judged):
-        return [(base, judged)]
-    found = list(islice(_alternatives(judged, min_units, min_precision), _MAX_ALTERNATIVES))
-    if precision(judged) < min_precision:
-        return [((*base, guard), passed) for guard, passed in found]
+    if not tally.misses:
+        return [Guarded(base, tally)]
+    alternatives = _alternatives(base, tally, bar)
+    if tally.precision < bar.min_precision:
+        return list(islice(alternatives, _MAX_ALTERNATIVES))
     # It will do as it is, so a guard has to shed most misses and keep nearly every hit.
-    for guard, passed in found[:1]:
-        kept = sum(hit for _, hit in passed)
-        if kept >= 0.95 * hits and len(passed) - kept <= (len(judged) - hits) / 2:
-            return [((*base, guard), passed)]
-    return [(base, judged)]
+    best = next(alternatives, None)
+    if best:
+        keeps_hits = len(best.passed.hits) >= Thresholds.MIN_HITS_KEPT * len(tally.hits)
+        sheds_misses = len(best.passed.misses) <= len(tally.misses) / 2
+        if keeps_hits and sheds_misses:
+            return [best]
+    return [Guarded(base, tally)]
 
 
-def _alternatives(judged: Judged, min_units: int, min_precision: float) -> Iterator[tuple[Guard, Judged]]:
-    """The best guard, then the best for the trials that it turns away, and so on."""
-    left = judged
-    while hit_units(left) >= min_units and (guard := _best(left, min_units, min_precision)):
-        passed = _through(guard, judged)
-        if precision(passed) < min_precision:
+def _alternatives(base: tuple[Guard, ...], tally: Tally, bar: Bar) -> Iterator[Guarded]:
+    """Yield the base with the best guard, then with the best for the trials which that turns away, and so on."""
+    left = tally
+    while left.hit_tasks >= bar.min_tasks:
+        guard = _best_guard(left, bar)
+        if guard is None:
             return
-        yield guard, passed
-        left = [(trial, hit) for trial, hit in left if not guard.holds(trial.scene)]
+        passed = _let_through(guard, tally)
+        if passed.precision < bar.min_precision:
+            return
+        yield Guarded((*base, guard), passed)
+        left = _turned_away(guard, left)
 
 
-def _through(guard: Guard, judged: Judged) -> Judged:
-    return [(trial, hit) for trial, hit in judged if guard.holds(trial.scene)]
+def _let_through(guard: Guard, tally: Tally) -> Tally:
+    return tally.where(lambda trial: guard.holds(trial.context))
 
 
-def _best(judged: Judged, min_units: int, min_precision: float) -> Guard | None:
-    in_hits = Counter(chain.from_iterable(_features(trial) for trial, hit in judged if hit))
-    in_misses = Counter(chain.from_iterable(_features(trial) for trial, hit in judged if not hit))
-    hits = sum(hit for _, hit in judged)
-    misses = len(judged) - hits
-    counts = {guard: (count, in_misses[guard]) for guard, count in in_hits.items() if count >= min_units}
-    for guard, count in in_misses.items():
-        if count >= min(3, min_units) and not isinstance(guard, Previous):
-            counts[guard.opposite()] = (hits - in_hits[guard], misses - count)
-    tried = sum(1 for good, bad in counts.values() if 0 < good + bad < len(judged))
-    promising = [guard for guard, (good, bad) in counts.items() if good >= max(min_units, min_precision * (good + bad))]
-    identifying = _identifying(in_hits.keys() | in_misses.keys(), len(judged)) if promising else set()
-    promising = [guard for guard in promising if (guard.kind, guard.path) not in identifying]
-    miss_weight = 1 if min_precision <= 0.75 else 3
-
-    scores: dict[Guard, float] = {}
-    for guard in sorted(promising, key=lambda each: (counts[each][1] * miss_weight - counts[each][0], _rank(each)))[
-        :30
-    ]:
-        passed = _through(guard, judged)
-        sound = hit_units(passed) >= min_units and precision(passed) >= min_precision
-        if sound and _luck(passed, judged) * tried < _SIGNIFICANCE and not _holds_secret(guard):
-            scores[guard] = sum(1 if hit else -miss_weight for _, hit in passed)
-    top = max(scores.values(), default=0)
-    return min((guard for guard, score in scores.items() if score >= top - abs(top) / 20), key=_rank, default=None)
+def _turned_away(guard: Guard, tally: Tally) -> Tally:
+    return tally.where(lambda trial: not guard.holds(trial.context))
 
 
-def _identifying(guards: Set[Guard], trials: int) -> set[tuple[str, JsonPath]]:
-    """Fields with so many values that they tell whose record this is, rather than what state it is in."""
-    values = Counter((guard.kind, guard.path) for guard in guards if isinstance(guard, Comparison))
-    return {place for place, count in values.items() if count > max(_MAX_STATES, trials / 10)}
+def _best_guard(tally: Tally, bar: Bar) -> Guard | None:
+    """Return the plainest of the best guards that meet the bar and are unlikely to do so by luck."""
+    promising, guards_tried = _promising_guards(tally, bar)
+    scores = {}
+    for guard in promising[:_MAX_GUARDS_TESTED]:
+        passed = _let_through(guard, tally)
+        if not bar.is_met_by(passed):
+            continue
+        significant = _p_value(passed, tally) * guards_tried < Thresholds.GUARD_SIGNIFICANCE
+        if significant and not holds_secret(guard):
+            scores[guard] = bar.score(len(passed.hits), len(passed.misses))
+    if not scores:
+        return None
+    top = max(scores.values())
+    near_top = [guard for guard, score in scores.items() if score >= top - abs(top) / 20]
+    return min(near_top, key=plainness_rank)
 
 
-def _rank(guard: Guard) -> tuple[Any, ...]:
-    """Among guards that do as well, the plainer kind wins, and then the fuller line."""
-    longer = -len(str(guard.value)) if guard.kind == "line" else 0
-    negated = guard.negated and guard.kind != "empty"
-    return negated, _PLAINEST_FIRST.index(guard.kind), len(guard.path), longer, sort_key(guard)
+def _promising_guards(tally: Tally, bar: Bar) -> tuple[list[Guard], int]:
+    """Return the guards that may meet the bar, best first, and the number of all that split the trials.
+
+    This goes by counts alone, which cost less than running each guard and say nothing of tasks.
+    """
+    in_hits = _count_guards(tally.hits)
+    in_misses = _count_guards(tally.misses)
+    counts = {}
+    for guard, hits in in_hits.items():
+        if hits >= bar.min_tasks:
+            counts[guard] = (hits, in_misses[guard])
+    min_misses = min(Thresholds.MIN_NEGATED_MISSES, bar.min_tasks)
+    for guard, misses in in_misses.items():
+        if misses >= min_misses and may_negate(guard):
+            counts[guard.opposite()] = (len(tally.hits) - in_hits[guard], len(tally.misses) - misses)
+
+    trials = len(tally)
+    guards_tried = 0
+    promising = []
+    for guard, (hits, misses) in counts.items():
+        if 0 < hits + misses < trials:
+            guards_tried += 1
+        if hits >= bar.min_tasks and hits >= bar.min_precision * (hits + misses):
+            promising.append(guard)
+    if promising:
+        promising = without_identifying(promising, in_hits.keys() | in_misses.keys(), trials)
+    promising.sort(key=lambda guard: (-bar.score(*counts[guard]), plainness_rank(guard)))
+    return promising, guards_tried
 
 
-def _holds_secret(guard: Guard) -> bool:
-    return looks_secret(guard.value, str(guard.path[-1]) if guard.path else "")
+def _count_guards(trials: list[Trial]) -> Counter[Guard]:
+    return Counter(chain.from_iterable(map(Trial.guards, trials)))
 
 
-def _luck(passed: Judged, judged: Judged) -> float:
-    """Fisher's exact test, one-sided. A unit counts once in each cell, however often it was there."""
-    inside = {trial for trial, _ in passed}
-    cells = Counter((within, hit) for _, within, hit in {(t.unit, t in inside, hit) for t, hit in judged})
-    drawn, hits, total = cells[True, True] + cells[True, False], cells[True, True] + cells[False, True], cells.total()
-    return fisher_exact(cells[True, True], drawn, hits, total)
-
-
-def _features(trial: Trial) -> list[Guard]:
-    history, step, item = trial.scene
-    if not trial.features:
-        trial.features += dict.fromkeys(_true_of(history, step))
-    return [*trial.features, *_fields(ItemIs, item)] if isinstance(item, dict) else trial.features
-
-
-def _true_of(history: History, step: Step) -> Iterator[Guard]:
-    yield Previous(previous_name(history))
-    if step.tool == USER:
-        return
-    if step.exit_code:
-        yield ExitCode(step.exit_code)
-    if status := http_status_in(step.text):
-        yield HttpStatus(status)
-    if step.empty:
-        yield Empty()
-    yield from _fields(ArgIs, step.args)
-    if not isinstance(step.data, str):
-        yield from _fields(FieldIs, step.data)
-        return
-    for line in step.lines:
-        words = line.split()
-        starts = (" ".join(words[:count]) for count in {1, 2, 3, 4, len(words)})
-        yield from (LineStarts(start) for start in starts if len(start) <= 80 and sum(map(str.isalpha, start)) > 1)
-
-
-def _fields(kind: type[Comparison], data: Any) -> Iterator[Guard]:
-    for path, value in islice(_leaves(data, ()), _MAX_FIELDS):
-        if kind is FieldIs and value in (None, "", [], {}):
-            yield Empty(path=path)
-        elif isinstance(value, int) or (isinstance(value, str) and len(value) <= 60):
-            yield kind(value, path)
-
-
-def _leaves(data: Any, path: JsonPath) -> Iterator[tuple[JsonPath, Any]]:
-    if isinstance(data, dict) and data and len(path) < 3:
-        for key, value in data.items():
-            if not is_id_key(key, value):
-                yield from _leaves(value, (*path, key))
-    elif path:
-        yield path, data
+def _p_value(passed: Tally, tally: Tally) -> float:
+    """Return the chance of so good a split by luck. A task counts once in each cell, however often it was there."""
+    inside = {*passed.hits, *passed.misses}
+    stopped = tally.where(lambda trial: trial not in inside)
+    drawn = passed.hit_tasks + count_tasks(passed.misses)
+    total = drawn + stopped.hit_tasks + count_tasks(stopped.misses)
+    return fisher_exact(passed.hit_tasks, drawn, passed.hit_tasks + stopped.hit_tasks, total)

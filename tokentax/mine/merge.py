@@ -1,6 +1,6 @@
-"""Merge chosen links into few rules: parallel calls into one link, twins into one trigger, and chains into one rule.
+"""Merge selected links into few rules. Merging changes how rules read, never what they do.
 
-Merging changes how rules read, never what they do.
+Parallel calls become one link, links that differ only in their trigger become one, and a chain becomes one rule.
 """
 
 from collections import defaultdict
@@ -11,70 +11,70 @@ from tokentax.engine.guards import Previous
 from tokentax.engine.rules import Kind, Link, Rule, RuleAction
 from tokentax.engine.sources import Const, Fields
 from tokentax.engine.steps import USER
-from tokentax.mine.candidates import Candidate
-from tokentax.mine.choose import firing_order
+from tokentax.mine.candidates import Candidate, firing_order
 from tokentax.rules.identity import rule_id, sort_key
 
 _MAX_CHAIN = 4
-_KINDS: tuple[Kind, ...] = ("fixed", "likely", "prefetch")
+_SUREST_FIRST: tuple[Kind, ...] = ("fixed", "likely", "prefetch")
 
 
-class Merged(NamedTuple):
+class MergedRule(NamedTuple):
+    """A rule, and the candidates that it was made of."""
+
     rule: Rule
     members: list[Candidate]
 
 
-class _Joined(NamedTuple):
+class _MergedLink(NamedTuple):
     link: Link
     members: list[Candidate]
 
 
-def merge(candidates: list[Candidate]) -> list[Merged]:
-    return [_rule(chain) for chain in _chains(_twins(_gathered(candidates)))]
+def merge(candidates: list[Candidate]) -> list[MergedRule]:
+    """Return rules that together do what the candidates do."""
+    links = _merge_triggers(_merge_parallel_calls(candidates))
+    return [_make_rule(chain) for chain in _find_chains(links)]
 
 
-def _gathered(candidates: list[Candidate]) -> list[_Joined]:
-    """Links that wait for the user's message each look for something else in it, so they stay apart."""
+def _merge_parallel_calls(candidates: list[Candidate]) -> list[_MergedLink]:
+    """Make one link of those that differ only in their action."""
     groups: dict[Link, list[Candidate]] = defaultdict(list)
     for candidate in firing_order(candidates):
-        link = candidate.link
-        groups[link if link.after == (USER,) else link._replace(actions=())].append(candidate)
-    return [
-        _Joined(link._replace(actions=tuple(member.action for member in members)), members)
-        for link, members in groups.items()
-    ]
+        if candidate.trigger == USER:  # Each of these looks for something else in the message, so they stay apart.
+            groups[candidate.link].append(candidate)
+        else:
+            groups[candidate.link._replace(actions=())].append(candidate)
+    merged = []
+    for link, members in groups.items():
+        actions = tuple(member.action for member in members)
+        merged.append(_MergedLink(link._replace(actions=actions), members))
+    return merged
 
 
-def _twins(links: list[_Joined]) -> list[_Joined]:
+def _merge_triggers(links: list[_MergedLink]) -> list[_MergedLink]:
+    """Make one link of those that differ only in their trigger."""
     groups: dict[Link, list[Candidate]] = defaultdict(list)
     for link, members in links:
         groups[link._replace(after=())] += members
-    return [
-        _Joined(link._replace(after=tuple(sorted({member.link.after[0] for member in members}))), members)
-        for link, members in groups.items()
-    ]
+    merged = []
+    for link, members in groups.items():
+        triggers = sorted({member.trigger for member in members})
+        merged.append(_MergedLink(link._replace(after=tuple(triggers)), members))
+    return merged
 
 
-def _chains(links: list[_Joined]) -> list[list[_Joined]]:
-    """Join two links where one alone makes the step that the other waits for. A fetch is judged on its own."""
-
-    def feeds(first: _Joined, second: _Joined) -> bool:
-        if first is second or first.link.prefetch or second.link.prefetch:
-            return False
-        if any(isinstance(guard, Previous) and guard.value not in first.link.after for guard in second.link.guards):
-            return False
-        return set(second.link.after) <= {action.name for action in first.link.actions}
-
-    def depth(joined: _Joined) -> tuple[int, str]:
-        return sum(feeds(other, joined) for other in links), sort_key((joined.link.after, joined.link.guards))
-
-    chains: list[list[_Joined]] = []
-    left = sorted(links, key=depth)
+def _find_chains(links: list[_MergedLink]) -> list[list[_MergedLink]]:
+    """Sort links into chains. Two are joined where one alone makes the step that the other waits for."""
+    chains = []
+    left = sorted(links, key=lambda each: (_count_feeders(each, links), sort_key((each.link.after, each.link.guards))))
     while left:
-        chain = [left.pop(next((n for n, each in enumerate(left) if not any(feeds(o, each) for o in left)), 0))]
+        heads = [each for each in left if not _count_feeders(each, left)]
+        head = heads[0] if heads else left[0]  # A cycle has no head.
+        chain = [head]
+        left.remove(head)
         while len(chain) < _MAX_CHAIN:
-            followers = [other for other in left if feeds(chain[-1], other)]
-            if len(followers) != 1 or sum(feeds(other, followers[0]) for other in links) > 1:
+            followers = [each for each in left if _feeds(chain[-1].link, each.link)]
+            if len(followers) != 1 or _count_feeders(followers[0], links) > 1:
                 break
             chain.append(followers[0])
             left.remove(followers[0])
@@ -82,17 +82,36 @@ def _chains(links: list[_Joined]) -> list[list[_Joined]]:
     return chains
 
 
-def _rule(chain: list[_Joined]) -> Merged:
-    members = [member for joined in chain for member in joined.members]
-    links = tuple(
-        link._replace(actions=tuple(_complete(action, own) for action in link.actions)) for link, own in chain
-    )
-    kind = max((member.kind for member in members), key=_KINDS.index)
+def _count_feeders(merged: _MergedLink, links: list[_MergedLink]) -> int:
+    return sum(_feeds(other.link, merged.link) for other in links)
+
+
+def _feeds(first: Link, second: Link) -> bool:
+    """Return whether the first link makes every step that the second waits for. A prefetch is judged on its own."""
+    if first is second or first.prefetch or second.prefetch:
+        return False
+    for guard in second.guards:
+        if isinstance(guard, Previous) and guard.value not in first.after:
+            return False
+    return set(second.after) <= {action.name for action in first.actions}
+
+
+def _make_rule(chain: list[_MergedLink]) -> MergedRule:
+    links = []
+    members = []
+    for merged in chain:
+        actions = tuple(_with_incidental_args(action, merged.members) for action in merged.link.actions)
+        links.append(merged.link._replace(actions=actions))
+        members += merged.members
+    kind = max((member.kind for member in members), key=_SUREST_FIRST.index)
     effect = strongest(member.effect for member in members)
-    return Merged(Rule(rule_id([joined.link for joined in chain]), links, kind, effect), members)
+    rule = Rule(rule_id([merged.link for merged in chain]), tuple(links), kind, effect)
+    return MergedRule(rule, members)
 
 
-def _complete(action: RuleAction, members: list[Candidate]) -> RuleAction:
-    incidental = next(member.incidental for member in members if member.action == action)
-    extra = tuple((name, Const(value)) for name, value in sorted(incidental.items()))
-    return action._replace(args=Fields(action.args.fields + extra))
+def _with_incidental_args(action: RuleAction, members: list[Candidate]) -> RuleAction:
+    member = next(member for member in members if member.action == action)
+    fields = list(action.args.fields)
+    for name, value in sorted(member.incidental_args.items()):
+        fields.append((name, Const(value)))
+    return action._replace(args=Fields(tuple(fields)))

@@ -6,88 +6,138 @@ from functools import lru_cache
 
 from tokentax.rules.patterns import FILE, KNOWN, LINE, LINE_START, NAMES, PATH, WORD
 
-_RUN = re.compile(r"\d+|[a-z]+|[A-Z]+|.", re.DOTALL)
-_PREFIX = re.compile(r"(\W?[A-Za-z]{1,10}[_-]|\W[A-Za-z]{0,4}|[A-Z]{1,4}(?=\d+$))([A-Za-z0-9]+)")
+_CHARACTER_GROUP = re.compile(r"\d+|[a-z]+|[A-Z]+|.", re.DOTALL)
+_PREFIXED_ID = re.compile(r"(\W?[A-Za-z]{1,10}[_-]|\W[A-Za-z]{0,4}|[A-Z]{1,4}(?=\d+$))([A-Za-z0-9]+)")
 _LABEL = re.compile(r"(?:\b([A-Za-z]{2,20}) )?(\b[A-Za-z_]{2,20}\b)?([^\w\n]{1,4})$")
+"""Up to two words, and the spaces or punctuation between them and a value."""
+_CHARS_BEFORE = 48
+_CHARS_AFTER = 24
+_MAX_OCCURRENCES = 20
 
 
-def suggest(value: str, text: str) -> list[str]:
-    """Patterns for a value that stands in the text, the most telling first. The caller checks that they work."""
-    start = _find(value, text)
+def suggest_patterns(value: str, text: str) -> list[str]:
+    """Return patterns for a value that stands in the text, the most telling first. The caller checks that they work."""
+    start = _find_alone(value, text)
     if start < 0:
         return []
-    before, after = text[max(0, start - 48) : start], text[start + len(value) :][:24]
-    return [
-        *(NAMES if value.istitle() else ()),
-        *_by_shape(value),
-        *_by_context(value, before, after),
-        *_by_place(value, before, after),
-    ]
+    end = start + len(value)
+    before = text[max(0, start - _CHARS_BEFORE) : start]
+    after = text[end : end + _CHARS_AFTER]
+    patterns: list[str] = []
+    if value.istitle():
+        patterns += NAMES
+    patterns += _by_shape(value)
+    patterns += _by_neighbours(value, before, after)
+    patterns += _by_place(value, before, after)
+    return patterns
 
 
-def _find(value: str, text: str) -> int:
-    """Where the value first stands on its own, rather than inside a longer word or number."""
+def _find_alone(value: str, text: str) -> int:
+    """Return where the value first stands on its own, rather than inside a longer word or number, or -1."""
     start = text.find(value)
-    for _ in range(20):
+    for _ in range(_MAX_OCCURRENCES):
+        if start < 0:
+            break
         end = start + len(value)
-        inside_number = text[start - 1 : start].isdigit() and value[0].isdigit()
-        inside_word = text[start - 1 : start].isalpha() and value[0].isalpha()
-        if start < 0 or not (inside_number or inside_word or text[end : end + 1].isalnum()):
+        previous = text[start - 1 : start]
+        inside_number = previous.isdigit() and value[0].isdigit()
+        inside_word = previous.isalpha() and value[0].isalpha()
+        if not (inside_number or inside_word or text[end : end + 1].isalnum()):
             return start
         start = text.find(value, end)
     return -1
 
 
 def _escape(text: str) -> str:
+    """Escape only what must be. People read these patterns, and `re.escape` also escapes spaces and dashes."""
     return re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text)
 
 
 @lru_cache(maxsize=4096)
 def _by_shape(value: str) -> tuple[str, ...]:
+    """Return the patterns that go by what the value looks like."""
     known = [pattern for pattern in KNOWN if re.fullmatch(pattern, value)]
     if known or len(value) > 200 or " " in value:
         return tuple(known)
-    shapes = []
-    if prefixed := _PREFIX.fullmatch(value):
-        tails = [rf"\d{{{len(prefixed[2])}}}", r"\d+"] * prefixed[2].isdigit() + ["[A-Za-z0-9]+"]
-        shapes += [_escape(prefixed[1]) + tail for tail in tails]
-    runs = _RUN.findall(value)
-    if len(runs) <= 7 and len(value) >= 4 and any(run.isdigit() for run in runs):
-        shapes += ["".join(_run_shape(run, exact) for run in runs) for exact in (True, False) if exact or len(runs) > 1]
-    for letters in ("[0-9a-f]", "[A-Z0-9]"):
-        if len(value) >= 5 and re.fullmatch(f"{letters}+", value):
-            shapes.append(f"{letters}{{{len(value)}}}")
-    edge = r"\b" if value[0].isalnum() else ""
-    patterns = [rf"{edge}({shape})\b" for shape in shapes]
-    if file := re.fullmatch(r"[\w./-]+\.([a-z]{1,5})", value):
-        patterns.append(FILE.format(extension=file[1]))
+    boundary = r"\b" if value[0].isalnum() else ""
+    patterns = [rf"{boundary}({shape})\b" for shape in _id_shapes(value)]
+    file_name = re.fullmatch(r"[\w./-]+\.([a-z]{1,5})", value)
+    if file_name:
+        patterns.append(FILE.format(extension=file_name[1]))
     return tuple(patterns)
 
 
-def _run_shape(run: str, exact: bool) -> str:
-    if run.isdigit():
-        return rf"\d{{{len(run)}}}" if exact else r"\d+"
-    return "[a-z]+" if run.islower() else "[A-Z]+" if run.isupper() else _escape(run)
+def _id_shapes(value: str) -> Iterator[str]:
+    """Yield the shapes of an id: a prefix with a tail, groups of letters and digits, or a code of fixed length."""
+    prefixed = _PREFIXED_ID.fullmatch(value)
+    if prefixed:
+        prefix, tail = _escape(prefixed[1]), prefixed[2]
+        if tail.isdigit():
+            yield rf"{prefix}\d{{{len(tail)}}}"
+            yield rf"{prefix}\d+"
+        yield f"{prefix}[A-Za-z0-9]+"
+
+    groups = _CHARACTER_GROUP.findall(value)
+    if len(groups) <= 7 and len(value) >= 4 and any(map(str.isdigit, groups)):
+        yield "".join(_group_shape(group, count_digits=True) for group in groups)
+        if len(groups) > 1:
+            yield "".join(_group_shape(group, count_digits=False) for group in groups)
+
+    for alphabet in ("[0-9a-f]", "[A-Z0-9]"):
+        if len(value) >= 5 and re.fullmatch(f"{alphabet}+", value):
+            yield f"{alphabet}{{{len(value)}}}"
 
 
-def _by_context(value: str, before: str, after: str) -> Iterator[str]:
-    """Patterns that go by the words next to the value."""
-    if before[-1:] in ("'", '"', "`") and after[:1] == before[-1]:
-        yield rf"{before[-1]}([^{before[-1]}\n]+){before[-1]}"
+def _group_shape(group: str, count_digits: bool) -> str:
+    if group.isdigit():
+        return rf"\d{{{len(group)}}}" if count_digits else r"\d+"
+    if group.islower():
+        return "[a-z]+"
+    if group.isupper():
+        return "[A-Z]+"
+    return _escape(group)
+
+
+def _by_neighbours(value: str, before: str, after: str) -> Iterator[str]:
+    """Yield the patterns that go by the quotes or words next to the value."""
+    quote = before[-1:]
+    if quote in ("'", '"', "`") and after.startswith(quote):
+        yield rf"{quote}([^{quote}\n]+){quote}"
     if not re.fullmatch(WORD, value):
         return
-    runs_on = re.match(r"[#@/.+-]*\w", after) is not None
-    groups = [r"(\d+)"] * value.isdigit() + [r"([\w-]+)" if runs_on else WORD]
-    if label := _LABEL.search(before):
-        first, second, gap = label.groups()
-        leads = [rf"\b{first} {second}"] * bool(first and second) + [rf"\b{second}"] * bool(second)
-        for lead in leads + [""] * bool(gap.strip()):
-            yield from (f"{lead}{_escape(gap)}{group}" for group in groups)
-    if follower := re.match(r"[ .][A-Za-z]{2,20}\b", after):
-        yield rf"(?<![\w-])([\w-]+){_escape(follower[0])}\b"
+
+    captures = []
+    if value.isdigit():
+        captures.append(r"(\d+)")
+    if re.match(r"[#@/.+-]*\w", after):
+        captures.append(r"([\w-]+)")  # WORD would run on into what follows.
+    else:
+        captures.append(WORD)
+    for label in _labels(before):
+        for capture in captures:
+            yield label + capture
+
+    next_word = re.match(r"[ .][A-Za-z]{2,20}\b", after)
+    if next_word:
+        yield rf"(?<![\w-])([\w-]+){_escape(next_word[0])}\b"
+
+
+def _labels(before: str) -> Iterator[str]:
+    """Yield patterns for what leads up to a value: two words, one word, and the punctuation alone."""
+    label = _LABEL.search(before)
+    if not label:
+        return
+    first, second, gap = label.groups()
+    if first and second:
+        yield rf"\b{first} {second}{_escape(gap)}"
+    if second:
+        yield rf"\b{second}{_escape(gap)}"
+    if gap.strip():
+        yield _escape(gap)
 
 
 def _by_place(value: str, before: str, after: str) -> Iterator[str]:
+    """Yield the loosest patterns: any path, the start of a line, or a whole line."""
     if "/" in value:
         yield PATH
     if before[-1:] in ("", "\n"):

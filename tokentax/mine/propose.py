@@ -1,175 +1,235 @@
 """Propose complete actions, with a source for every argument, that would explain a pair's examples."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from random import Random
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from tokentax.engine.output import CUT_MARK
 from tokentax.engine.rules import RuleAction
-from tokentax.engine.sources import Fields, Ref, Source, constant
+from tokentax.engine.sources import Fields, Items, Ref, Source, Template, constant
 from tokentax.engine.steps import essential_args
-from tokentax.mine.evidence import Example, Pair
-from tokentax.mine.forms import FINE, LEVELS, Frame, Slot, cut, fill
-from tokentax.mine.soundness import is_sound
-from tokentax.mine.sources import Option, gives, options_for
+from tokentax.masking import looks_secret
+from tokentax.mine.frames import LEVELS, PATH_PARTS, WHOLE_ARGUMENTS, Frame, Slot, fill
+from tokentax.mine.index import Example, Pair, value_key
+from tokentax.mine.sources import ValueSource
 
 _MAX_EXAMPLES = 36
 _MAX_TRIES = 6
 _MAX_DEAD_ENDS = 2
-_MAX_CHECKED = 8
-_MIN_CONSTANT_SHARE = {False: 0.02, True: 0.2}
-"""Of its trigger's steps, for a next action and for a fetch."""
+_MAX_SOURCES_CHECKED = 8
 _MAX_CONSTANT_CHARS = 600
+_MAX_TEMPLATE_VALUES = 4
+_MAX_DEPTH = 6
+_CLEARLY_CONSTANT = 0.9
+"""No source is looked for if this share of the examples have the same value in a slot."""
+_LOOP_BONUS = 1.1
+"""How much a search for loops favours them."""
 
 
 class _Search(NamedTuple):
+    """Which sources one pass over a frame's examples may use."""
+
     loops: bool
     """An action may be made for each item of something."""
-    near: bool
+    trigger_only: bool
     """Only the trigger is searched. Scraps of words would be found all over the history."""
-    min_units: int
+    min_tasks: int
 
 
 class _Choice(NamedTuple):
+    """A source for one slot, and the examples that it fits."""
+
     source: Source
     each: Ref | None
     examples: list[Example]
 
 
-def propose_constants(pair: Pair, examples: list[Example], anchors: int, min_units: int) -> Iterator[RuleAction]:
-    """The requests that come again and again, to the letter."""
-    by_key: dict[str, list[Example]] = defaultdict(list)
+def propose_constants(pair: Pair, examples: list[Example], min_repeats: float, min_tasks: int) -> Iterator[RuleAction]:
+    """Yield the requests that come again and again, to the letter."""
+    by_request: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
-        by_key[example.step.key].append(example)
-    for key, same in by_key.items():
-        common = len(same) >= _MIN_CONSTANT_SHARE[pair.ahead] * anchors and _units(same) >= min_units
-        if common and len(key) <= _MAX_CONSTANT_CHARS and CUT_MARK.strip() not in key:
-            first = same[0].action
-            action = RuleAction(first.tool, first.name, cast(Fields, constant(essential_args(first.tool, first.args))))
-            if is_sound(action, pair):
-                yield action
+        by_request[example.step.key].append(example)
+    for request, repeats in by_request.items():
+        if len(repeats) < min_repeats or _count_tasks(repeats) < min_tasks or not _can_be_constant(request):
+            continue
+        first = repeats[0].action
+        args = constant(essential_args(first.tool, first.args))
+        action = RuleAction(first.tool, first.name, cast(Fields, args))
+        if _is_sound(action, pair):
+            yield action
 
 
-def propose_copies(pair: Pair, examples: list[Example], min_units: int) -> Iterator[RuleAction]:
-    """Plain explanations first: finer cuts are tried only on the examples that coarser ones leave over."""
-    left = _varied(examples, max(_MAX_EXAMPLES, 2 * min_units))
+def propose_copies(pair: Pair, examples: list[Example], min_tasks: int) -> Iterator[RuleAction]:
+    """Yield actions that copy some of their arguments from the history.
+
+    Plain explanations come first: finer cuts are tried only on the examples that coarser ones leave over.
+    """
+    unexplained = _varied_sample(examples, max(_MAX_EXAMPLES, 2 * min_tasks))
     for level in LEVELS:
-        frames: dict[Frame, dict[Example, list[Slot]]] = defaultdict(dict)
-        for example in left:
-            frame, slots = _form(example, level)
-            if not level or (frame, slots) != _form(example, level - 1):
-                frames[frame][example] = slots
         explained: set[Example] = set()
-        for frame, group in frames.items():
+        for frame, slots in _group_by_frame(unexplained, level).items():
             for loops in (False, True):
-                for action, covered in _cover(frame, group, _Search(loops, level >= FINE, min_units)):
-                    explained.update(covered)
-                    if any(action.args.refs()) and is_sound(action, pair):
+                search = _Search(loops, trigger_only=level >= PATH_PARTS, min_tasks=min_tasks)
+                for action, fitting in _explain(frame, slots, search):
+                    explained.update(fitting)
+                    if action.args.refs() and _is_sound(action, pair):
                         yield action
-        left = [example for example in left if example not in explained]
+        unexplained = [example for example in unexplained if example not in explained]
 
 
-def _varied(examples: list[Example], most: int) -> list[Example]:
-    """A few examples, with as many different units and requests as there are."""
-    seen: Counter[str] = Counter()
+def _count_tasks(examples: list[Example]) -> int:
+    return len({example.task for example in examples})
 
-    def turn(example: Example) -> int:
-        seen.update((example.unit, example.step.key))
-        return seen[example.unit] + 3 * seen[example.step.key]
 
+def _can_be_constant(text: str) -> bool:
+    """Return whether a value is short enough to stand in a rule, and was not clipped when the log was read."""
+    return len(text) <= _MAX_CONSTANT_CHARS and CUT_MARK.strip() not in text
+
+
+def _varied_sample(examples: list[Example], size: int) -> list[Example]:
+    """Return a few examples, with as many different tasks and requests as there are."""
     shuffled = Random(0).sample(examples, len(examples))  # Or they would all be the first of their run.
-    return sorted(shuffled, key=turn)[:most]
+    task_counts: dict[str, int] = defaultdict(int)
+    request_counts: dict[str, int] = defaultdict(int)
+    repetition = {}
+    for example in shuffled:
+        task_counts[example.task] += 1
+        request_counts[example.step.key] += 1
+        repetition[example] = task_counts[example.task] + 3 * request_counts[example.step.key]
+    return sorted(shuffled, key=repetition.__getitem__)[:size]
 
 
-def _form(example: Example, level: int) -> tuple[Frame, list[Slot]]:
-    if level not in example.memo:
-        example.memo[level] = cut(example.action, level)
-    return cast(tuple[Frame, list[Slot]], example.memo[level])
+def _group_by_frame(examples: list[Example], level: int) -> dict[Frame, dict[Example, list[Slot]]]:
+    """Return the examples' slots by frame, leaving out those that this level cuts no finer than the one before."""
+    groups: dict[Frame, dict[Example, list[Slot]]] = defaultdict(dict)
+    for example in examples:
+        frame, slots = example.cut(level)
+        if level == WHOLE_ARGUMENTS or (frame, slots) != example.cut(level - 1):
+            groups[frame][example] = slots
+    return groups
 
 
-def _units(examples: list[Example]) -> int:
-    return len({example.unit for example in examples})
-
-
-def _cover(
-    frame: Frame, group: dict[Example, list[Slot]], search: _Search
+def _explain(
+    frame: Frame, slots: dict[Example, list[Slot]], search: _Search
 ) -> Iterator[tuple[RuleAction, list[Example]]]:
-    """Take the commonest source for each slot in turn, set aside the examples that fit, and go again."""
-    examples, dead_ends = list(group), 0
+    """Yield actions with the examples that they fit: the best one, then the best for those left, and so on."""
+    examples = list(slots)
+    dead_ends = 0
     for _ in range(_MAX_TRIES):
-        if _units(examples) < search.min_units or dead_ends == _MAX_DEAD_ENDS:
+        if _count_tasks(examples) < search.min_tasks or dead_ends == _MAX_DEAD_ENDS:
             return
-        fitting, each = examples, None
-        sources: list[Source] = []
-        for number in range(len(group[examples[0]])):
-            choice = _choose({example: group[example][number] for example in fitting}, each, search)
-            if choice is None:
-                dead_ends += 1
-                break
-            sources.append(choice.source)
-            fitting, each = choice.examples, each or choice.each
+        action, fitting = _best_action(frame, examples, slots, search)
+        if action is None:
+            dead_ends += 1
         else:
-            name = Counter(example.action.name for example in fitting).most_common(1)[0][0]
-            yield RuleAction(fitting[0].action.tool, name, cast(Fields, fill(frame, iter(sources))), each), fitting
+            yield action, fitting
         done = set(fitting)
         examples = [example for example in examples if example not in done]
 
 
-def _choose(slots: dict[Example, Slot], each: Ref | None, search: _Search) -> _Choice | None:
-    """The source that gives the slot's value in most examples. A less plain one has to explain clearly more."""
-    loops, near, min_units = search
-    best = _best_constant(slots, min_units)
+def _best_action(
+    frame: Frame, examples: list[Example], slots: dict[Example, list[Slot]], search: _Search
+) -> tuple[RuleAction | None, list[Example]]:
+    """Take the commonest source for each slot in turn, and return the action with the examples that fit.
+
+    If a slot has no source, return None with the examples that fitted up to there.
+    """
+    sources: list[Source] = []
+    each = None
+    for number in range(len(slots[examples[0]])):
+        column = {example: slots[example][number] for example in examples}
+        choice = _best_source(column, each, search)
+        if choice is None:
+            return None, examples
+        sources.append(choice.source)
+        examples = choice.examples
+        each = each or choice.each
+    names = Counter(example.action.name for example in examples)
+    commonest_name = names.most_common(1)[0][0]
+    args = cast(Fields, fill(frame, iter(sources)))
+    return RuleAction(examples[0].action.tool, commonest_name, args, each), examples
+
+
+def _best_source(slots: dict[Example, Slot], each: Ref | None, search: _Search) -> _Choice | None:
+    """Return the source that gives a slot's value in most examples. A less plain one has to explain clearly more.
+
+    `each` is the loop that an earlier slot has settled on. An action has one loop at most.
+    """
+    best = _best_constant(slots, search.min_tasks)
     best_score: float = len(best.examples) if best else 0
-    if best_score >= 0.9 * len(slots):
+    if best_score >= _CLEARLY_CONSTANT * len(slots):
         return best
-    backers: dict[Option, list[Example]] = defaultdict(list)
-    promise: dict[Option, float] = defaultdict(float)
+
+    may_start_loop = search.loops and each is None
+    found_in: dict[ValueSource, list[Example]] = defaultdict(list)
+    promise: dict[ValueSource, float] = defaultdict(float)
     for example, slot in slots.items():
-        for option, plainness in _options(example, slot, near).items():
-            if option.each in (None, each) or (loops and each is None):
-                backers[option].append(example)
-                promise[option] += plainness * (1.1 if option.each else 1)  # A search for loops favours them.
-    for option in sorted(promise, key=lambda option: -promise[option])[:_MAX_CHECKED]:
-        if promise[option] > best_score and _units(backers[option]) >= min_units:
-            fitting = [example for example in backers[option] if _works(option, example, slots[example])]
-            score = promise[option] * len(fitting) / len(backers[option])
-            if score > best_score and _units(fitting) >= min_units:
-                best, best_score = _Choice(option.ref, option.each, fitting), score
+        for source, plainness in example.sources(slot, search.trigger_only).items():
+            if source.each is None:
+                promise[source] += plainness
+            elif may_start_loop or source.each == each:
+                promise[source] += plainness * _LOOP_BONUS
+            else:
+                continue
+            found_in[source].append(example)
+
+    ranked = sorted(promise, key=promise.__getitem__, reverse=True)
+    for source in ranked[:_MAX_SOURCES_CHECKED]:
+        examples = found_in[source]
+        if promise[source] <= best_score or _count_tasks(examples) < search.min_tasks:
+            continue
+        fitting = [example for example in examples if example.is_given_by(source, slots[example])]
+        score = promise[source] * len(fitting) / len(examples)
+        if score > best_score and _count_tasks(fitting) >= search.min_tasks:
+            best = _Choice(source.ref, source.each, fitting)
+            best_score = score
     return best
 
 
-def _identity(value: Any) -> str:
-    return f'"{value}' if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
-
-
-def _best_constant(slots: dict[Example, Slot], min_units: int) -> _Choice | None:
+def _best_constant(slots: dict[Example, Slot], min_tasks: int) -> _Choice | None:
+    """Return a slot's commonest value as a constant, if enough tasks have it."""
     by_value: dict[str, list[Example]] = defaultdict(list)
     for example, slot in slots.items():
-        by_value[_identity(slot.value)].append(example)
-    text, fitting = max(by_value.items(), key=lambda item: len(item[1]))
-    if _units(fitting) < min_units or len(text) > _MAX_CONSTANT_CHARS or CUT_MARK.strip() in text:
+        by_value[value_key(slot.value)].append(example)
+    key, fitting = max(by_value.items(), key=lambda item: len(item[1]))
+    if _count_tasks(fitting) < min_tasks or not _can_be_constant(key):
         return None
     return _Choice(constant(slots[fitting[0]].value), None, fitting)
 
 
-def _options(example: Example, slot: Slot, near: bool) -> dict[Option, float]:
-    key = (_identity(slot.value), slot.is_command, near)
-    if key not in example.memo:
-        found = options_for(slot.value, example.scenes, near)
-        if slot.is_command:  # A whole command may repeat one of the model's own, and never comes out of a result.
-            found = {option: plainness for option, plainness in found.items() if _is_earlier_command(option)}
-        example.memo[key] = found
-    return cast(dict[Option, float], example.memo[key])
+def _is_sound(action: RuleAction, pair: Pair) -> bool:
+    """Return False for an action that fits the examples and is still no good in a rule."""
+    refs = [ref for ref in action.refs() if ref.origin != "item"]
+    if pair.prefetch and refs and not _draws_on_trigger(action, refs, pair):
+        return False  # The step that its arguments come from is the better trigger.
+    for ref in refs:
+        if looks_secret(ref.pattern):
+            return False
+        if _skips_first_item(ref) and (pair.prefetch or ref.step):
+            return False  # That the model got to the third item of a list is a loop, or chance.
+    if action.each and action.each.pattern and any(ref.pattern for ref in action.args.refs()):
+        return False  # Every match of one pattern with the first match of another is a coincidence.
+    return _is_small(action.args, depth=0) and not looks_secret(action.args.outline())
 
 
-def _is_earlier_command(option: Option) -> bool:
-    return option.ref.origin == "args" and option.ref.path in (("command",), ("cmd",)) and not option.ref.pattern
+def _draws_on_trigger(action: RuleAction, refs: list[Ref], pair: Pair) -> bool:
+    """Return whether an action takes a value from its trigger, or goes on with a list that its trigger began on."""
+    if action.each is not None and action.name == pair.trigger:
+        return True
+    return any(ref.step is None and ref.origin != "user" for ref in refs)
 
 
-def _works(option: Option, example: Example, slot: Slot) -> bool:
-    key = (option, _identity(slot.value), slot.in_text)
-    if key not in example.memo:
-        example.memo[key] = gives(option, slot.value, slot.in_text, example.scenes)
-    return bool(example.memo[key])
+def _skips_first_item(ref: Ref) -> bool:
+    return ref.origin == "result" and any(isinstance(part, int) and part != 0 for part in ref.path)
+
+
+def _is_small(source: Source, depth: int) -> bool:
+    match source:
+        case Template():
+            return len(source.refs()) <= _MAX_TEMPLATE_VALUES
+        case Fields(fields):
+            return depth < _MAX_DEPTH and all(_is_small(inner, depth + 1) for _, inner in fields)
+        case Items(items):
+            return depth < _MAX_DEPTH and all(_is_small(inner, depth + 1) for inner in items)
+    return True

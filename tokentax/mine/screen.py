@@ -1,47 +1,135 @@
-"""Decide, by cheap counts, which pairs of trigger and action deserve a search for their arguments' sources."""
+"""Decide where learning looks for rules.
 
-from collections.abc import Iterator
-from typing import Any
+This is done on all tasks, and the folds reuse it, since screening in each fold takes up to twice as long. It only
+limits what a fold may try. Whatever a fold keeps, it must have proposed, guarded and selected on its own tasks.
+"""
 
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from tokentax.engine.rules import RuleAction
 from tokentax.engine.steps import Step
-from tokentax.mine.evidence import Evidence, Example, Pair
+from tokentax.mine.candidates import Candidate
+from tokentax.mine.index import Example, Index, Pair
+from tokentax.mine.thresholds import Thresholds
+from tokentax.mine.trials import Trial
 
-_NEXT_PAIRS = 32
-_AHEAD_PAIRS = 16
-_PROBES = 12
+_MAX_NEXT_PAIRS = 32
+_MAX_PREFETCH_PAIRS = 16
+_EXAMPLES_PROBED = 12
+_MAX_ARGUMENT_LINES = 8
 
 
-def worth_searching(evidence: Evidence, min_units: int) -> set[Pair]:
-    """The pairs that are commonest, in themselves and as a share of what follows their trigger."""
+class SearchSpace(NamedTuple):
+    """What learning may try."""
+
+    pairs: dict[Pair, float]
+    """The pairs to look at, each with how often a request must recur to be tried as a constant."""
+    traced: frozenset[Pair]
+    """Those whose arguments are also traced to their sources, which is the dear part."""
+    ruled_out: frozenset[tuple[str, RuleAction]] = frozenset()
+    """The triggers and actions that are not judged on their own."""
+
+
+class Proposal(NamedTuple):
+    """An action that was proposed for a pair, and the ways in which it held up."""
+
+    pair: Pair
+    action: RuleAction
+    candidates: list[Candidate]
+
+
+def screen(index: Index, thresholds: Thresholds) -> SearchSpace:
+    """Return the search space for learning on all tasks: every pair, with the most promising ones traced."""
+    min_repeats = {}
     promise = {}
-    for pair, examples in evidence.examples.items():
-        if len(examples) >= min_units:
-            probes = examples[:: max(1, len(examples) // _PROBES)]
-            count = len(examples) * sum(_may_be_copied(example, pair) for example in probes) / len(probes)
-            if count:
-                promise[pair] = count * min(1, count / len(evidence.anchors[pair.trigger]))
+    for pair, examples in index.examples.items():
+        if len(examples) < thresholds.min_tasks:
+            continue
+        occurrences = len(index.occurrences[pair.trigger])
+        share = Thresholds.MIN_CONSTANT_PREFETCH_SHARE if pair.prefetch else Thresholds.MIN_CONSTANT_SHARE
+        min_repeats[pair] = share * occurrences
+        copies = _estimate_copies(pair, examples)
+        if copies:  # A pair promises more the commoner it is, in itself and as a share of what follows its trigger.
+            promise[pair] = copies * min(1, copies / occurrences)
     ranked = sorted(promise, key=lambda pair: (-promise[pair], pair))
-    return {*[pair for pair in ranked if not pair.ahead][:_NEXT_PAIRS], *[p for p in ranked if p.ahead][:_AHEAD_PAIRS]}
+    next_pairs = [pair for pair in ranked if not pair.prefetch]
+    prefetch_pairs = [pair for pair in ranked if pair.prefetch]
+    return SearchSpace(min_repeats, frozenset(next_pairs[:_MAX_NEXT_PAIRS] + prefetch_pairs[:_MAX_PREFETCH_PAIRS]))
+
+
+def narrow(space: SearchSpace, proposals: Sequence[Proposal], index: Index, thresholds: Thresholds) -> SearchSpace:
+    """Return the search space for the folds: less the actions that were far from passing on all tasks.
+
+    A near miss stays, because a fold might take it, and the headline should then pay for that.
+    """
+    pairs = {}
+    ruled_out = set()
+    for pair, action, candidates in proposals:
+        if candidates or _is_near_miss(index.trials(pair.trigger, action), thresholds):
+            pairs[pair] = space.pairs[pair]
+        else:
+            ruled_out.add((pair.trigger, action))
+    return SearchSpace(pairs, space.traced, frozenset(ruled_out))
+
+
+def _is_near_miss(trials: list[Trial], thresholds: Thresholds) -> bool:
+    if not trials:
+        return False
+    came_next = sum(1 for trial in trials if trial.next)
+    came_later = sum(1 for trial in trials if trial.later)
+    trials_paid_for = max(came_next / thresholds.min_precision, came_later / Thresholds.MIN_USED_SHARE)
+    return trials_paid_for >= Thresholds.NEAR_MISS * len(trials)
+
+
+def _estimate_copies(pair: Pair, examples: list[Example]) -> float:
+    """Estimate, from a few of them, how many examples have arguments that may be copied from the history."""
+    probes = examples[:: max(1, len(examples) // _EXAMPLES_PROBED)]
+    copies = sum(_may_be_copied(example, pair) for example in probes)
+    return len(examples) * copies / len(probes)
 
 
 def _may_be_copied(example: Example, pair: Pair) -> bool:
-    """A fetch has to share something with its trigger. A next action can draw on anything, but is no essay."""
+    """A prefetch has to share something with its trigger. A next action can draw on anything, but is no essay."""
     values = list(_texts(example.action.args))
-    if not pair.ahead:
-        return bool(values) and sum(value.count("\n") for value in values) < 8
+    if not values:
+        return False
+    if not pair.prefetch:
+        return "".join(values).count("\n") < _MAX_ARGUMENT_LINES
     if example.action.name == pair.trigger:
-        return bool(values)
-    words = {word.rpartition("/")[2].strip("#'\"") for value in values for word in value[:200].split()}
-    return any(_mentions(scene.trigger, word) for scene in example.scenes for word in words if word and word[0] != "-")
+        return True
+    words = _telling_words(values)
+    return any(_mentions_any(context.trigger, words) for context in example.contexts)
 
 
-def _mentions(step: Step, word: str) -> bool:
-    return word in step.text or any(word in value or (len(value) > 3 and value in word) for value in _texts(step.args))
+def _telling_words(values: list[str]) -> set[str]:
+    """Return the words at the start of each value, without options, quotes and the folders of paths."""
+    words = set()
+    for value in values:
+        for word in value[:200].split():
+            name = word.rpartition("/")[2].strip("#'\"")
+            if name and not name.startswith("-"):
+                words.add(name)
+    return words
+
+
+def _mentions_any(step: Step, words: set[str]) -> bool:
+    """Return whether a step's result holds one of the words, or one of its arguments overlaps with one."""
+    if any(word in step.text for word in words):
+        return True
+    for value in _texts(step.args):
+        for word in words:
+            if word in value or (len(value) > 3 and value in word):
+                return True
+    return False
 
 
 def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    """Yield every scalar at any depth, as text. Unlike in `texts_in`, booleans count."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
             yield from _texts(item)
     elif value is not None:
         yield str(value)

@@ -1,138 +1,197 @@
 """Find the places in the history that a value could have been copied from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from tokentax.engine.output import json_in
 from tokentax.engine.rules import RuleAction, bind
-from tokentax.engine.sources import Fields, Origin, Ref, Template
+from tokentax.engine.sources import Fields, Origin, Ref, Source, Template
 from tokentax.engine.steps import USER, MatchContext, Step, recent, user_messages
 from tokentax.engine.values import EACH, KEYS, JsonPath, dig_all
-from tokentax.mine.patterns import suggest
+from tokentax.mine.frames import Slot
+from tokentax.mine.patterns import suggest_patterns
 from tokentax.rules.patterns import NAMES
 
 _EARLIER_TURNS = 8
-_ESCAPABLE = re.compile(r"[^\w .:#@-]", re.ASCII)
+_MAX_VALUE_CHARS = 2000
+_MAX_PICKED_CHARS = 200
 _MAX_DEPTH = 8
-_MAX_PLACES = 6
+_MAX_LOCATIONS = 6
+_ESCAPABLE = re.compile(r"[^\w .:#@-]", re.ASCII)
+
+# A source's plainness is the product of these. A whole value of the trigger, found first, has 1.
+_FROM_EARLIER_STEP = 0.85
+_FROM_USER = 0.75
+_BY_PATTERN = 0.9
+_IN_LOOP = 0.95
+_PER_EARLIER_FIND = 0.99
 
 
-class Option(NamedTuple):
-    """A source for a value, which may need the action to be made for each item of something."""
+class ValueSource(NamedTuple):
+    """Where a value may have come from. With `each`, the action is made for each item of that."""
 
     ref: Ref
     each: Ref | None = None
 
 
-def options_for(value: Any, scenes: list[MatchContext], near: bool) -> dict[Option, float]:
-    """Possible sources, each with how plain it is, from 1 down. `gives` says whether one really works.
+class _Location(NamedTuple):
+    """Where JSON holds a value, or text with the value in it."""
 
-    `near` looks at the trigger alone.
-    """
-    if isinstance(value, bool) or value in (None, "", [], {}) or (isinstance(value, str) and len(value) > 2000):
+    path: JsonPath
+    wildcard_path: JsonPath
+    """The same, with `EACH` for every list index and record id."""
+    content: Any
+
+
+def find_sources(slot: Slot, contexts: Sequence[MatchContext], trigger_only: bool) -> dict[ValueSource, float]:
+    """Return the possible sources of a slot's value, each with its plainness. `gives` says whether one really works."""
+    value = slot.value
+    if isinstance(value, bool) or value in (None, "", [], {}):
         return {}
-    found: dict[Option, float] = {}
-    for nearness, options in islice(_searches(value, scenes), len(scenes) if near else None):
-        for number, option in enumerate(options):
-            picked = option.ref.pattern or (option.each and option.each.pattern)
-            plainness = nearness * (0.9 if picked else 1) * (0.95 if option.each else 1) * 0.99**number
-            found.setdefault(option, plainness)
+    if isinstance(value, str) and len(value) > _MAX_VALUE_CHARS:
+        return {}
+    found: dict[ValueSource, float] = {}
+    for nearness, sources in _search(value, contexts, trigger_only):
+        for number, source in enumerate(sources):
+            # A whole command may repeat one of the model's own, and never comes out of a result.
+            if slot.is_command and not _is_earlier_command(source.ref):
+                continue
+            found.setdefault(source, _plainness(source, nearness) * _PER_EARLIER_FIND**number)
     return found
 
 
-def gives(option: Option, value: Any, in_text: bool, scenes: list[MatchContext]) -> bool:
-    action = RuleAction("", "", Fields((("value", Template((option.ref,)) if in_text else option.ref),)), option.each)
-    return any(request.args["value"] == value for scene in scenes for request, _ in bind(action, scene))
+def gives(source: ValueSource, slot: Slot, contexts: Sequence[MatchContext]) -> bool:
+    """Return whether the rule engine gets the slot's value from this source, in any of the contexts."""
+    argument: Source = Template((source.ref,)) if slot.in_text else source.ref
+    action = RuleAction("", "", Fields((("value", argument),)), source.each)
+    for context in contexts:
+        for request, _ in bind(action, context):
+            if request.args["value"] == slot.value:
+                return True
+    return False
 
 
-def _searches(value: Any, scenes: list[MatchContext]) -> Iterator[tuple[float, Iterator[Option]]]:
-    for scene in scenes:
-        yield 1, _in_step(value, scene.trigger, None)
-    history, trigger, _ = scenes[-1]
-    seen = {USER, trigger.name}
-    for turn in islice(recent(history), _EARLIER_TURNS):
+def is_id_key(key: str, value: Any) -> bool:
+    """Return whether an object's key names one record among others, rather than a field."""
+    return isinstance(value, dict) and not key.isalpha() and sum(map(str.isdigit, key)) > 1
+
+
+def _is_earlier_command(ref: Ref) -> bool:
+    return ref.origin == "args" and ref.path in (("command",), ("cmd",)) and not ref.pattern
+
+
+def _plainness(source: ValueSource, nearness: float) -> float:
+    plainness = nearness
+    if source.ref.pattern or (source.each and source.each.pattern):
+        plainness *= _BY_PATTERN
+    if source.each:
+        plainness *= _IN_LOOP
+    return plainness
+
+
+def _search(
+    value: Any, contexts: Sequence[MatchContext], trigger_only: bool
+) -> Iterator[tuple[float, Iterator[ValueSource]]]:
+    """Yield the sources in each trigger, then in earlier steps, then in the user's messages, with how near each is."""
+    for context in contexts:
+        yield 1, _in_step(value, context.trigger, None)
+    if trigger_only:
+        return
+    latest = contexts[-1]
+    seen = {USER, latest.trigger.name}
+    for turn in islice(recent(latest.history), _EARLIER_TURNS):
         for step in reversed(turn.steps):
             if step.name not in seen:
                 seen.add(step.name)
-                yield 0.85, _in_step(value, step, step.name)
-    for message in user_messages(history)[:_EARLIER_TURNS]:
-        yield 0.75, _in_text(value, message, Ref("user"))
+                yield _FROM_EARLIER_STEP, _in_step(value, step, step.name)
+    for message in user_messages(latest.history)[:_EARLIER_TURNS]:
+        yield _FROM_USER, _in_text(value, message, Ref("user"))
 
 
-def _in_step(value: Any, step: Step, name: str | None) -> Iterator[Option]:
+def _in_step(value: Any, step: Step, name: str | None) -> Iterator[ValueSource]:
+    """Yield the sources in a step's arguments and result. `name` is None for the trigger."""
     yield from _in_json(value, step.args, "args", name)
-    # JSON may escape quotes, slashes and letters beyond ASCII, so only a plain part of a value is looked for.
-    if isinstance(value, str | int) and max(_ESCAPABLE.split(str(value)), key=len) not in step.text:
-        return
+    if isinstance(value, str | int):
+        # JSON may escape quotes, slashes and letters beyond ASCII, so only a plain part of a value is looked for.
+        plain_part = max(_ESCAPABLE.split(str(value)), key=len)
+        if plain_part not in step.text:
+            return
     if not isinstance(step.data, str):
         yield from _in_json(value, step.data, "result", name)
     elif step.text.strip() == value:
-        yield Option(Ref("result", step=name))
+        yield ValueSource(Ref("result", step=name))
     elif isinstance(value, int) and step.text.strip() == str(value):
-        yield Option(Ref("result", step=name, integer=True))
+        yield ValueSource(Ref("result", step=name, integer=True))
     else:
         yield from _in_text(value, step.text, Ref("result", step=name))
 
 
-def _in_text(value: Any, text: str, ref: Ref) -> Iterator[Option]:
+def _in_text(value: Any, text: str, ref: Ref) -> Iterator[ValueSource]:
+    """Yield the sources that pick the value out of the text at `ref`: as a pattern's first match, or as any match."""
+    if not isinstance(value, str | int):
+        return
+    written = str(value)
+    if len(written) > _MAX_PICKED_CHARS or written not in text:
+        return
     integer = isinstance(value, int)
-    if (integer or isinstance(value, str)) and len(str(value)) <= 200 and str(value) in text:
-        for pattern in suggest(str(value), text):
-            yield Option(Ref(ref.origin, ref.path, pattern, ref.step, integer))
-            if pattern not in NAMES:
-                yield Option(Ref("item", integer=integer), each=Ref(ref.origin, ref.path, pattern, ref.step))
+    for pattern in suggest_patterns(written, text):
+        yield ValueSource(Ref(ref.origin, ref.path, pattern, ref.step, integer))
+        if pattern not in NAMES:
+            yield ValueSource(Ref("item", integer=integer), each=Ref(ref.origin, ref.path, pattern, ref.step))
 
 
-def _in_json(value: Any, data: Any, origin: Origin, step: str | None) -> Iterator[Option]:
-    for path, general, held in islice(_places(value, data, (), ()), _MAX_PLACES):
-        integer = isinstance(value, int) and isinstance(held, str)
-        if isinstance(held, str) and held != str(value):
-            yield from _in_text(value, held, Ref(origin, path, step=step))
+def _in_json(value: Any, data: Any, origin: Origin, step: str | None) -> Iterator[ValueSource]:
+    """Yield the sources that reach the value by a path: to that one place, or to each item of the innermost list."""
+    for path, wildcard_path, content in islice(_locate(value, data, (), ()), _MAX_LOCATIONS):
+        if isinstance(content, str) and content != str(value):
+            yield from _in_text(value, content, Ref(origin, path, step=step))
             continue
+        integer = isinstance(value, int) and isinstance(content, str)
         if KEYS not in path:
-            for exact in dict.fromkeys((path, _from_the_end(path, data))):
-                yield Option(Ref(origin, exact, step=step, integer=integer))
-        loops = [number for number, part in enumerate(general) if part in (EACH, KEYS)]
-        if loops:
-            inner = loops[-1] + 1
-            yield Option(Ref("item", general[inner:], integer=integer), each=Ref(origin, general[:inner], step=step))
+            yield ValueSource(Ref(origin, path, step=step, integer=integer))
+            from_end = _counted_from_end(path, data)
+            if from_end != path:
+                yield ValueSource(Ref(origin, from_end, step=step, integer=integer))
+        wildcards = [depth for depth, part in enumerate(wildcard_path) if part in (EACH, KEYS)]
+        if wildcards:
+            split = wildcards[-1] + 1
+            items = Ref(origin, wildcard_path[:split], step=step)
+            yield ValueSource(Ref("item", wildcard_path[split:], integer=integer), each=items)
 
 
-def _from_the_end(path: JsonPath, data: Any) -> JsonPath:
-    """The same place, with the last item of any list as -1."""
-    return tuple(
-        -1 if isinstance(part, int) and part == len(dig_all(data, *path[:depth], EACH)) - 1 else part
-        for depth, part in enumerate(path)
-    )
+def _counted_from_end(path: JsonPath, data: Any) -> JsonPath:
+    """Return the same path, with the last item of any list as -1."""
+    parts = list(path)
+    for depth, part in enumerate(path):
+        if isinstance(part, int) and part == len(dig_all(data, *path[:depth], EACH)) - 1:
+            parts[depth] = -1
+    return tuple(parts)
 
 
-def _places(value: Any, data: Any, path: JsonPath, general: JsonPath) -> Iterator[tuple[JsonPath, JsonPath, Any]]:
-    """Where the data holds the value, or text with it: the exact path, the path with wildcards, and what is there."""
+def _locate(value: Any, data: Any, path: JsonPath, wildcard_path: JsonPath) -> Iterator[_Location]:
+    """Yield where the data holds the value, or text with it. JSON inside a string is searched too."""
     if isinstance(data, str):
         if isinstance(value, dict | list) or str(value) not in data:
             return
         inner = json_in(data) if data != value else None
         if inner is None:
-            yield path, general, data
+            yield _Location(path, wildcard_path, data)
             return
         data = inner
-    if path and not isinstance(data, bool) and (data == value or (isinstance(data, int) and str(data) == value)):
-        yield path, general, data
+    equal = data == value or (isinstance(data, int) and str(data) == value)
+    if equal and path and not isinstance(data, bool):
+        yield _Location(path, wildcard_path, data)
     elif len(path) >= _MAX_DEPTH:
         return
     elif isinstance(data, list):
         for index, item in enumerate(data):
-            yield from _places(value, item, (*path, index), (*general, EACH))
+            yield from _locate(value, item, (*path, index), (*wildcard_path, EACH))
     elif isinstance(data, dict):
         if isinstance(value, str) and value in data:
-            yield (*path, KEYS), (*general, KEYS), value
+            yield _Location((*path, KEYS), (*wildcard_path, KEYS), value)
         for key, item in data.items():
             if key not in (EACH, KEYS):
-                yield from _places(value, item, (*path, key), (*general, EACH if is_id_key(key, item) else key))
-
-
-def is_id_key(key: str, value: Any) -> bool:
-    """Whether an object's key names one record among others, rather than a field."""
-    return isinstance(value, dict) and not key.isalpha() and sum(map(str.isdigit, key)) > 1
+                wildcard = EACH if is_id_key(key, item) else key
+                yield from _locate(value, item, (*path, key), (*wildcard_path, wildcard))

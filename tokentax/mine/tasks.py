@@ -1,41 +1,77 @@
-"""Decide which runs are tries of the same task, since those are not independent evidence."""
+"""Decide which runs are tries of the same task, since those are not independent evidence, and sample runs by task."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 
+from msgspec.structs import replace
+
 from tokentax.errors import TokentaxError
+from tokentax.mine.thresholds import Thresholds
 from tokentax.table.records import Run
 
 
 def task_keys(runs: Sequence[Run], task_from: str | None = None) -> dict[str, str]:
-    """By run id: what `task_from` finds in the path, else the logged task, else the first message, else the run.
+    """Return each run's task, by run id.
 
+    It is what `task_from` finds in the path, else the logged task, else the first message, else the run itself.
     A subagent works on its parent's task.
     """
-    pattern = _compile(task_from) if task_from else None
-    if pattern and not any(pattern.search(run.path) for run in runs):
-        raise TokentaxError(f"--task-from {task_from!r} matches no trace's path, such as {runs[0].path}")
-    own = {run.id: _own_key(run, pattern) for run in runs}
-    return {run: own[root] for run, root in root_ids(runs).items()}
+    pattern = None
+    if task_from:
+        pattern = _compile(task_from)
+        if not any(pattern.search(run.path) for run in runs):
+            raise TokentaxError(f"--task-from {task_from!r} matches no trace's path, such as {runs[0].path}")
+    own_keys = {run.id: _own_key(run, pattern) for run in runs}
+    return {run_id: own_keys[root_id] for run_id, root_id in root_ids(runs).items()}
 
 
 def root_ids(runs: Sequence[Run]) -> dict[str, str]:
-    """By run id, its furthest ancestor among the runs, which is itself unless it is a subagent."""
+    """Return each run's furthest ancestor among the runs, by run id. That is itself unless it is a subagent."""
     known = {run.id for run in runs}
     parents = {run.id: run.parent_id for run in runs if run.parent_id in known}
     roots = {}
     for run in runs:
-        line = [run.id]
-        while (parent := parents.get(line[-1])) and parent not in line:
-            line.append(parent)
-        roots[run.id] = line[-1]
+        lineage = [run.id]
+        parent = parents.get(run.id)
+        while parent and parent not in lineage:
+            lineage.append(parent)
+            parent = parents.get(parent)
+        roots[run.id] = lineage[-1]
     return roots
 
 
 def stable_order(key: str) -> bytes:
-    """Sorts keys into an order that is arbitrary, and the same on every machine."""
+    """Return a sort key that gives an arbitrary order, the same on every machine."""
     return blake2b(key.encode("utf-8", "replace"), digest_size=8).digest()
+
+
+def sample_runs(runs: Sequence[Run], task_of: Mapping[str, str]) -> list[Run]:
+    """Return the runs to learn from: all of them, or for a large agent the starts of as many as fit in the sample.
+
+    Their order owes nothing to file names: the first run of each task, then the second, and so on.
+    """
+    tries: Counter[str] = Counter()
+    ranks = {}
+    for run in runs:
+        task = task_of[run.id]
+        ranks[run.id] = (tries[task], stable_order(task))
+        tries[task] += 1
+    ranked = sorted(runs, key=lambda run: ranks[run.id])
+    room = Thresholds.SAMPLE_CALLS
+    if sum(len(run.calls) for run in runs) <= room:
+        return ranked
+
+    calls_per_run = max(Thresholds.SAMPLE_CALLS_PER_RUN, room // len(runs))
+    sample = []
+    for run in ranked:
+        if room <= 0:
+            break
+        start = replace(run, calls=run.calls[:calls_per_run])
+        sample.append(start)
+        room -= len(start.calls)
+    return sample
 
 
 def _compile(task_from: str) -> re.Pattern[str]:
@@ -47,8 +83,11 @@ def _compile(task_from: str) -> re.Pattern[str]:
 
 def _own_key(run: Run, pattern: re.Pattern[str] | None) -> str:
     if pattern and (found := pattern.search(run.path)):
-        return "/".join(group or "" for group in found.groups()) or found[0]
+        return "/".join(found.groups(default="")) or found[0]
     if run.task is not None:
         return run.task
-    message = next((call.user_text for call in run.calls if call.user_text and call.user_text.strip()), None)
-    return f"prompt-{stable_order(' '.join(message.split())).hex()}" if message else f"run-{run.id}"
+    for call in run.calls:
+        words = (call.user_text or "").split()
+        if words:
+            return f"prompt-{stable_order(' '.join(words)).hex()}"
+    return f"run-{run.id}"

@@ -1,86 +1,146 @@
-"""Try a proposed action after every step of its trigger's name, and note what the model did in fact."""
+"""Try a proposed action after every occurrence of its trigger, and note what the model did in fact."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import filterfalse, islice
 
 from tokentax.backtest.timeline import Timeline
-from tokentax.engine.guards import Guard
+from tokentax.engine.guards import Guard, ItemIs
 from tokentax.engine.rules import Binder, RuleAction
-from tokentax.engine.steps import MatchContext, is_due
-from tokentax.mine.evidence import Anchor
+from tokentax.engine.steps import MatchContext, Request, is_due
+from tokentax.mine.features import field_guards, guards_that_hold
+from tokentax.mine.thresholds import Thresholds
 from tokentax.table.records import Action
 
-_MAX_UNIT_WEIGHT = 3
+_MAX_CALLS_PER_REPEAT = 2
+"""A poll or a retry may have one other call in between, such as a sleep."""
+
+
+@dataclass(eq=False)
+class Occurrence:
+    """A step that could trigger a rule, just before the call at position `call` of its run."""
+
+    task: str
+    timeline: Timeline
+    call: int
+    context: MatchContext
+
+    @cached_property
+    def guards(self) -> list[Guard]:
+        """The distinct guards that hold here."""
+        return list(dict.fromkeys(guards_that_hold(self.context)))
 
 
 @dataclass(slots=True, eq=False)
 class Trial:
-    unit: str
-    timeline: Timeline
-    scene: MatchContext
+    """One request that an action would have made at one occurrence of its trigger."""
+
+    occurrence: Occurrence
+    context: MatchContext
+    """The occurrence's, with the item if the action is made for each of several."""
     next: Action | None
     """The same request in the model's next call."""
     position: int
-    """Where in that call it stood."""
+    """Where in that call it stood, or -1."""
     later: Action | None
     """The same read at some point before it would have gone stale, and not again while it was fresh."""
     new: bool
     """The history did not hold this request yet."""
     streak: int
     """How many times in a row the same step has just led to this same request."""
-    features: list[Guard]
-    """Its anchor's."""
+
+    def guards(self) -> list[Guard]:
+        """Return the guards that hold here, for the trigger and for the item."""
+        if isinstance(self.context.item, dict):
+            return [*self.occurrence.guards, *field_guards(ItemIs, self.context.item)]
+        return self.occurrence.guards
 
 
-def run_trials(action: RuleAction, anchors: Iterable[Anchor], binder: Binder) -> Iterator[Trial]:
-    streaks: dict[tuple[Timeline, str, str], tuple[int, int]] = {}
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Trials sorted into hits and misses."""
+
+    hits: list[Trial]
+    misses: list[Trial]
+
+    @classmethod
+    def of(cls, trials: list[Trial], is_hit: Callable[[Trial], object]) -> "Tally":
+        return cls(list(filter(is_hit, trials)), list(filterfalse(is_hit, trials)))
+
+    def __len__(self) -> int:
+        return len(self.hits) + len(self.misses)
+
+    @property
+    def hit_tasks(self) -> int:
+        """The number of distinct tasks with a hit."""
+        return count_tasks(self.hits)
+
+    @property
+    def precision(self) -> float:
+        """The hit rate, or if lower the rate with each task's weight capped."""
+        if not self.hits:
+            return 0.0
+        hits = Counter(trial.occurrence.task for trial in self.hits)
+        trials = Counter(trial.occurrence.task for trial in self.misses) + hits
+        weighted_hits = 0.0
+        total_weight = 0
+        for task, count in trials.items():
+            weight = min(count, Thresholds.MAX_TASK_WEIGHT)
+            weighted_hits += weight * hits[task] / count
+            total_weight += weight
+        rate = min(len(self.hits) / len(self), weighted_hits / total_weight)
+        return rate + 1e-9  # So that rounding does not put a rate that is exactly at a bar below it.
+
+    def where(self, test: Callable[[Trial], object]) -> "Tally":
+        """Return the trials that pass a test."""
+        return Tally(list(filter(test, self.hits)), list(filter(test, self.misses)))
+
+
+def count_tasks(trials: Iterable[Trial]) -> int:
+    return len({trial.occurrence.task for trial in trials})
+
+
+def run_trials(action: RuleAction, occurrences: Iterable[Occurrence], binder: Binder) -> Iterator[Trial]:
+    """Yield a trial for each distinct request that the action would have made before each call."""
     tried: set[tuple[Timeline, int, str]] = set()
-    for unit, timeline, index, scene, features in anchors:
-        for request, item in binder(action, scene):
-            key = request.key
-            if (timeline, index, key) in tried:
+    last_hits: dict[tuple[Timeline, str, str], Trial] = {}
+    for occurrence in occurrences:
+        timeline, call, context = occurrence.timeline, occurrence.call, occurrence.context
+        for request, item in binder(action, context):
+            if (timeline, call, request.key) in tried:
                 continue
-            tried.add((timeline, index, key))
-            calls = timeline.run.calls
-            steps = enumerate(timeline.steps[index])
-            position = next((number for number, step in steps if step.tool == request.tool and step.key == key), -1)
-            asks = [calls[call].actions[number] for call, number in islice(timeline.asks(request, index), 2)]
-            loop = (timeline, scene.trigger.key, key)
-            last_index, streak = streaks.pop(loop, (index, 0))
-            streak = streak if index - last_index <= 2 and not timeline.lead(index) else 0
-            if position >= 0:
-                streaks[loop] = (index, streak + 1)
-            yield Trial(
-                unit,
-                timeline,
-                scene if item is None else scene._replace(item=item),
-                next=calls[index].actions[position] if position >= 0 else None,
-                position=position,
-                later=asks[0] if len(asks) == 1 and asks[0].effect == "read" else None,
-                new=is_due(scene.history, request, once=True, limit=1),
-                streak=streak,
-                features=features,
+            tried.add((timeline, call, request.key))
+            loop = (timeline, context.trigger.key, request.key)
+            place = timeline.find_in_call(request, call)
+            trial = Trial(
+                occurrence,
+                context if item is None else context._replace(item=item),
+                next=timeline.action_at(place) if place else None,
+                position=place[1] if place else -1,
+                later=_only_later_read(request, occurrence),
+                new=is_due(context.history, request, once=True, limit=1),
+                streak=_streak(occurrence, last_hits.pop(loop, None)),
             )
+            if trial.next:
+                last_hits[loop] = trial
+            yield trial
 
 
-Judged = list[tuple[Trial, bool]]
-"""Trials, each with whether it was a hit."""
+def _only_later_read(request: Request, occurrence: Occurrence) -> Action | None:
+    timeline = occurrence.timeline
+    places = list(islice(timeline.find_while_fresh(request, occurrence.call), 2))
+    if len(places) != 1:
+        return None
+    action = timeline.action_at(places[0])
+    return action if action.effect == "read" else None
 
 
-def hit_units(judged: Judged) -> int:
-    return len({trial.unit for trial, hit in judged if hit})
-
-
-def precision(judged: Judged) -> float:
-    """The hit rate, or if lower the rate with each unit's weight capped, so that one busy task cannot carry a rule."""
-    by_unit: dict[str, list[bool]] = defaultdict(list)
-    for trial, hit in judged:
-        by_unit[trial.unit].append(hit)
-    if not by_unit:
-        return 0.0
-    pooled = sum(hit for _, hit in judged) / len(judged)
-    weighted = [(min(len(hits), _MAX_UNIT_WEIGHT), sum(hits) / len(hits)) for hits in by_unit.values()]
-    capped = sum(weight * rate for weight, rate in weighted) / sum(weight for weight, _ in weighted)
-    return min(pooled, capped) + 1e-9
+def _streak(occurrence: Occurrence, last_hit: Trial | None) -> int:
+    """Return the length of the streak that an occurrence continues. A message from the user ends one."""
+    if last_hit is None or occurrence.timeline.turns_before(occurrence.call):
+        return 0
+    if occurrence.call - last_hit.occurrence.call > _MAX_CALLS_PER_REPEAT:
+        return 0
+    return last_hit.streak + 1

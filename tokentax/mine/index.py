@@ -1,0 +1,244 @@
+"""The index of an agent's runs, which the learning on all tasks and in every fold shares.
+
+It holds facts about single runs: which steps could trigger a rule, what the model did after them, and what a given
+action or set of links would have done there. It decides nothing. Dear facts are worked out when first asked for, and
+no answer depends on what was asked before. The one figure that spans runs is `Index.sizes`.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from tokentax.backtest.charges import Charges, MedianSizes
+from tokentax.backtest.play import play
+from tokentax.backtest.timeline import Timeline, makes_stale
+from tokentax.engine.rules import Bound, Link, Matcher, Rule, RuleAction, bind
+from tokentax.engine.shell import bare_name
+from tokentax.engine.steps import START, USER, MatchContext, Step, triggers
+from tokentax.mine.frames import Frame, Slot, cut
+from tokentax.mine.sources import ValueSource, find_sources, gives
+from tokentax.mine.trials import Occurrence, Trial, run_trials
+from tokentax.prices import Bill
+from tokentax.replay import worth
+from tokentax.table.records import Action, Run
+
+_PREFETCH_TRIGGERS = 16
+"""How many of the latest steps are tried as the trigger of a prefetch."""
+_MAX_CONTEXTS = 6
+
+
+class Pair(NamedTuple):
+    """A trigger, and a kind of action that the model took after it."""
+
+    trigger: str
+    tool: str
+    program: str
+    """The first word of a shell command's name, whose other words may be operands."""
+    prefetch: bool
+    """The action is a read that came at some later point, rather than next."""
+
+
+@dataclass(slots=True, eq=False)
+class Example:
+    """An action that the model took, with the contexts of the steps of one name that came before it."""
+
+    task: str
+    timeline: Timeline
+    action: Action
+    step: Step
+    contexts: list[MatchContext]
+    _cuts: dict[int, tuple[Frame, list[Slot]]] = field(default_factory=dict)
+    _sources: dict[tuple[str, bool, bool], dict[ValueSource, float]] = field(default_factory=dict)
+    _checks: dict[tuple[ValueSource, str, bool], bool] = field(default_factory=dict)
+
+    def cut(self, level: int) -> tuple[Frame, list[Slot]]:
+        """Return the frame and the slots of the action's arguments."""
+        if level not in self._cuts:
+            self._cuts[level] = cut(self.action, level)
+        return self._cuts[level]
+
+    def sources(self, slot: Slot, trigger_only: bool) -> dict[ValueSource, float]:
+        """Return the possible sources of a slot's value, each with its plainness."""
+        key = (value_key(slot.value), slot.is_command, trigger_only)
+        if key not in self._sources:
+            self._sources[key] = find_sources(slot, self.contexts, trigger_only)
+        return self._sources[key]
+
+    def is_given_by(self, source: ValueSource, slot: Slot) -> bool:
+        """Return whether a source really gives a slot's value."""
+        key = (source, value_key(slot.value), slot.in_text)
+        if key not in self._checks:
+            self._checks[key] = gives(source, slot, self.contexts)
+        return self._checks[key]
+
+
+class Payoff(NamedTuple):
+    """What a set of links does in one run."""
+
+    worth: float
+    """The dollars saved, for ranking only."""
+    removed_calls: int
+    made: Counter[Link]
+    """The requests that each link made."""
+    used: Counter[Link]
+    """Those that the model went on to make too."""
+
+
+class Index:
+    """Facts about the runs that rules are learned from. `task_of` gives the task of each of the agent's runs, by id."""
+
+    def __init__(self, runs: Sequence[Run], task_of: Mapping[str, str], bill: Bill) -> None:
+        self.task_of = task_of
+        self.bill = bill
+        self.timelines = {run.id: Timeline(run) for run in runs}
+        """By run id."""
+        self.sizes = MedianSizes(list(self.timelines.values()))
+        """What a wrong guess is charged. These are medians over all indexed runs, in the folds too."""
+        self.occurrences: dict[str, list[Occurrence]] = defaultdict(list)
+        """By trigger name."""
+        self.examples: dict[Pair, list[Example]] = defaultdict(list)
+        self._trigger_names: dict[Timeline, set[str]] = {}
+        self._bound: dict[tuple[RuleAction, Step | None], list[Bound]] = {}
+        self._trials: dict[tuple[str, RuleAction], list[Trial]] = {}
+        self._payoffs: dict[tuple[Link, ...], dict[Timeline, Payoff]] = defaultdict(dict)
+        for timeline in self.timelines.values():
+            self._add(timeline)
+
+    def timelines_of(self, runs: Iterable[Run]) -> list[Timeline]:
+        """Return what the index holds of these runs, in its own order. Sampling may have cut a run or left it out."""
+        run_ids = {run.id for run in runs}
+        return [timeline for run_id, timeline in self.timelines.items() if run_id in run_ids]
+
+    def whole_timeline(self, run: Run) -> Timeline:
+        """Return a timeline with all of a run's calls, whether or not it was sampled."""
+        timeline = self.timelines.get(run.id)
+        if timeline and len(timeline.steps) == len(run.calls):
+            return timeline
+        return Timeline(run)
+
+    def trials(self, trigger: str, action: RuleAction) -> list[Trial]:
+        """Return the trials of an action at every occurrence of a trigger."""
+        if (trigger, action) not in self._trials:
+            self._trials[trigger, action] = list(run_trials(action, self.occurrences[trigger], self._bind))
+        return self._trials[trigger, action]
+
+    def payoffs(self, links: Sequence[Link], timelines: Iterable[Timeline]) -> dict[Timeline, Payoff]:
+        """Return what the links, in this firing order, do in each run.
+
+        A run is played with just the links that could fire in it, so sets that differ in the others share the result.
+        """
+        trigger_names = frozenset(link.after[0] for link in links)
+        by_triggers: dict[frozenset[str], list[Timeline]] = defaultdict(list)
+        for timeline in timelines:
+            by_triggers[trigger_names & self._trigger_names[timeline]].append(timeline)
+        payoffs = {}
+        for present, group in by_triggers.items():
+            reachable = _reachable_links(links, present)
+            known = self._payoffs[reachable]
+            matcher = Matcher([Rule("", reachable)], binder=self._bind)
+            for timeline in group:
+                if timeline not in known:
+                    known[timeline] = self._play(timeline, matcher)
+                payoffs[timeline] = known[timeline]
+        return payoffs
+
+    def _play(self, timeline: Timeline, matcher: Matcher) -> Payoff:
+        played = play(timeline, matcher)
+        if not played.fetches:
+            return Payoff(0, 0, Counter(), Counter())
+        edits = [edit for _, edit in Charges(matcher, self.sizes).edits(played)]
+        return Payoff(
+            worth(played.run, edits, self.bill),
+            len(played.removed),
+            made=Counter(fetch.match.link for fetch in played.fetches),
+            used=Counter(fetch.match.link for fetch in played.fetches if fetch.place),
+        )
+
+    def _bind(self, action: RuleAction, context: MatchContext) -> Iterable[Bound]:
+        """Return what `bind` does, remembering it where it depends on no more than the trigger."""
+        scope = argument_scope(action)
+        if scope == "history":
+            return bind(action, context)
+        key = (action, context.trigger if scope == "trigger" else None)
+        if key not in self._bound:
+            self._bound[key] = list(bind(action, context))
+        return self._bound[key]
+
+    def _add(self, timeline: Timeline) -> None:
+        """Index a run's occurrences, and each of its actions as an example for the triggers before it."""
+        task = self.task_of[timeline.run.id]
+        self._trigger_names[timeline] = _trigger_names(timeline)
+        fresh: list[tuple[str, MatchContext]] = []  # The triggers at which a read would have given what it gives now.
+        reads: set[str] = set()
+        for call, history in timeline.histories():
+            if timeline.opens_context(call):
+                fresh = []
+                reads = set()
+            latest = [(name, MatchContext(history, step)) for name, step in triggers(history)]
+            for name, context in latest:
+                self.occurrences[name].append(Occurrence(task, timeline, call, context))
+            fresh = (fresh + latest)[-_PREFETCH_TRIGGERS:]
+            for action, step in zip(timeline.run.calls[call].actions, timeline.steps[call], strict=True):
+                self._add_examples(timeline, action, step, latest, prefetch=False)
+                if makes_stale(action):
+                    fresh = []
+                elif action.effect == "read" and step.key not in reads:
+                    reads.add(step.key)
+                    self._add_examples(timeline, action, step, fresh, prefetch=True)
+
+    def _add_examples(
+        self, timeline: Timeline, action: Action, step: Step, before: list[tuple[str, MatchContext]], prefetch: bool
+    ) -> None:
+        by_trigger: dict[str, list[MatchContext]] = defaultdict(list)
+        for name, context in before:
+            by_trigger[name].append(context)
+        task = self.task_of[timeline.run.id]
+        program = action.name.split(" ")[1] if action.name.startswith("$ ") else ""
+        for name, contexts in by_trigger.items():
+            example = Example(task, timeline, action, step, contexts[-_MAX_CONTEXTS:])
+            self.examples[Pair(name, action.tool, program, prefetch)].append(example)
+
+
+def value_key(value: Any) -> str:
+    """Return a text that is equal for equal JSON values."""
+    if isinstance(value, str):
+        return f'"{value}'
+    return json.dumps(value, sort_keys=True, default=str)
+
+
+@lru_cache(maxsize=1024)
+def argument_scope(action: RuleAction) -> Literal["nothing", "trigger", "history"]:
+    """Return what an action's arguments are taken from."""
+    refs = action.refs()
+    if not refs:
+        return "nothing"
+    if any(ref.step or ref.origin == "user" for ref in refs):
+        return "history"
+    return "trigger"
+
+
+def _trigger_names(timeline: Timeline) -> set[str]:
+    """Return every name that the run's steps answer to."""
+    names = set()
+    for steps in timeline.steps:
+        for step in steps:
+            names.add(step.name)
+    return {USER, START} | _with_bare_names(names)
+
+
+def _with_bare_names(names: set[str]) -> set[str]:
+    return names | set(filter(None, map(bare_name, names)))
+
+
+def _reachable_links(links: Sequence[Link], trigger_names: frozenset[str]) -> tuple[Link, ...]:
+    """Return the links that these triggers set off, directly or through the actions of other links."""
+    names = set(trigger_names)
+    while True:
+        reached = [link for link in links if link.after[0] in names]
+        made = _with_bare_names({link.actions[0].name for link in reached})
+        if made <= names:
+            return tuple(reached)
+        names |= made
