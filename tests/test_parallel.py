@@ -88,7 +88,7 @@ def test_shares_are_balanced_by_weight():
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("path", [os.environ["PATH"], "/missing"], ids=["usual PATH", "no pgrep"])
-def test_a_worker_that_dies_loses_nothing(tmp_path, capfd, monkeypatch, path):
+def test_a_worker_that_dies_loses_nothing(tmp_path, capfd, caplog, monkeypatch, path):
     monkeypatch.setenv("PATH", path)
     parent = os.getpid()
 
@@ -98,7 +98,7 @@ def test_a_worker_that_dies_loses_nothing(tmp_path, capfd, monkeypatch, path):
         return n
 
     assert map_with_a_worker(die_in_worker, range(30), tmp_path) == list(range(30))
-    assert capfd.readouterr() == ("", "")
+    assert (*capfd.readouterr(), caplog.text) == ("", "", "")
 
 
 def test_workers_that_cannot_start_lose_nothing(tmp_path, monkeypatch):
