@@ -1,7 +1,11 @@
+import inspect
+from dataclasses import asdict
+
 import pytest
 
 import tokentax
 from tests.synthetic import build_and_test, scripts_of, write
+from tokentax.analysis.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +32,11 @@ def test_the_frames_agree_with_the_totals(result):
     assert result.calls["cost_usd"].sum() == pytest.approx(result.totals.cost_usd)
     assert result.runs["saved_usd"].sum() == pytest.approx(result.savings.usd)
     assert (result.actions.height, result.actions["failed"].sum()) == (60, 10)
+
+
+def test_every_setting_is_an_argument_with_the_same_default():
+    _, *options = inspect.signature(tokentax.analyze).parameters.values()
+    assert {option.name: option.default for option in options} == asdict(Settings())
 
 
 def test_bad_input_raises_the_one_error(tmp_path):

@@ -23,7 +23,8 @@ class Analysis:
 
     def __init__(self, analyzer: Analyzer) -> None:
         self._analyzer = analyzer
-        self._report = report = build_report(analyzer)
+        report = build_report(analyzer)
+        self._report = report
         self.totals = report.totals
         self.savings = report.savings
         self.rules = report.rules
@@ -32,7 +33,7 @@ class Analysis:
         self.diagnostics = report.diagnostics
 
     def to_dict(self) -> dict[str, Any]:
-        """The same data as `tokentax analyze --format json`."""
+        """Return the same data as `tokentax analyze --format json`."""
         return cast(dict[str, Any], to_data(self._report))
 
     @cached_property
@@ -82,27 +83,9 @@ def analyze(
     The options are those of the command line. No settings file is read. Raises TokentaxError where the command would
     exit with 2.
     """
-    settings = Settings(
-        model=model,
-        prices=None if prices is None else Path(prices),
-        safe=_globs(safe),
-        read=_globs(read),
-        write=_globs(write),
-        task_from=task_from,
-        min_tasks=min_tasks,
-        min_precision=min_precision,
-        fixed_only=fixed_only,
-        cheap_model=cheap_model,
-        runs_per_day=runs_per_day,
-        since=since,
-        until=until,
-        project=project,
-        harness=harness,
-        strict=strict,
-    )
-    listed = [paths] if isinstance(paths, str | PathLike) else paths
-    return Analysis(Analyzer(load_traces([Path(path) for path in listed], settings)))
-
-
-def _globs(globs: Iterable[str]) -> tuple[str, ...]:
-    return (globs,) if isinstance(globs, str) else tuple(globs)
+    options = dict(locals())  # First, while the arguments are the only locals. All but `paths` are settings.
+    del options["paths"]
+    if isinstance(paths, str | PathLike):
+        paths = [paths]
+    traces = load_traces([Path(path) for path in paths], Settings.parse(options))
+    return Analysis(Analyzer(traces))

@@ -8,6 +8,7 @@ from tokentax.errors import TokentaxError
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    """Write a file through a draft beside it, keeping its mode and following a link to it."""
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
     try:
         if path.exists() and not path.is_file():  # A device or a pipe cannot be replaced.

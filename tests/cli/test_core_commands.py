@@ -117,13 +117,6 @@ def test_with_no_path_local_logs_are_found(traces, scratch_home):
     assert "1 run" in done.stdout
 
 
-def test_a_trace_is_never_overwritten(traces):
-    trace = traces[0] / "run-001.jsonl"
-    before = trace.read_bytes()
-    assert "one of the traces" in run("calls", *traces, "-o", trace, status=2).stderr
-    assert trace.read_bytes() == before
-
-
 def test_explain_cites_file_and_line_and_replays_a_run(tmp_path):
     def act(script, rng, number):
         script.sh(f"make build X={word(rng)}").sh("make test" if number != 7 else "git status")

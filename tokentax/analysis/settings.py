@@ -1,31 +1,66 @@
 """Everything that a user can set about an analysis."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 from tokentax.errors import TokentaxError
 from tokentax.mine.thresholds import Thresholds
 
+Globs = tuple[str, ...]
+
+
+class Flag(NamedTuple):
+    """How `--help` shows a setting. In `help`, `{default}` stands for the default."""
+
+    group: str
+    metavar: str | None
+    help: str
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    model: str | None = None
-    prices: Path | None = None
-    safe: tuple[str, ...] = ()
-    read: tuple[str, ...] = ()
-    write: tuple[str, ...] = ()
-    task_from: str | None = None
-    min_tasks: int = Thresholds.min_tasks
-    min_precision: float = Thresholds.min_precision
-    fixed_only: bool = False
-    cheap_model: str | None = None
-    runs_per_day: float | None = None
-    since: str | None = None
-    until: str | None = None
-    project: str | None = None
-    harness: str | None = None
-    strict: bool = False
+    """Each field is a flag, a key of the settings file and an argument of `tokentax.analyze`."""
+
+    model: Annotated[str | None, Flag("Prices", "NAME", "Reprice every call as this model.")] = None
+    prices: Annotated[Path | None, Flag("Prices", "FILE", "Your own prices, laid over the bundled ones.")] = None
+
+    task_from: Annotated[str | None, Flag("Input", "REGEX", "Take each run's task from its path.")] = None
+    since: Annotated[str | None, Flag("Input", "WHEN", "Only calls from this date, time or age (7d) on.")] = None
+    until: Annotated[str | None, Flag("Input", "WHEN", "Only calls up to this date, time or age.")] = None
+    project: Annotated[str | None, Flag("Input", "TEXT", "Only runs whose project or folder contains this.")] = None
+    harness: Annotated[str | None, Flag("Input", "NAME", "Only runs of this harness.")] = None
+    strict: Annotated[bool, Flag("Input", None, "Exit 2 if any record or file is skipped.")] = False
+
+    safe: Annotated[
+        Globs, Flag("Effects", "TOOL", "Count rules that use this tool or command. Repeatable; takes globs.")
+    ] = ()
+    read: Annotated[Globs, Flag("Effects", "TOOL", "This tool or command only reads.")] = ()
+    write: Annotated[Globs, Flag("Effects", "TOOL", "This tool or command changes something.")] = ()
+
+    min_tasks: Annotated[int, Flag("Rules", "N", "Distinct tasks that a rule needs (default {default}).")] = (
+        Thresholds.min_tasks
+    )
+    min_precision: Annotated[
+        float, Flag("Rules", "P", "How often a likely rule must be right (default {default}).")
+    ] = Thresholds.min_precision
+    fixed_only: Annotated[bool, Flag("Rules", None, "Only rules whose action never varied.")] = False
+
+    runs_per_day: Annotated[float | None, Flag("Report", "N", "Project daily and monthly dollars at this rate.")] = None
+    cheap_model: Annotated[str | None, Flag("Report", "NAME", "Price short pick-one steps on this model.")] = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> "Settings":
+        """Make settings of what a user gave, where a path may be text, and globs any iterable or a single one."""
+        values = dict(given)
+        if values.get("prices") is not None:
+            values["prices"] = Path(values["prices"])
+        for name in ("safe", "read", "write"):
+            globs = values.get(name, ())
+            values[name] = (globs,) if isinstance(globs, str) else tuple(globs)
+        return cls(**values)
 
     def __post_init__(self) -> None:
         if self.min_tasks < 2:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tokentax.analysis.settings import Settings
 from tokentax.effects import Overrides
 from tokentax.errors import TokentaxError
+from tokentax.figures import location
 from tokentax.ingest import Selection, has_skips, read_traces
 from tokentax.mine.tasks import root_ids, task_keys
 from tokentax.prices import Bill, load_prices, make_bill
@@ -21,6 +22,8 @@ _SHOWN_SKIPS = 10
 
 @dataclass
 class PricedTraces:
+    """The runs that were read, with their bill, their tasks and the settings that they were read with."""
+
     table: CallTable
     bill: Bill
     settings: Settings
@@ -29,6 +32,8 @@ class PricedTraces:
     """By run id."""
     warnings: list[str]
     """Options that had no effect."""
+    paths: Sequence[str | Path] = ()
+    """The files, folders and globs that were read."""
 
     @property
     def runs(self) -> list[Run]:
@@ -36,22 +41,25 @@ class PricedTraces:
 
     @cached_property
     def roots(self) -> dict[str, str]:
-        """By run id, the run that a person or a job started. A subagent's cost belongs to that one."""
+        """Map each run's id to that of the run that a person or a job started, which a subagent's cost belongs to."""
         return root_ids(self.runs)
 
 
 def load_traces(paths: Sequence[str | Path], settings: Settings, progress: Progress | None = None) -> PricedTraces:
+    """Read, select and price the traces at these paths."""
     book = load_prices(settings.prices)
     for model in filter(None, (settings.model, settings.cheap_model)):
         book.require(model)  # Fail before a long read.
     selection = Selection.parse(settings.since, settings.until, settings.project, settings.harness)
     table = read_traces(paths, selection=selection, progress=progress)
     if settings.strict and has_skips(table.diagnostics):
-        skips = [each for each in table.diagnostics if has_skips([each])][:_SHOWN_SKIPS]
-        lines = (f"  {each.path}{f':{each.line}' if each.line else ''}: {each.message}" for each in skips)
-        raise TokentaxError("\n".join(["--strict is set, and some input was skipped:", *lines]))
+        skips = [each for each in table.diagnostics if has_skips([each])]
+        lines = ["--strict is set, and some input was skipped:"]
+        for skip in skips[:_SHOWN_SKIPS]:
+            lines.append(f"  {location(skip.path, skip.line or None)}: {skip.message}")
+        raise TokentaxError("\n".join(lines))
     overrides = Overrides(settings.safe, settings.read, settings.write)
     warnings = overrides.unmatched(table.runs)
     tasks = task_keys(table.runs, settings.task_from)
     bill = make_bill(overrides.apply(table.runs), book, settings.model)
-    return PricedTraces(replace(table, runs=bill.runs), bill, settings, overrides, tasks, warnings)
+    return PricedTraces(replace(table, runs=bill.runs), bill, settings, overrides, tasks, warnings, paths)

@@ -1,15 +1,13 @@
 """`tokentax analyze`."""
 
-import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from tokentax.analysis.settings import Settings
-from tokentax.cli.options import Output, Paths, Sample, retyped, with_settings
-from tokentax.cli.output import emit, emit_text
-from tokentax.cli.verdicts import enforce
+from tokentax.cli.options import MINING, Output, Paths, Sample, retyped, with_settings
+from tokentax.cli.output import emit, emit_text, enforce_gates, goes_to_terminal
 from tokentax.errors import TokentaxError
 from tokentax.report.limits import Limits
 
@@ -33,7 +31,7 @@ class Dimension(StrEnum):
     HARNESS = "harness"
 
 
-@with_settings("Prices", "Input", "Effects", "Rules", "Report", "Gates")
+@with_settings(*MINING, "Report", "Gates")
 def analyze(
     paths: Paths = None,
     *,
@@ -74,7 +72,7 @@ def analyze(
     else:
         arguments = retyped(paths, sample, typed)
         emit_text(lambda console: _draw(report, console, arguments, everything), output)
-    enforce(report.gates, already_shown=form is Format.TEXT and output is None and sys.stdout.isatty())
+    enforce_gates(report.gates, already_shown=form is Format.TEXT and goes_to_terminal(output))
 
 
 def _draw(report: "Report", console: "Console", arguments: str, everything: bool) -> None:

@@ -1,6 +1,5 @@
 """`tokentax calls`."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -8,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from tokentax.analysis.settings import Settings
-from tokentax.cli.options import Output, Paths, Sample, with_settings
-from tokentax.cli.output import emit, warn
+from tokentax.cli.options import MINING, Output, Paths, Sample, with_settings
+from tokentax.cli.output import emit, goes_to_terminal, names_a_file, warn
 from tokentax.errors import TokentaxError
 
 
@@ -19,7 +18,7 @@ class Format(StrEnum):
     JSONL = "jsonl"
 
 
-@with_settings("Prices", "Input", "Effects", "Rules")
+@with_settings(*MINING)
 def calls(
     paths: Paths = None,
     *,
@@ -35,7 +34,7 @@ def calls(
     from tokentax.report.table_file import encode_table
 
     form = form or _format_of(output)
-    if form is Format.PARQUET and output is None and sys.stdout.isatty():
+    if form is Format.PARQUET and goes_to_terminal(output):
         raise TokentaxError("Parquet is not text; name a file with -o")
     frame = calls_frame(Analyzer(read_input(paths, settings, sample, output)))
     emit(encode_table(frame, form), output)
@@ -44,7 +43,8 @@ def calls(
 
 
 def _format_of(output: Path | None) -> Format:
-    if output is None or str(output) == "-":
+    """Return the format that a file's name asks for, or CSV for stdout."""
+    if not names_a_file(output):
         return Format.CSV
     try:
         return Format(output.suffix.lower().lstrip(".").replace("ndjson", "jsonl"))

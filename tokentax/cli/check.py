@@ -7,8 +7,13 @@ from typer import Argument, Exit
 
 from tokentax.analysis.settings import Settings
 from tokentax.cli.options import Output, with_settings
-from tokentax.cli.output import Plain, PlainFormat, emit, warn
-from tokentax.errors import TokentaxError
+from tokentax.cli.output import (
+    FormatOption,
+    TextOrJson,
+    emit,
+    refuse_to_overwrite,
+    warn,
+)
 
 
 @with_settings("Effects")
@@ -16,7 +21,7 @@ def check(
     file: Annotated[Path, Argument(metavar="FILE", help="A programs.py, or the folder that holds it.")],
     *,
     settings: Settings,
-    form: PlainFormat = Plain.TEXT,
+    form: FormatOption = TextOrJson.TEXT,
     output: Output = None,
 ) -> None:
     """Check a file of programs without running it, and report its effect. Exit 1 if it is rejected."""
@@ -25,12 +30,12 @@ def check(
     from tokentax.export.program.target import PROGRAMS
     from tokentax.report.as_json import to_json
 
-    file = file / PROGRAMS if file.is_dir() else file
+    if file.is_dir():
+        file /= PROGRAMS
     verdict = check_file(file, Overrides(settings.safe, settings.read, settings.write))
-    if output is not None and output.exists() and output.samefile(file):
-        raise TokentaxError(f"{output} is the file to check, and will not be overwritten")
+    refuse_to_overwrite(output, [file], "the file to check")
     for warning in verdict.warnings:
         warn(warning)
-    emit(to_json(verdict) if form is Plain.JSON else verdict_text(verdict), output)
+    emit(to_json(verdict) if form is TextOrJson.JSON else verdict_text(verdict), output)
     if not verdict.valid:
         raise Exit(1)

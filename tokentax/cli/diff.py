@@ -1,6 +1,5 @@
 """`tokentax diff`."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from tokentax.analysis.settings import Settings
-from tokentax.cli.options import Output, with_settings
-from tokentax.cli.output import emit, emit_text, warn
-from tokentax.cli.verdicts import enforce
+from tokentax.cli.options import MINING, Output, with_settings
+from tokentax.cli.output import emit, emit_text, enforce_gates, goes_to_terminal, refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
 from tokentax.report.limits import Limits
 
@@ -24,7 +22,7 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
 
 
-@with_settings("Prices", "Input", "Effects", "Rules", "Gate")
+@with_settings(*MINING, "Gate")
 def diff(
     base: Annotated[str, Argument(metavar="BASE", help="Traces (a file, folder, archive or glob) or a saved report.")],
     new: Annotated[str, Argument(metavar="NEW", help="The same, for the runs to judge.")],
@@ -40,21 +38,29 @@ def diff(
     from tokentax.prices import load_prices
     from tokentax.report.as_json import to_json
 
-    if base == new == "-":
+    if base == "-" and new == "-":
         raise TokentaxError("only one of BASE and NEW can be standard input")
-    model = load_prices(settings.prices).require(settings.model).name if settings.model else None
-    result = build_diff(_side("BASE", base, settings, output), _side("NEW", new, settings, output), limits, model)
-    if form is Format.TEXT:
-        emit_text(lambda console: render_diff(result, console), output)
+    model = None
+    if settings.model:
+        model = load_prices(settings.prices).require(settings.model).name
+    base_side = _read_side("BASE", base, settings, output)
+    new_side = _read_side("NEW", new, settings, output)
+    result = build_diff(base_side, new_side, limits, model)
+    if form is Format.JSON:
+        emit(to_json(result), output)
+    elif form is Format.MARKDOWN:
+        emit(diff_markdown(result), output)
     else:
-        emit(to_json(result) if form is Format.JSON else diff_markdown(result), output)
-    already_shown = form is Format.TEXT and output is None and sys.stdout.isatty()
-    for warning in () if already_shown else result.warnings:
-        warn(warning)
-    enforce(result.gates, already_shown)
+        emit_text(lambda console: render_diff(result, console), output)
+    already_shown = form is Format.TEXT and goes_to_terminal(output)
+    if not already_shown:
+        for warning in result.warnings:
+            warn(warning)
+    enforce_gates(result.gates, already_shown)
 
 
-def _side(name: str, path: str, settings: Settings, output: Path | None) -> "Side":
+def _read_side(name: str, path: str, settings: Settings, output: Path | None) -> "Side":
+    """Open a saved report, or else analyze the traces at this path."""
     from tokentax.analysis.analyzer import Analyzer
     from tokentax.cli.reading import read_input
     from tokentax.compare.side import read_saved, side_of
@@ -68,8 +74,7 @@ def _side(name: str, path: str, settings: Settings, output: Path | None) -> "Sid
             return side_of(build_report(Analyzer(read_input([path], settings, output=output))))
     except TokentaxError as error:
         raise TokentaxError(f"{name}: {error}") from None
-    if output is not None and output.resolve() == Path(path).resolve():
-        raise TokentaxError(f"{output} is {name}; choose another output file")
+    refuse_to_overwrite(output, [path, *Path(path).rglob("*")], name)
     if settings != Settings():
         warn(f"{path} is a saved report, so it keeps the prices, tasks and filters that it was made with", "note")
     return saved

@@ -1,4 +1,4 @@
-"""The options that commands share, declared once."""
+"""The options that commands share: a flag and a key in the settings file for each field of `Settings` and each gate."""
 
 import inspect
 import shlex
@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from types import UnionType
+from typing import Annotated, Any, get_args, get_origin
 
 from typer import Argument, Option
 
-from tokentax.analysis.settings import Settings
-from tokentax.cli.output import warn
+from tokentax.analysis.settings import Flag, Settings
+from tokentax.cli.output import refuse_to_overwrite, warn
 from tokentax.cli.settings_file import find_settings, read_settings
 from tokentax.errors import TokentaxError
 from tokentax.report.limits import Limits
@@ -30,133 +31,153 @@ _Config = Annotated[
     Path | None, Option("--config", metavar="FILE", help="The settings file. By default, the nearest tokentax.toml.")
 ]
 
-_Group = dict[str, tuple[Any, str | None, str]]
-_GROUPS: dict[str, _Group] = {
-    "Prices": {
-        "model": (str, "NAME", "Reprice every call as this model."),
-        "prices": (Path, "FILE", "Your own prices, laid over the bundled ones."),
-    },
-    "Input": {
-        "task_from": (str, "REGEX", "Take each run's task from its path."),
-        "since": (str, "WHEN", "Only calls from this date, time or age (7d) on."),
-        "until": (str, "WHEN", "Only calls up to this date, time or age."),
-        "project": (str, "TEXT", "Only runs whose project or folder contains this."),
-        "harness": (str, "NAME", "Only runs of this harness."),
-        "strict": (bool, None, "Exit 2 if any record or file is skipped."),
-    },
-    "Effects": {
-        "safe": (list[str], "TOOL", "Count rules that use this tool or command. Repeatable; takes globs."),
-        "read": (list[str], "TOOL", "This tool or command only reads."),
-        "write": (list[str], "TOOL", "This tool or command changes something."),
-    },
-    "Rules": {
-        "min_tasks": (int, "N", f"Distinct tasks that a rule needs (default {Settings.min_tasks})."),
-        "min_precision": (float, "P", f"How often a likely rule must be right (default {Settings.min_precision})."),
-        "fixed_only": (bool, None, "Only rules whose action never varied."),
-    },
-    "Report": {
-        "runs_per_day": (float, "N", "Project daily and monthly dollars at this rate."),
-        "cheap_model": (str, "NAME", "Price short pick-one steps on this model."),
-    },
-    "Gates": {
-        "max_cost_per_run": (str, "USD", "Exit 1 if the mean cost of a run is above this."),
-        "max_avoidable_share": (str, "N%", "Exit 1 if rules can remove more than this share of the bill."),
-    },
-    "Gate": {
-        "fail_on_increase": (str, "N%", "Exit 1 if the cost per run rose by more than this, and that is not noise."),
-        "gate_small_samples": (bool, None, "With too few runs for an interval, gate on the plain figure."),
-    },
+MINING = ("Prices", "Input", "Effects", "Rules")
+"""The groups of options that decide which runs and rules a command sees."""
+_SUPPLIED = ("settings", "limits", "typed", "option_files")
+_MAX_SHOWN_PATH_CHARS = 120
+
+_GATES: dict[str, Any] = {
+    "max_cost_per_run": Annotated[str, Flag("Gates", "USD", "Exit 1 if the mean cost of a run is above this.")],
+    "max_avoidable_share": Annotated[
+        str, Flag("Gates", "N%", "Exit 1 if rules can remove more than this share of the bill.")
+    ],
+    "fail_on_increase": Annotated[
+        str, Flag("Gate", "N%", "Exit 1 if the cost per run rose by more than this, and that is not noise.")
+    ],
+    "gate_small_samples": Annotated[
+        bool, Flag("Gate", None, "With too few runs for an interval, gate on the plain figure.")
+    ],
 }
-_SHAPING = ("Prices", "Input", "Effects", "Rules")
-"""The groups that decide which runs and rules a command sees."""
-_KINDS = {name: kind for group in _GROUPS.values() for name, (kind, _, _) in group.items()}
+"""The arguments of `Limits.parse`."""
 
 Command = Callable[..., None]
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def _given_as(kind: Any) -> Any:
+    """Return the type in which a flag or a file gives a setting of this type."""
+    if isinstance(kind, UnionType):
+        return get_args(kind)[0]
+    if get_origin(kind) is tuple:
+        return list[str]
+    return kind
 
 
-def _spelling(name: str) -> str:
-    """A switch has an opposite, which overrules the settings file."""
-    return f"{_flag(name)}/{_flag(f'no_{name}')}" if _KINDS[name] is bool else _flag(name)
+_DECLARED = {field.name: field.type for field in fields(Settings)} | _GATES
+_KINDS = {name: _given_as(get_args(declared)[0]) for name, declared in _DECLARED.items()}
+_FLAGS: dict[str, Flag] = {name: get_args(declared)[1] for name, declared in _DECLARED.items()}
 
 
 def with_settings(*groups: str) -> Callable[[Command], Command]:
-    """Give a command these groups of options, which reach it as its `settings` and, for gates, its `limits`.
+    """Give a command `--config` and these groups of options. They reach it in whichever of these parameters it has:
 
-    A command with a parameter `typed` gets the words that would give another command the same runs and rules.
+    - `settings` and, for gates, `limits`;
+    - `typed`, the words that would give another command the same runs and rules;
+    - `option_files`, the settings file and the price file, which it must not overwrite. Its `output` is checked here.
     """
-    options = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[
-                kind | None, Option(_spelling(name), metavar=metavar, help=text, rich_help_panel=group)
-            ],
-        )
-        for group in groups
-        for name, (kind, metavar, text) in _GROUPS[group].items()
-    ]
-
-    config = inspect.Parameter("config", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_Config)
+    names = _names_in(groups)
+    added = [_keyword("config", _Config), *map(_parameter, names)]
 
     def decorate(command: Command) -> Command:
         parameters = inspect.signature(command).parameters
 
         @wraps(command)
-        def run(**given: Any) -> None:
-            flags = {option.name: given.pop(option.name) for option in options}
-            file = given.pop("config")
-            settings, limits = _settings(flags, file)
-            supplied = {"settings": settings, "limits": limits, "typed": _typed(flags, file)}
-            command(**given, **{name: value for name, value in supplied.items() if name in parameters})
+        def run(config: Path | None, **given: Any) -> None:
+            flags = {name: given.pop(name) for name in names}
+            file = config or find_settings(Path.cwd())
+            settings, limits = _parse(_over_file(flags, file))
+            option_files = list(filter(None, (file, settings.prices)))
+            refuse_to_overwrite(given.get("output"), option_files, "the settings file or the price file")
+            for name, value in zip(_SUPPLIED, (settings, limits, _typed(flags, config), option_files), strict=True):
+                if name in parameters:
+                    given[name] = value
+            command(**given)
 
-        own = [*(each for each in parameters.values() if each.name not in ("settings", "limits", "typed")), config]
-        run.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in (*own, *options)}
+        shown = [each for each in parameters.values() if each.name not in _SUPPLIED] + added
+        run.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in shown}
         return run
 
     return decorate
 
 
-def _settings(flags: dict[str, Any], config: Path | None) -> tuple[Settings, Limits]:
-    """The flags over the settings file. A command takes from the file only what it has flags for."""
-    path = config or find_settings(Path.cwd())
-    stored = read_settings(path, _KINDS) if path else {}
+def _names_in(groups: tuple[str, ...]) -> list[str]:
+    names = []
+    for group in groups:
+        names += [name for name, flag in _FLAGS.items() if flag.group == group]
+    return names
+
+
+def _spelling(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _keyword(name: str, annotation: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    """Return the parameter from which Typer makes an option's flag. It is None when the flag is not given."""
+    kind, flag = _KINDS[name], _FLAGS[name]
+    spelling = _spelling(name)
+    if kind is bool:  # A switch has an opposite, which overrules the settings file.
+        spelling += "/" + _spelling(f"no_{name}")
+    text = flag.help.format(default=getattr(Settings, name, None))
+    option = Option(spelling, metavar=flag.metavar, help=text, rich_help_panel=flag.group)
+    return _keyword(name, Annotated[kind | None, option])
+
+
+def _over_file(flags: dict[str, Any], file: Path | None) -> dict[str, Any]:
+    """Lay the flags over the settings file. A command takes from the file only what it has flags for."""
+    stored = read_settings(file, _KINDS) if file else {}
     try:
-        _parsed(stored)
+        _parse(stored)
     except TokentaxError as error:
-        raise TokentaxError(f"{path}: {str(error).removeprefix('--')}") from None
+        raise TokentaxError(f"{file}: {str(error).removeprefix('--')}") from None
     if stored:
-        warn(f"using the settings in {path}", "note")
-    return _parsed({name: stored.get(name) if value is None else value for name, value in flags.items()})
+        warn(f"using the settings in {file}", "note")
+    values = {}
+    for name, value in flags.items():
+        if value is not None:
+            values[name] = value
+        elif name in stored:
+            values[name] = stored[name]
+    return values
 
 
-def _parsed(values: dict[str, Any]) -> tuple[Settings, Limits]:
-    given: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in values.items() if value is not None
-    }
-    gates = {field.name: given.pop(field.name) for field in fields(Limits) if field.name in given}
-    return Settings(**given), Limits.parse(**gates)
+def _parse(values: dict[str, Any]) -> tuple[Settings, Limits]:
+    settings = {name: value for name, value in values.items() if name not in _GATES}
+    gates = {name: value for name, value in values.items() if name in _GATES}
+    return Settings.parse(settings), Limits.parse(**gates)
 
 
 def _typed(flags: dict[str, Any], config: Path | None) -> list[str]:
-    words = ["--config", str(config)] if config else []
-    for name in (name for group in _SHAPING for name in _GROUPS[group]):
+    """Return the flags that decide the runs and rules, as words of a command line."""
+    words = []
+    if config:
+        words += ["--config", str(config)]
+    for name in _names_in(MINING):
         value = flags.get(name)
-        if isinstance(value, bool):
-            words.append(_flag(name if value else f"no_{name}"))
+        if value is True:
+            words.append(_spelling(name))
+        elif value is False:
+            words.append(_spelling(f"no_{name}"))
+        elif isinstance(value, list):
+            for each in value:
+                words += [_spelling(name), each]
         elif value is not None:
-            for each in value if isinstance(value, list) else [value]:
-                words += [_flag(name), str(each)]
+            words += [_spelling(name), str(value)]
     return words
 
 
 def retyped(paths: list[str] | None, sample: bool, typed: list[str]) -> str:
-    """The arguments that make another command see the same runs and rules."""
-    given = shlex.join(paths or ())
-    shown = given if len(given) <= 120 and given.isprintable() else "PATH..."
-    return " ".join(filter(None, ["--sample" * sample, shown, shlex.join(typed)]))
+    """Return the arguments that make another command see the same runs and rules."""
+    parts = []
+    if sample:
+        parts.append("--sample")
+    if paths:
+        given = shlex.join(paths)
+        is_showable = len(given) <= _MAX_SHOWN_PATH_CHARS and given.isprintable()
+        parts.append(given if is_showable else "PATH...")
+    if typed:
+        parts.append(shlex.join(typed))
+    return " ".join(parts)

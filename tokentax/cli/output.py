@@ -2,47 +2,77 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from enum import StrEnum
 from io import StringIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeGuard, TypeVar
 
-from typer import Option
+from typer import Exit, Option
 
+from tokentax.errors import TokentaxError
 from tokentax.files import write_atomically
 from tokentax.report.ci_logs import defuse
 
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from tokentax.report.model import GateResult
+
+_Result = TypeVar("_Result")
 _MAX_WIDTH = 110
+_MIN_WIDTH = 40
 _PIPE_WIDTH = 80
 
 
-class Plain(StrEnum):
+class TextOrJson(StrEnum):
     TEXT = "text"
     JSON = "json"
 
 
-PlainFormat = Annotated[Plain, Option("--format", help="The output format.")]
+FormatOption = Annotated[TextOrJson, Option("--format", help="The output format.")]
 
 
 def warn(message: str, label: str = "warning") -> None:
+    """Print a masked message on stderr, with its later lines indented."""
     from tokentax.masking import printable
 
     first, *rest = message.split("\n")
-    lines = [f"{label}: {printable(first)}", *(f"  {printable(line.strip())}" for line in rest)]
+    lines = [f"{label}: {printable(first)}"]
+    lines += [f"  {printable(line.strip())}" for line in rest]
     print(defuse("\n".join(lines)), file=sys.stderr)
 
 
+def names_a_file(output: Path | None) -> TypeGuard[Path]:
+    return output is not None and str(output) != "-"
+
+
+def goes_to_terminal(output: Path | None) -> bool:
+    return output is None and sys.stdout.isatty()
+
+
+def refuse_to_overwrite(output: Path | None, inputs: Iterable[str | int | Path], what: str) -> None:
+    """Raise TokentaxError if the output is, under any name, one of these files or descriptors."""
+    if not names_a_file(output) or not os.path.isfile(output):  # noqa: PTH113 - Path raises on a long name.
+        return
+    written = output.stat()
+    for file in inputs:
+        with suppress(OSError):
+            if os.path.samestat(written, os.stat(file)):  # noqa: PTH116 - a Path cannot be a descriptor.
+                raise TokentaxError(f"{output} is {what}; choose another output file")
+
+
 def emit(content: str | bytes, output: Path | None) -> None:
-    if output is not None and str(output) != "-":
+    """Write to the output file, or to stdout."""
+    if names_a_file(output):
         write_atomically(output, content)
         return
+    if isinstance(content, str):
+        content = content.encode("utf-8", "replace")
     try:
         sys.stdout.flush()
-        sys.stdout.buffer.write(content.encode("utf-8", "replace") if isinstance(content, str) else content)
+        sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
     except BrokenPipeError:  # The reader has seen enough, as with `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -52,11 +82,35 @@ def emit_text(draw: Callable[["Console"], None], output: Path | None) -> None:
     """Draw in colour on a terminal, and plainly at a fixed width into a pipe or a file."""
     from rich.console import Console
 
-    if output is None and sys.stdout.isatty():
+    if goes_to_terminal(output):
         draw(Console(width=min(Console().width, _MAX_WIDTH), markup=False, highlight=False, emoji=False))
         return
     columns = os.environ.get("COLUMNS", "")
-    width = max(40, int(columns)) if columns.isdecimal() else _PIPE_WIDTH
+    width = max(_MIN_WIDTH, int(columns)) if columns.isdecimal() else _PIPE_WIDTH
     page = StringIO()
     draw(Console(file=page, width=width, color_system=None, markup=False, highlight=False, emoji=False))
     emit(defuse("".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())), output)
+
+
+def emit_result(
+    result: _Result, render: Callable[[_Result, "Console"], None], form: TextOrJson, output: Path | None
+) -> None:
+    """Write a result as JSON, or as the text that `render` draws."""
+    from tokentax.report.as_json import to_json
+
+    if form is TextOrJson.JSON:
+        emit(to_json(result), output)
+    else:
+        emit_text(lambda console: render(result, console), output)
+
+
+def enforce_gates(gates: Sequence["GateResult"], already_shown: bool) -> None:
+    """Exit 1 if a gate failed. Call this after the report is written.
+
+    A verdict that went into a file or a pipe is repeated on stderr.
+    """
+    for gate in gates:
+        if gate.status != "passed" and not already_shown:
+            warn(f"{gate.name}: {gate.message}", f"gate {gate.status}")
+    if any(gate.status == "failed" for gate in gates):
+        raise Exit(1)

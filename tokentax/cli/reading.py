@@ -2,20 +2,23 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import PricedTraces, Progress, load_traces
 from tokentax.bundled import bundled
-from tokentax.cli.output import warn
+from tokentax.cli.output import refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.ingest import discover, has_skips
+from tokentax.ingest.io.sources import STDIN, find_sources
+from tokentax.table.records import Diagnostic
 
 _LONG_READ_BYTES = 20_000_000
 _SHOWN_SKIPS = 5
+_STDIN_DESCRIPTOR = 0
 
 
 def read_input(
@@ -25,44 +28,76 @@ def read_input(
     output: Path | None = None,
     all_warnings: bool = False,
 ) -> PricedTraces:
-    """`output` is the file that the command will write, which must not be one of its traces."""
-    sources = [*(paths or ()), *(_sample_paths() if sample else ())] or _local_logs()
+    """Read and price the paths, the samples, or else the local agent logs.
+
+    `output` is the file that the command will write, which must not be one of its traces.
+    """
+    sources = list(paths or ())
+    if sample:
+        sources += _sample_paths()
+    if not sources:
+        sources = _local_logs()
     with _progress_bar() as progress:
         traces = load_traces(sources, settings, progress)
-    if output is not None and output.is_file():
-        _refuse_to_overwrite(output, traces)
-    diagnostics = [each for each in traces.table.diagnostics if all_warnings or has_skips([each])]
-    shown = diagnostics if all_warnings else diagnostics[:_SHOWN_SKIPS]
-    for each in shown:
-        warn(f"{location(each.path, each.line)}: {each.message}", "warning" if has_skips([each]) else "note")
-    if len(shown) < len(diagnostics):
-        warn(f"and {len(diagnostics) - len(shown):,} more; `tokentax analyze --all` lists them")
+    refuse_to_overwrite(output, trace_files(traces), "one of the traces")
+    _report_diagnostics(traces.table.diagnostics, all_warnings)
     for warning in traces.warnings:
         warn(warning)
     return traces
 
 
+def trace_files(traces: PricedTraces) -> Iterator[str | int]:
+    """Yield the path or descriptor of every file that was read, whether or not any of its calls was kept.
+
+    A file that a folder or glob led to, and that is no trace, is left out, so that an earlier report can be replaced.
+    """
+    from tokentax.ingest.io.sqlite import LOG_SUFFIXES
+
+    unrelated = {each.path for each in traces.table.diagnostics if each.kind == "unrelated_file"}
+    for source in find_sources(traces.paths, []):
+        if source.path == STDIN:
+            yield _STDIN_DESCRIPTOR
+        elif source.path not in unrelated:
+            yield source.path
+            for suffix in LOG_SUFFIXES:
+                yield source.path + suffix
+
+
+def _report_diagnostics(diagnostics: Iterable[Diagnostic], everything: bool) -> None:
+    """Print the first few skips, or every diagnostic."""
+    if everything:
+        shown, hidden = list(diagnostics), 0
+    else:
+        skips = [each for each in diagnostics if has_skips([each])]
+        shown, hidden = skips[:_SHOWN_SKIPS], len(skips[_SHOWN_SKIPS:])
+    for each in shown:
+        label = "warning" if has_skips([each]) else "note"
+        warn(f"{location(each.path, each.line)}: {each.message}", label)
+    if hidden:
+        warn(f"and {hidden:,} more; `tokentax analyze --all` lists them")
+
+
 def _sample_paths() -> list[str]:
     folder = bundled("sample_logs")
-    folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    if folder.is_relative_to(Path.cwd()):
+        folder = folder.relative_to(Path.cwd())
     return [str(path) for path in sorted(folder.iterdir()) if path.suffix != ".md"]
 
 
 def _local_logs() -> list[str]:
-    places = discover(Path.home(), os.environ)
-    listing = [f"{place.harness}: {place.path}{'' if place.exists else ' (not there)'}" for place in places]
-    if not any(place.exists for place in places):
+    """Return the places where local agents keep logs, and say on stderr where it looked."""
+    found, listing = [], []
+    for place in discover(Path.home(), os.environ):
+        if place.exists:
+            found.append(str(place.path))
+            listing.append(f"{place.harness}: {place.path}")
+        else:
+            listing.append(f"{place.harness}: {place.path} (not there)")
+    if not found:
         advice = "Name your traces, or try `tokentax analyze --sample`."
         raise TokentaxError("\n".join(["no path was given, and no agent logs are in these places:", *listing, advice]))
     warn("\n".join(["no path was given, so looking in:", *listing]), "note")
-    return [str(place.path) for place in places if place.exists]
-
-
-def _refuse_to_overwrite(output: Path, traces: PricedTraces) -> None:
-    """A member of an archive is named by the archive's path and more, so the start of a path is enough."""
-    for path in {call.path for run in traces.runs for call in run.billed_calls()}:
-        if output.name in path and output.resolve() in map(Path.resolve, (Path(path), *Path(path).parents)):
-            raise TokentaxError(f"{output} is one of the traces; choose another output file")
+    return found
 
 
 @contextmanager

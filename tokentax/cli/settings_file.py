@@ -17,16 +17,24 @@ _OWN_TABLE = re.compile(rb"^\s*\[?\s*tool\.tokentax\b", re.MULTILINE)
 
 
 def find_settings(start: Path) -> Path | None:
-    """The nearest one, from this folder up to the root of its Git repository. Outside one, only this folder counts."""
-    folders = [start, *start.parents]
-    depth = next((number for number, folder in enumerate(folders) if (folder / ".git").exists()), 0)
-    for folder in folders[: depth + 1]:
+    """Return the nearest settings file, by its path from this folder."""
+    for folder in _searched_folders(start):
         own, project = folder / _OWN_FILE, folder / _PROJECT_FILE
         if own.is_file():
             return Path(relpath(own, start))
         if project.is_file() and _has_own_table(project):
             return Path(relpath(project, start))
     return None
+
+
+def _searched_folders(start: Path) -> list[Path]:
+    """Return this folder and those above it up to the root of its Git repository. Outside one, only this folder."""
+    folders = []
+    for folder in (start, *start.parents):
+        folders.append(folder)
+        if (folder / ".git").exists():
+            return folders
+    return [start]
 
 
 def read_settings(path: Path, kinds: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,24 +6,27 @@ from typing import Annotated
 from typer import Argument
 
 from tokentax.analysis.settings import Settings
-from tokentax.cli.options import Output, Paths, Sample, with_settings
-from tokentax.cli.output import Plain, PlainFormat, emit, emit_text
+from tokentax.cli.options import MINING, Output, Paths, Sample, with_settings
+from tokentax.cli.output import (
+    FormatOption,
+    TextOrJson,
+    emit_result,
+)
 
 
-@with_settings("Prices", "Input", "Effects", "Rules")
+@with_settings(*MINING)
 def show(
     run: Annotated[str, Argument(metavar="RUN", help="A run's id or the start of one, its task, or its file.")],
     paths: Paths = None,
     *,
     settings: Settings,
     sample: Sample = False,
-    form: PlainFormat = Plain.TEXT,
+    form: FormatOption = TextOrJson.TEXT,
     output: Output = None,
 ) -> None:
     """Show one run call by call, before and after the rules."""
     from tokentax.analysis.analyzer import Analyzer
     from tokentax.cli.reading import read_input
-    from tokentax.report.as_json import to_json
     from tokentax.report.show.find import find_run
     from tokentax.report.show.run import show_run
     from tokentax.report.show.text import render_run
@@ -32,7 +35,4 @@ def show(
         paths = [run]
     traces = read_input(paths, settings, sample, output)
     shown = show_run(Analyzer(traces), find_run(traces, run))
-    if form is Plain.JSON:
-        emit(to_json(shown), output)
-    else:
-        emit_text(lambda console: render_run(shown, console), output)
+    emit_result(shown, render_run, form, output)

@@ -7,8 +7,13 @@ from typer import Argument, Exit, Option
 
 from tokentax.analysis.settings import Settings
 from tokentax.cli.options import Output, Paths, Sample, with_settings
-from tokentax.cli.output import Plain, PlainFormat, emit, emit_text, warn
-from tokentax.errors import TokentaxError
+from tokentax.cli.output import (
+    FormatOption,
+    TextOrJson,
+    emit_result,
+    refuse_to_overwrite,
+    warn,
+)
 from tokentax.export import load_target
 
 
@@ -21,32 +26,27 @@ def verify(
     sample: Sample = False,
     target: Annotated[str | None, Option(metavar="NAME", help="Price for this target, not for the file's.")] = None,
     fail_on_drift: Annotated[bool, Option("--fail-on-drift", help="Exit 1 if a rule that is on has drifted.")] = False,
-    form: PlainFormat = Plain.TEXT,
+    form: FormatOption = TextOrJson.TEXT,
     output: Output = None,
 ) -> None:
     """Back-test a rules file on other runs, and show what deployed rules saved."""
     from tokentax.cli.reading import read_input
     from tokentax.export.evidence import verify_as_run
     from tokentax.export.lint import lint_rules
-    from tokentax.report.as_json import to_json
     from tokentax.report.verification import build_verification
     from tokentax.report.verification_text import render_verification
     from tokentax.rules.file import find_rules, load_rules
 
     rules = find_rules(rules)
     file = load_rules(rules)
-    if output is not None and output.resolve() == rules.resolve():
-        raise TokentaxError(f"{output} is the rules file; choose another output file")
+    refuse_to_overwrite(output, [rules], "the rules file")
     name = target or file.target
     chosen = load_target(name, None if target else rules)
     for warning in lint_rules(file):
         warn(warning)
     traces = read_input(paths, settings, sample, output)
     report = build_verification(verify_as_run(chosen, file, traces), traces, name)
-    if form is Plain.JSON:
-        emit(to_json(report), output)
-    else:
-        emit_text(lambda console: render_verification(report, console), output)
+    emit_result(report, render_verification, form, output)
     if fail_on_drift and report.drifted:
         warn(f"drifted: {', '.join(report.drifted)}", "failed")
         raise Exit(1)

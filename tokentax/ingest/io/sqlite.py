@@ -15,7 +15,7 @@ from tokentax.ingest.io.streams import Stream
 
 MAGIC = b"SQLite format 3\0"
 LOG_MAGICS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
-_LOGS = ("-wal", "-journal")
+LOG_SUFFIXES = ("-wal", "-journal")
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def _copy(source: Path | Stream, copy: Path) -> None:
         return
     for _ in range(3):  # A checkpoint during the copy moves pages out of the log and into the database.
         changed = source.stat().st_mtime_ns
-        for suffix in ("", *_LOGS):
+        for suffix in ("", *LOG_SUFFIXES):
             Path(f"{copy}{suffix}").unlink(missing_ok=True)
             with suppress(FileNotFoundError):
                 shutil.copyfile(f"{source}{suffix}", f"{copy}{suffix}")
@@ -55,7 +55,7 @@ def _copy(source: Path | Stream, copy: Path) -> None:
 
 
 def _has_live_log(database: Path) -> bool:
-    for suffix in _LOGS:
+    for suffix in LOG_SUFFIXES:
         with suppress(OSError):
             if Path(f"{database}{suffix}").stat().st_size:
                 return True
