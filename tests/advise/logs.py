@@ -8,16 +8,17 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from tokentax.advise import advise
 from tokentax.backtest.play import Fetch, Played
 from tokentax.backtest.score import Outcome
-from tokentax.ingest.build import new_action, set_result
+from tokentax.ingest.building.calls import new_action
+from tokentax.ingest.building.events import answered, tool_output
 from tokentax.mine.agents import Agent
 from tokentax.mine.findings import AgentFindings
 from tokentax.prices import load_prices, make_bill
-from tokentax.table.records import Action, Call, Run, Usage
+from tokentax.table.records import Call, Run, Usage
 
 
 @cache
@@ -26,9 +27,7 @@ def book():
 
 
 def act(tool, result="ok", failed=False, **args):
-    action = new_action("", tool, args)
-    set_result(action, result, failed)
-    return Action(*astuple(action))
+    return answered(new_action("", tool, args), tool_output("", result, failed))
 
 
 def call(prompt, *actions, out=0, read=0, write=0, long=0, model="flat", user=None, **fields):

@@ -1,7 +1,7 @@
 import pytest
 
 from tokentax.effects import Overrides
-from tokentax.ingest.build import new_action
+from tokentax.ingest.building.calls import new_action
 from tokentax.table.records import Action, Call, Run
 
 

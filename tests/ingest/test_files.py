@@ -2,9 +2,8 @@ import pytest
 
 from tests.ingest.samples import billed, jsonl, problems, read_bytes
 from tokentax.ingest import files, pipeline, read_traces
-from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.reader import Reader
-from tokentax.table.records import Usage
+from tokentax.table.records import Call, Run, Usage
 
 
 class Fragile(Reader):

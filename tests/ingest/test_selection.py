@@ -5,9 +5,8 @@ import pytest
 from tests.ingest.samples import inputs, jsonl, transcript
 from tokentax.errors import TokentaxError
 from tokentax.ingest import Selection, read_traces
-from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.selection import select
-from tokentax.table.records import Usage
+from tokentax.table.records import Call, Run, Usage
 
 NOON = 1_772_366_400  # 2026-03-01T12:00Z
 HOUR = 3600

@@ -1,19 +1,18 @@
 """What readers use to turn logged values into bounded rows of the call table."""
 
 import sys
-from contextvars import ContextVar
-from datetime import UTC, datetime
 from typing import Any, Protocol
 
 from msgspec.structs import replace
 
 from tokentax.effects import classify
 from tokentax.engine.attach import ATTACH_MARK, attach, detach
-from tokentax.engine.output import MAX_TEXT_CHARS, clip, exit_code_in, reports_failure, text_of
+from tokentax.engine.output import clip, exit_code_in, reports_failure, text_of
 from tokentax.engine.steps import step_name
+from tokentax.ingest.building.calls import _bounded as bounded
 from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.errors import skip_if_malformed
-from tokentax.providers.fields import number
+from tokentax.ingest.fields import Labels
 from tokentax.providers.messages import parse_arguments
 from tokentax.table.records import Diagnostic
 
@@ -21,15 +20,12 @@ MEDIA_CHARS = 6000
 """An image or a document weighs about as much as this much text, whatever the size of its encoding."""
 UNNAMED_TOOL = "(unnamed)"
 
-unreadable_times: ContextVar[list[str]] = ContextVar("unreadable_times")
-"""Set while a file is read. It gets the first text that `timestamp` could not read."""
-
 
 def new_action(call_id: object, tool: object, arguments: Any) -> Action:
     """A tool call. `arguments` is an object or its JSON text; anything else is kept under `input`."""
     args = parse_arguments(arguments)
     tool = sys.intern(tool) if tool and isinstance(tool, str) else UNNAMED_TOOL
-    return Action(str(call_id or ""), tool, sys.intern(step_name(tool, args)), _bounded(args), classify(tool, args))
+    return Action(str(call_id or ""), tool, sys.intern(step_name(tool, args)), bounded(args), classify(tool, args))
 
 
 def add_blocks(call: Call, content: Any, tool_type: str, diagnostics: list[Diagnostic]) -> None:
@@ -39,17 +35,6 @@ def add_blocks(call: Call, content: Any, tool_type: str, diagnostics: list[Diagn
         call.text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
         requests = (block for block in blocks if block["type"] == tool_type)
         call.actions = [new_action(block.get("id"), block.get("name"), block.get("arguments")) for block in requests]
-
-
-def _bounded(value: Any) -> Any:
-    if isinstance(value, str):
-        return clip(value) if len(value) > MAX_TEXT_CHARS else value
-    if isinstance(value, dict):
-        for item in value.values():
-            if isinstance(item, (dict, list)) or (isinstance(item, str) and len(item) > MAX_TEXT_CHARS):
-                return {key: _bounded(item) for key, item in value.items()}
-        return value.copy()
-    return [_bounded(item) for item in value] if isinstance(value, list) else value
 
 
 def set_result(action: Action, content: Any, is_error: bool = False, exit_code: int | None = None) -> None:
@@ -113,24 +98,7 @@ def set_system(run: Run, text: str) -> None:
     run.system, run.system_chars = clip(text), len(text)
 
 
-def timestamp(value: object) -> float | None:
-    """Seconds since the epoch, from ISO text (UTC if it has no zone) or from seconds down to nanoseconds."""
-    if value is None:
-        return None
-    if isinstance(value, str) and (":" in value or not value.replace(".", "", 1).isdigit()):
-        try:
-            moment = datetime.fromisoformat(value.strip())
-        except ValueError:
-            if value.strip() and not (found := unreadable_times.get([])):
-                found.append(value[:40])
-            return None
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    try:
-        seconds = number(value)
-    except ValueError:
-        return None
-    if seconds is None or seconds <= 0:
-        return None
-    while seconds > 1e11:
-        seconds /= 1000
-    return seconds
+def apply_labels(run: Run, labels: Labels) -> None:
+    """The last word on a run's outcome stands."""
+    run.task, run.project = run.task or labels.task, run.project or labels.project
+    run.success = run.success if labels.success is None else labels.success

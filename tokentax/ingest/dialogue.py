@@ -13,14 +13,8 @@ from tokentax.ingest.finishing import MAX_GAP_S
 from tokentax.providers.messages import Message, ToolCall, ToolResult, spoken_text
 from tokentax.tokens import CHARS_PER_TOKEN
 
-_MIN_ID_CHARS = 16
 _UNCOUNTED_MESSAGES = 200
 """How many messages may wait to be tokenized, in case the next reply has usage and makes that needless."""
-
-
-def unique_id(value: object) -> str | None:
-    """A logged id, unless it is a template's placeholder or so short that another call may have it too."""
-    return value if isinstance(value, str) and len(value) >= _MIN_ID_CHARS and "{{" not in value else None
 
 
 class Heard(Struct, gc=False, array_like=True):

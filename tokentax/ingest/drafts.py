@@ -103,7 +103,6 @@ class Run(Struct, gc=False, array_like=True):
 def freeze(run: Run) -> records.Run:
     calls = tuple(map(_frozen_call, run.calls))
     fields: dict[str, Any] = asdict(run) | {"calls": calls, "side_calls": tuple(map(_frozen_call, run.side_calls))}
-    del fields["converted"]
     return records.Run(**fields)
 
 
@@ -116,4 +115,7 @@ def _frozen_call(call: Call) -> records.Call:
 
 
 def _frozen_turn(actions: list[Action]) -> tuple[records.Action, ...]:
-    return tuple(records.Action(*astuple(action)) for action in actions)
+    return tuple(
+        records.Action(*astuple(action)[:-1], action.exit_code if abs(action.exit_code or 0) < 1 << 32 else None)  # type: ignore[call-arg]
+        for action in actions
+    )

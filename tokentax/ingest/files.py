@@ -2,18 +2,16 @@
 
 import sqlite3
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
 from msgspec import Struct, field
 
-from tokentax.ingest.build import unreadable_times
-from tokentax.ingest.conform import conform, note_missing_input
-from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable, has_skips
-from tokentax.ingest.finishing import fold_rule_turns
+from tokentax.ingest.fields import unreadable_times
+from tokentax.ingest.finishing import frozen
 from tokentax.ingest.io import sqlite
 from tokentax.ingest.io.archives import Member, Unpacker
 from tokentax.ingest.io.json_stream import BROKEN_JSON, lines_by_object, read_values
@@ -21,7 +19,8 @@ from tokentax.ingest.io.sources import STDIN, Source
 from tokentax.ingest.io.streams import Stream, as_utf8, head_of, open_file
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers import readers
-from tokentax.table.records import Diagnostic
+from tokentax.ingest.validate import validated
+from tokentax.table.records import Diagnostic, Run
 
 Format = type[Reader[Any]]
 
@@ -81,17 +80,13 @@ def read_source(
     return [outer, *members]
 
 
-def accept(runs: Sequence[Run], diagnostics: list[Diagnostic], parts: Sequence[Any] = ()) -> list[Run]:
-    """Of a reader's runs, those with a model call, checked and with their rule turns folded.
-
-    A run that was among the `parts` was checked when its file was read, where workers could share the work.
-    """
-    conformed = set(map(id, parts))
-    checked = [run if id(run) in conformed else conform(run, diagnostics) for run in runs]
-    for run in checked:
-        note_missing_input(run, diagnostics)
-        fold_rule_turns(run)
-    return [run for run in checked if run.calls or run.side_calls]
+def accept(runs: Sequence[Run], diagnostics: list[Diagnostic], checked: Container[Run] = ()) -> list[Run]:
+    """Return those of a reader's runs that have a model call, validated unless they are among the `checked`."""
+    accepted = []
+    for run in map(frozen, runs):
+        if run.calls or run.side_calls:
+            accepted.append(run if run in checked else validated(run, diagnostics))
+    return accepted
 
 
 def _read_member(member: Member, named: bool, on_disk: Path | None) -> Reading:
@@ -196,7 +191,7 @@ def _keep(kind: Format, parts: Sequence[Any], reading: Reading, diagnostics: lis
     if not kind.joins_files:
         reading.runs += accept(parts, diagnostics)
     elif parts:
-        reading.parts[kind] = [conform(part, diagnostics) if isinstance(part, Run) else part for part in parts]
+        reading.parts[kind] = [validated(part, diagnostics) if isinstance(part, Run) else part for part in parts]
 
 
 def _reject(reading: Reading, cause: str, named: bool) -> None:

@@ -2,15 +2,13 @@
 
 import re
 from collections import defaultdict
-from itertools import pairwise
-
-from msgspec.structs import replace
 
 from tokentax.engine.attach import ATTACHED_ID_SUFFIX, Attached, attach, detach
 from tokentax.engine.output import CUT_MARK, clip
 from tokentax.engine.steps import RULE_ID_PREFIX, is_rule_turn
 from tokentax.ingest.build import has_attachment, new_action, set_result
-from tokentax.ingest.drafts import Action, Call, Run
+from tokentax.ingest.drafts import Action, Call, Run, freeze
+from tokentax.table import records
 
 MAX_GAP_S = 1800
 """A longer gap between two calls is a pause, not the time that a model took."""
@@ -88,39 +86,8 @@ def _attached_action(attached: Attached) -> Action:
     return action
 
 
-def finish(run: Run) -> None:
-    """Fill in everything that is set after reading. The run's calls must be final."""
-    for call in run.billed_calls():
-        if call.usage.fresh_tokens < 0:
-            _include_cache(call)
-    for previous, call in pairwise(run.calls):
-        before, prompt = previous.usage.input_tokens, call.usage.input_tokens
-        if prompt and not 0 < before <= 2 * prompt:  # The prompt shrank, or the last one's size is unknown.
-            call.new_context = True
-        if call.duration_s is None:
-            call.duration_s = _gap(previous, call)
-    _apply_effect_hints(run)
-
-
-def _include_cache(call: Call) -> None:
-    """An input that is smaller than its cached part was counted without it."""
-    usage = call.usage
-    call.usage = replace(usage, input_tokens=usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens)
-
-
-def _gap(previous: Call, call: Call) -> float | None:
-    if previous.time is None or call.time is None or call.user_text is not None or call.new_context:
-        return None
-    gap = call.time - previous.time
-    return gap if 0 < gap <= MAX_GAP_S else None
-
-
-def _apply_effect_hints(run: Run) -> None:
-    """What a tool declares about itself beats what its name suggests."""
-    hints = {tool.name: tool.effect for tool in run.tools if tool.effect}
-    if not hints:
-        return
-    turns: list[list[Action]] = [turn for call in run.calls for turn in (call.actions, *call.rule_turns)]
-    for turn in turns:
-        for action in turn:
-            action.effect = hints.get(action.tool, action.effect)
+def frozen(run: Run | records.Run) -> records.Run:
+    if isinstance(run, records.Run):
+        return run
+    fold_rule_turns(run)
+    return freeze(run)

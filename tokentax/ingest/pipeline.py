@@ -9,16 +9,15 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
-from tokentax.ingest.drafts import Run, freeze
-from tokentax.ingest.duplicates import count_once
+from tokentax.ingest.building.finishing import finish
+from tokentax.ingest.dedupe import count_once
 from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable
 from tokentax.ingest.files import NO_CALLS, Format, Reading, accept
-from tokentax.ingest.finishing import finish
 from tokentax.ingest.io.sources import find_sources
 from tokentax.ingest.readers import readers
 from tokentax.ingest.selection import Selection, select
 from tokentax.ingest.workers import rare_collections, read_all
-from tokentax.table.records import CallTable, Diagnostic
+from tokentax.table.records import CallTable, Diagnostic, Run
 
 _SHOWN_DIAGNOSTICS = 5
 
@@ -56,11 +55,10 @@ def read_traces(
         if not runs:
             raise TokentaxError(_nothing_readable(paths, _ordered(diagnostics)))
         runs, duplicates = count_once(runs, diagnostics)
-        for run in runs:
-            finish(run)
+        runs = list(map(finish, runs))
         if selection:
             runs = select(runs, selection, diagnostics)
-    return CallTable(list(map(freeze, runs)), _ordered(diagnostics), files, duplicates)
+    return CallTable(runs, _ordered(diagnostics), files, duplicates)
 
 
 def _joined(readings: list[Reading], diagnostics: list[Diagnostic]) -> list[Run]:
@@ -83,7 +81,8 @@ def _combine(kind: Format, readings: list[Reading], diagnostics: list[Diagnostic
     try:
         parts = [part for reading in readings for part in reading.parts[kind]]
         joined = kind.combine(parts, problems)
-        runs = accept(joined, problems, parts)
+        # A part that is a run was validated with its file, where workers could share the work.
+        runs = accept(joined, problems, {part for part in parts if isinstance(part, Run)})
     except Exception as error:
         if half := len(readings) // 2:
             return _combine(kind, readings[:half], diagnostics) + _combine(kind, readings[half:], diagnostics)

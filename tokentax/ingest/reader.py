@@ -5,8 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
-from tokentax.ingest.drafts import Run
-from tokentax.table.records import Diagnostic
+from tokentax.table.records import Diagnostic, Run
 
 Record = dict[str, Any]
 Part = TypeVar("Part")
@@ -66,7 +65,7 @@ class Reader(ABC, Generic[Part]):
         """What the file held: runs, or bounded and picklable parts for `combine`."""
 
     @classmethod
-    def combine(cls, parts: list[Part], diagnostics: list[Diagnostic]) -> list[Run]:
+    def combine(cls, parts: list[Part], diagnostics: list[Diagnostic]) -> list[Any]:
         """Join the parts of all files, given in order of path. Only called if `joins_files` is set.
 
         Parts that are runs have had their types checked, and are not checked again if they are returned.

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from tokentax.engine.output import clip
-from tokentax.ingest.build import new_action, timestamp
+from tokentax.ingest.build import new_action
 from tokentax.ingest.drafts import Call
+from tokentax.ingest.fields import timestamp
 from tokentax.providers import anthropic
 from tokentax.providers.messages import Message
 from tokentax.providers.parse import parse_receipt, parse_response

@@ -1,13 +1,15 @@
 """Choose calls by time, project and harness."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
+from msgspec.structs import replace
+
 from tokentax.errors import TokentaxError
-from tokentax.ingest.drafts import Call, Run
-from tokentax.ingest.duplicates import total_tokens
-from tokentax.table.records import Diagnostic
+from tokentax.ingest.dedupe import with_share_of_cost
+from tokentax.table.records import Call, Diagnostic, Run
 
 _AGE = re.compile(r"(\d+(?:\.\d+)?) ?([mhdw])", re.IGNORECASE)
 _UNIT_S = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -101,30 +103,30 @@ def _of_period(runs: list[Run], selection: Selection, diagnostics: list[Diagnost
     if not any(since <= time < until for time in times):
         hint = f"The calls run from {_day(min(times))} to {_day(max(times))}" if times else "These logs have no times"
         raise TokentaxError(f"no call is in the chosen period. {hint}")
-    untimed: dict[str, int] = {}
+    untimed: Counter[str] = Counter()
+    chosen = []
     for run in runs:
-        if missing := sum(call.time is None for call in run.billed_calls()):
-            untimed[run.path] = untimed.get(run.path, 0) + missing
-        tokens = run.logged_cost_usd and total_tokens(run)
-        run.calls, run.side_calls = _within(run.calls, since, until), _within(run.side_calls, since, until)
-        if run.logged_cost_usd and tokens:
-            run.logged_cost_usd *= total_tokens(run) / tokens
+        untimed.update(run.path for call in run.billed_calls() if call.time is None)
+        part = replace(run, calls=_within(run.calls, since, until), side_calls=_within(run.side_calls, since, until))
+        if part.calls or part.side_calls:
+            chosen.append(with_share_of_cost(part, run))
     for path, count in untimed.items():
         calls = "1 call has" if count == 1 else f"{count:,} calls have"
         diagnostics.append(Diagnostic(path, None, f"left out of the chosen period: {calls} no time", "note"))
-    return [run for run in runs if run.calls or run.side_calls]
+    return chosen
 
 
-def _within(calls: list[Call], since: float, until: float) -> list[Call]:
+def _within(calls: tuple[Call, ...], since: float, until: float) -> tuple[Call, ...]:
+    """Return the calls of the period, with a reset where some between two of them were left out."""
     kept: list[Call] = []
-    gap = False
+    after_gap = False
     for call in calls:
-        inside = call.time is not None and since <= call.time < until
-        if inside:
-            call.new_context = call.new_context or gap
-            kept.append(call)
-        gap = bool(kept) and not inside
-    return kept
+        if call.time is None or not since <= call.time < until:
+            after_gap = bool(kept)
+            continue
+        kept.append(replace(call, reset=call.reset or "gap") if after_gap else call)
+        after_gap = False
+    return tuple(kept)
 
 
 def _day(time: float) -> str:

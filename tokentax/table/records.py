@@ -16,7 +16,7 @@ Effect = Literal["read", "safe", "unknown", "write"]
 HARMLESS = ("read", "safe")
 """The effects that a rule may have without review."""
 
-Reset = Literal["compaction", "rewind", "gap"]
+ResetKind = Literal["compaction", "rewind", "gap"]
 """Why a prompt does not extend the one before it.
 
 - `compaction`: the history was summarised, trimmed or cleared.
@@ -97,7 +97,7 @@ class Call(Struct, frozen=True, eq=False, gc=False, array_like=True):
     text: str = ""
     """An extract of the reply's visible text."""
     actions: tuple[Action, ...] = ()
-    reset: Reset | None = None
+    reset: ResetKind | None = None
     """None if the prompt extends the previous call's."""
     purpose: str | None = None
     """Why a side call was made: `compaction`, `advisor`, `retry`, `unlogged` and so on."""
@@ -150,6 +150,8 @@ class Run(Struct, frozen=True, eq=False, gc=False, array_like=True):
     """Reasoning tokens are sent back with later prompts."""
     logged_cost_usd: float | None = None
     """Only where the log has a total and no cost per call. It includes subagents that log none of their own."""
+    converted: bool = False
+    """The log was made from the harness's own, which replaces it if both are read."""
 
     def billed_calls(self) -> Iterator[Call]:
         """Yield the conversation's calls, then the side calls."""

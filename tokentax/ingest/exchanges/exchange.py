@@ -14,7 +14,7 @@ from tokentax.ingest.drafts import Action, Call
 from tokentax.ingest.errors import MALFORMED, cause_of
 from tokentax.ingest.estimates import Estimator
 from tokentax.ingest.exchanges.marks import History, Mark
-from tokentax.ingest.labels import Labels
+from tokentax.ingest.fields import Labels
 from tokentax.ingest.responses import read_response
 from tokentax.providers.fields import name_in
 from tokentax.providers.messages import Message, merge_reply, spoken_text

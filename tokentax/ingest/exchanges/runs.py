@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tokentax.ingest.build import apply_labels
 from tokentax.ingest.dialogue import Dialogue, Heard
 from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.exchanges.exchange import Exchange
 from tokentax.ingest.exchanges.link import Link, link
-from tokentax.ingest.labels import Labels, apply_labels
+from tokentax.ingest.fields import Labels
 from tokentax.ingest.responses import SHORTEST_RESPONSE_ID
 
 

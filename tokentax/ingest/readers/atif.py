@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 from tokentax.engine.output import text_of
 from tokentax.engine.steps import is_rule_turn
-from tokentax.ingest.build import new_action, set_result, set_system, timestamp
+from tokentax.ingest.build import apply_labels, new_action, set_result, set_system
+from tokentax.ingest.building.calls import inclusive
 from tokentax.ingest.dialogue import Dialogue
 from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.errors import MALFORMED, cause_of, skip_if_malformed
-from tokentax.ingest.labels import Labels, apply_labels, labels_of
+from tokentax.ingest.fields import Labels, first, labels_of, mapping, timestamp
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.responses import set_usage
-from tokentax.ingest.spans.counts import inclusive
-from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.ingest.spread import share_total
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import tool_definitions

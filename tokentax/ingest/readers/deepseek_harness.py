@@ -6,9 +6,11 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from tokentax.engine.output import text_of
-from tokentax.ingest.build import add_blocks, set_system, timestamp
-from tokentax.ingest.dialogue import Dialogue, unique_id
+from tokentax.ingest.build import add_blocks, set_system
+from tokentax.ingest.dedupe import unique_id
+from tokentax.ingest.dialogue import Dialogue
 from tokentax.ingest.drafts import Action, Call, Run
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import count
 from tokentax.providers.parse import tool_definitions

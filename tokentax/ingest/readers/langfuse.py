@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tokentax.ingest.build import timestamp
+from tokentax.ingest.fields import first, mapping, timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.spans.assemble import SpanReader
 from tokentax.ingest.spans.counts import set_langfuse_usage
-from tokentax.ingest.spans.payloads import first, mapping, read_request, read_response
+from tokentax.ingest.spans.payloads import read_request, read_response
 from tokentax.ingest.spans.span import Kind, Span
 from tokentax.providers.fields import number
 from tokentax.providers.usage import service_tier

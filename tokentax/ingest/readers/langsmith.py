@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tokentax.ingest.build import timestamp
+from tokentax.ingest.building.calls import inclusive
 from tokentax.ingest.drafts import Call
+from tokentax.ingest.fields import decoded, first, mapping, timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.responses import set_usage
 from tokentax.ingest.spans.assemble import SpanReader
-from tokentax.ingest.spans.counts import inclusive
-from tokentax.ingest.spans.payloads import decoded, first, mapping, read_request, read_response
+from tokentax.ingest.spans.payloads import read_request, read_response
 from tokentax.ingest.spans.span import Kind, Span
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import has_counts

@@ -6,11 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentax.ingest.build import timestamp
 from tokentax.ingest.drafts import Run
 from tokentax.ingest.exchanges.exchange import Exchange, Extractor
 from tokentax.ingest.exchanges.runs import runs_of
-from tokentax.ingest.labels import Labels, cost_in, labels_of
+from tokentax.ingest.fields import Labels, cost_in, labels_of, timestamp
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import name_in, object_in
 from tokentax.providers.parse import has_counts

@@ -5,10 +5,12 @@ import re
 from pathlib import PurePath
 from typing import Any
 
-from tokentax.ingest.build import new_action, set_system, timestamp
-from tokentax.ingest.dialogue import Dialogue, unique_id
+from tokentax.ingest.build import new_action, set_system
+from tokentax.ingest.dedupe import unique_id
+from tokentax.ingest.dialogue import Dialogue
 from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.errors import skip_if_malformed
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.responses import set_usage
 from tokentax.providers.fields import count, number

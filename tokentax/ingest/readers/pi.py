@@ -3,20 +3,24 @@
 from pathlib import PurePath
 from typing import Any
 
+from msgspec.structs import replace
+
 from tokentax.engine.output import text_of
-from tokentax.ingest.build import add_blocks, set_system, timestamp
-from tokentax.ingest.dialogue import Dialogue, unique_id
-from tokentax.ingest.drafts import Call, Run
+from tokentax.ingest.building.builder import RunBuilder
+from tokentax.ingest.building.calls import with_blocks
+from tokentax.ingest.building.events import Reply, Reset, system_text, tool_output, user_role_text
+from tokentax.ingest.dedupe import unique_id
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Reader, Record
-from tokentax.providers.fields import count, number
-from tokentax.table.records import Usage
+from tokentax.providers.fields import count, name_in, number
+from tokentax.table.records import Call, Run, Usage
 
 _SUMMARIES = ("compaction", "branch_summary")
 _STREAM_EVENTS = ("message_start", "message_update", "message_end", "turn_end")
 
 
 class PiReader(Reader[Run]):
-    """Every branch was billed, so a run holds all of them, and a change of branch starts a new context."""
+    """Reads pi's sessions. Every branch was billed, so a run holds all of them, and a change of branch is a rewind."""
 
     title = "pi sessions"
     _model: str | None
@@ -24,7 +28,7 @@ class PiReader(Reader[Run]):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self._runs: list[Run] = []
+        self._builders: list[RunBuilder] = []
         self._open(PurePath(self.path).stem, None, None)
 
     @staticmethod
@@ -47,79 +51,85 @@ class PiReader(Reader[Run]):
         if kind in ("message", "message_end"):  # `--mode json` prints a message several times, and whole at its end.
             self._message(record, record["message"], line)
         elif record.get("usage") and kind not in _STREAM_EVENTS:
-            self._side_call(record, record, "compaction" if kind in _SUMMARIES else str(record.get("kind", kind)), line)
+            purpose = "compaction" if kind in _SUMMARIES else str(record.get("kind", kind))
+            self._side_call(self._call(record, record, line), purpose)
         elif kind in _SUMMARIES and not record.get("fromHook"):
             self.note(line, "the call that wrote this summary has no logged usage and is not in the bill")
         if kind == "compaction":
-            self._dialogue.restart()
+            self._builder.add(Reset("compaction"))
         elif kind == "model_change":
             self._model = str(record["modelId"])
         if "id" in record:
             self._last_entry = str(record["id"])
-            self._calls_up_to[self._last_entry] = len(self._dialogue.run.calls)
+            self._reply_above[self._last_entry] = self._last_reply
 
     def finish(self) -> list[Run]:
-        return [run for run in self._runs if run.calls or run.side_calls]
+        return [builder.build() for builder in self._builders]
 
     def _open(self, session_id: str, project: str | None, line: int | None) -> None:
-        self._runs.append(Run(session_id, "pi", self.path, line, project=project or None, carries_reasoning=True))
-        self._dialogue = Dialogue(self._runs[-1])
+        run = Run(session_id, "pi", self.path, line, project=project or None, carries_reasoning=True)
+        self._builder = RunBuilder(run)
+        self._builders.append(self._builder)
         self._model = None
         self._last_entry = None
-        self._calls_up_to: dict[str | None, int] = {None: 0}
+        self._last_reply: Reply | None = None
+        self._reply_above: dict[str | None, Reply | None] = {None: None}
+        """For each entry's id, the latest reply when it was written."""
 
     def _follow_branch(self, entry: Record) -> None:
+        """Take back what the user said on another branch. If that branch had a reply too, this is a rewind."""
         parent = entry.get("parentId", self._last_entry)
-        if parent != self._last_entry and parent in self._calls_up_to:
-            self._dialogue.retract()
-            if self._calls_up_to[parent] != len(self._dialogue.run.calls):
-                self._dialogue.restart()
+        if parent != self._last_entry and parent in self._reply_above:
+            lost_calls = self._reply_above[parent] is not self._last_reply
+            self._builder.add(Reset("rewind" if lost_calls else None, retracts=True))
 
     def _message(self, entry: Record, message: Record, line: int | None) -> None:
         role = message["role"]
         if role == "assistant":
             self._reply(entry, message, line)
         elif role == "user":
-            self._dialogue.say(text_of(message["content"] or ""))
-        elif role == "system" and not self._dialogue.run.system:
-            set_system(self._dialogue.run, text_of(message.get("content")))
+            self._builder.add(*user_role_text(text_of(message["content"] or "")))
+        elif role == "system":
+            self._builder.add(system_text(text_of(message.get("content"))))
         elif role == "toolResult":
-            if action := self._dialogue.awaiting(message["toolCallId"]):
-                failed = message.get("isError") is True
-                # The shell tool flags every exit but 0, and then ends its text with the code.
-                exit_code = 0 if action.tool == "bash" and not failed else None
-                self._dialogue.answer(action, message.get("content") or "", failed, exit_code)
+            self._result(message)
             if message.get("usage"):
-                self._side_call(entry, message, "tool", line)
+                self._side_call(self._call(entry, message, line), "tool")
+
+    def _result(self, message: Record) -> None:
+        call_id, failed = str(message["toolCallId"] or ""), message.get("isError") is True
+        asked = self._last_reply.call.actions if self._last_reply else ()
+        from_shell = any(action.id == call_id and action.tool == "bash" for action in asked)
+        # The shell tool flags every exit but 0, and then ends its text with the code.
+        exit_code = 0 if from_shell and not failed else None
+        self._builder.add(tool_output(call_id, message.get("content") or "", failed, exit_code))
 
     def _reply(self, entry: Record, message: Record, line: int | None) -> None:
-        call = self._call(entry, message, line)
-        add_blocks(call, message.get("content"), "toolCall", self.diagnostics)
+        bare = self._call(entry, message, line)
         started = timestamp(message.get("timestamp"))
-        if call.time and started and started < call.time:
-            call.duration_s = call.time - started
+        if bare.time and started and started < bare.time:
+            bare = replace(bare, duration_s=bare.time - started)
+        call = with_blocks(bare, message.get("content"), "toolCall", self.diagnostics)
         self._model = call.model
-        if call.usage == Usage() and not (call.text or call.actions):
+        has_usage = call.usage != Usage()
+        if not (has_usage or call.text or call.actions):
             if message.get("stopReason") == "aborted":
                 self.note(line, "a request was interrupted before it logged any usage, and is not in the bill")
-        elif message.get("stopReason") == "error":  # pi leaves a failed reply out of later prompts.
-            call.purpose, call.text, call.actions = "retry", "", []
-            if call.usage != Usage():
-                self._dialogue.run.side_calls.append(call)
-            else:
-                self.note(line, "a request failed before it logged any usage, and is not in the bill")
+        elif message.get("stopReason") != "error":
+            self._last_reply = Reply(call)
+            self._builder.add(self._last_reply)
+        elif has_usage:  # pi leaves a failed reply out of later prompts.
+            self._side_call(bare, "retry")
         else:
-            self._dialogue.add(call)
+            self.note(line, "a request failed before it logged any usage, and is not in the bill")
 
-    def _side_call(self, entry: Record, source: Record, purpose: str, line: int | None) -> None:
-        call = self._call(entry, source, line)
-        call.purpose = purpose
+    def _side_call(self, call: Call, purpose: str) -> None:
         if call.usage != Usage():
-            self._dialogue.run.side_calls.append(call)
+            self._builder.add(Reply(replace(call, purpose=purpose)))
 
     def _call(self, entry: Record, source: Record, line: int | None) -> Call:
         usage = source.get("usage") or {}
-        model = source.get("responseModel") or source.get("model") or self._model
+        model = name_in(source, "responseModel", "model") or self._model
         time = timestamp(entry.get("timestamp") or source.get("timestamp"))
         # Entry ids have only eight digits, and a fork copies them with their times.
         entry_id = f"pi:{entry['id']}:{time:.3f}" if time and "id" in entry else None
@@ -127,7 +137,7 @@ class PiReader(Reader[Run]):
             self.path,
             line,
             id=unique_id(source.get("responseId")) or entry_id,
-            model=str(model) if model else None,
+            model=model,
             usage=_usage(usage),
             logged_cost_usd=number((usage.get("cost") or {}).get("total")) or None,
             time=time,

@@ -3,10 +3,11 @@
 import json
 from typing import Any
 
+from tokentax.ingest.build import apply_labels
 from tokentax.ingest.drafts import Run
 from tokentax.ingest.exchanges.exchange import Exchange, Extractor
 from tokentax.ingest.exchanges.runs import runs_of
-from tokentax.ingest.labels import Labels, apply_labels, cost_in, duration_in, labels_of, time_in
+from tokentax.ingest.fields import Labels, cost_in, duration_in, labels_of, time_in
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import first_of, object_in
 from tokentax.providers.parse import assemble_stream, is_response, is_stream_event, stream_events

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar
 
-from tokentax.ingest.dialogue import unique_id
+from tokentax.ingest.dedupe import unique_id
 from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import MALFORMED, cause_of
 from tokentax.ingest.reader import Reader, Record

@@ -4,8 +4,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tokentax.ingest.building.calls import inclusive
 from tokentax.ingest.drafts import Call
-from tokentax.ingest.spans.payloads import first
+from tokentax.ingest.fields import first
 from tokentax.providers.chat import logs_cache
 from tokentax.providers.fields import count
 from tokentax.providers.parse import parse_usage
@@ -13,17 +14,6 @@ from tokentax.table.records import Usage
 
 _INPUT = ("input", "input_tokens", "prompt_tokens", "promptTokens")
 _OUTPUT = ("output", "output_tokens", "completion_tokens", "completionTokens")
-
-
-def inclusive(usage: Usage, total: int = 0) -> Usage:
-    """Add the cache to the prompt, or reasoning to the output, where the figures show that it was left out."""
-    cached, reasoning = usage.cache_read_tokens + usage.cache_write_tokens, usage.reasoning_tokens
-    beyond = total - usage.input_tokens - usage.output_tokens
-    if cached > usage.input_tokens or beyond in (cached, cached + reasoning):
-        usage = replace(usage, input_tokens=usage.input_tokens + cached)
-    if reasoning > usage.output_tokens or beyond in (reasoning, cached + reasoning):
-        usage = replace(usage, output_tokens=usage.output_tokens + reasoning)
-    return usage
 
 
 def set_langfuse_usage(call: Call, details: dict[str, Any]) -> bool:

@@ -1,8 +1,8 @@
 """Read the inputs and outputs that spans carry, in whichever framework's shape they were recorded."""
 
-import json
 from typing import Any, NamedTuple
 
+from tokentax.ingest.fields import decoded, first, mapping
 from tokentax.providers.messages import Message, ToolCall, ToolResult, merge_reply
 from tokentax.providers.parse import parse_message, tool_definitions
 from tokentax.table.records import ToolDefinition
@@ -21,27 +21,6 @@ class Response(NamedTuple):
     """The provider's id."""
     model: str | None = None
     tier: str | None = None
-
-
-def decoded(value: Any) -> Any:
-    """The object or array that a string holds. Anything else, such as JSON that an exporter cut short, as it is."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            pass
-    return value
-
-
-def mapping(value: Any) -> dict[str, Any]:
-    """An object or its JSON text. Empty for anything else."""
-    found = decoded(value)
-    return found if isinstance(found, dict) else {}
-
-
-def first(source: dict[str, Any], *names: str) -> Any:
-    """The value of the first of these fields that has one."""
-    return next((source[name] for name in names if source.get(name) not in (None, "")), None)
 
 
 def read_request(payload: Any, system: Any = None, tools: Any = None) -> Request:

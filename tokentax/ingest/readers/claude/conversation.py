@@ -8,8 +8,9 @@ from typing import Any
 from msgspec import Struct, field
 
 from tokentax.engine.output import clip
-from tokentax.ingest.build import add_user_text, estimate_usage, new_action, set_result, set_system, timestamp
+from tokentax.ingest.build import add_user_text, estimate_usage, new_action, set_result, set_system
 from tokentax.ingest.drafts import Action, Call, Run
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.hooked import HookOutput
 from tokentax.ingest.readers.claude.lines import Attachment, Block, Line, Message, ToolDetail, blocks_of
 from tokentax.ingest.responses import SHORTEST_RESPONSE_ID, set_usage, side_iterations

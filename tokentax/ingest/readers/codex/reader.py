@@ -1,7 +1,7 @@
 """One reader for both of Codex's formats, because a thread that is in both must be counted once."""
 
-from tokentax.ingest.build import timestamp
 from tokentax.ingest.drafts import Run
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.codex.events import Events, join_events
 from tokentax.ingest.readers.codex.forks import drop_inherited

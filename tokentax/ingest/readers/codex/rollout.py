@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
-from tokentax.ingest.build import set_system, timestamp
+from tokentax.ingest.build import set_system
 from tokentax.ingest.drafts import Call, Run
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.finishing import MAX_GAP_S
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex import items

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from tokentax.engine.output import text_of
-from tokentax.ingest.labels import with_metadata
+from tokentax.ingest.fields import with_metadata
 from tokentax.ingest.reader import Record
 from tokentax.providers.fields import first_of, name_in
 from tokentax.providers.parse import tool_definitions

@@ -3,10 +3,11 @@
 from pathlib import PurePath
 from typing import Any
 
+from tokentax.ingest.build import apply_labels
 from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import MALFORMED
 from tokentax.ingest.estimates import Estimator
-from tokentax.ingest.labels import apply_labels, labels_of, with_metadata
+from tokentax.ingest.fields import labels_of, with_metadata
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.message_list.documents import Document, Settings, documents, holds_conversation, is_message
 from tokentax.ingest.readers.message_list.transcript import Transcript

@@ -8,7 +8,7 @@ from tokentax.ingest.dialogue import Dialogue, Heard
 from tokentax.ingest.drafts import Call, Run
 from tokentax.ingest.errors import skip_if_malformed
 from tokentax.ingest.estimates import Estimator
-from tokentax.ingest.labels import cost_in, duration_in, time_in
+from tokentax.ingest.fields import cost_in, duration_in, time_in
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.message_list.documents import Settings
 from tokentax.ingest.responses import SHORTEST_RESPONSE_ID, Reply, read_response

@@ -3,9 +3,9 @@
 import sqlite3
 from typing import Any
 
-from tokentax.ingest.build import timestamp
 from tokentax.ingest.drafts import Run
 from tokentax.ingest.errors import skip_if_malformed
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.opencode.parts import Item, Message, parse_message, parse_part, parse_session
 from tokentax.ingest.readers.opencode.runs import join

@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from tokentax.engine.output import clip
-from tokentax.ingest.build import new_action, set_result, timestamp
+from tokentax.ingest.build import new_action, set_result
 from tokentax.ingest.drafts import Action
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Record
 from tokentax.providers.fields import count, number, object_in
 from tokentax.table.records import Usage

@@ -3,13 +3,11 @@
 from collections import Counter
 from pathlib import PurePath
 
-from tokentax.ingest.build import timestamp
 from tokentax.ingest.drafts import Call, Run
-from tokentax.ingest.labels import Labels, labels_of
+from tokentax.ingest.fields import Labels, first, labels_of, mapping, timestamp
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.openhands.conversation import Conversation, build_run
 from tokentax.ingest.readers.openhands.events import is_event, read_event, token_usage
-from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.providers.fields import number
 from tokentax.table.records import Diagnostic
 

@@ -7,12 +7,13 @@ from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from tokentax.engine.output import clip
-from tokentax.ingest.build import copy_result
-from tokentax.ingest.dialogue import Dialogue, unique_id
+from tokentax.ingest.build import apply_labels, copy_result
+from tokentax.ingest.building.calls import inclusive
+from tokentax.ingest.dedupe import unique_id
+from tokentax.ingest.dialogue import Dialogue
 from tokentax.ingest.drafts import Action, Call, Run
-from tokentax.ingest.labels import Labels, apply_labels
+from tokentax.ingest.fields import Labels
 from tokentax.ingest.readers.openhands.events import Event
-from tokentax.ingest.spans.counts import inclusive
 from tokentax.table.records import Usage
 
 

@@ -5,12 +5,12 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from tokentax.engine.output import clip, text_of
-from tokentax.ingest.build import new_action, new_result, timestamp
+from tokentax.ingest.build import new_action, new_result
+from tokentax.ingest.building.calls import inclusive
 from tokentax.ingest.drafts import Action, Call
+from tokentax.ingest.fields import first, mapping, timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.responses import set_usage
-from tokentax.ingest.spans.counts import inclusive
-from tokentax.ingest.spans.payloads import first, mapping
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import has_counts, parse_message, tool_definitions
 from tokentax.table.records import ToolDefinition, Usage

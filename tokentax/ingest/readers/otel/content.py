@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from tokentax.ingest.fields import decoded, first, mapping
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.otel.envelopes import Event
-from tokentax.ingest.spans.payloads import Request, Response, decoded, first, mapping, read_request, read_response
+from tokentax.ingest.spans.payloads import Request, Response, read_request, read_response
 
 _DETAILS = "gen_ai.client.inference.operation.details"
 CLOSING_EVENTS = ("gen_ai.choice", _DETAILS)

@@ -1,11 +1,12 @@
 """Read a span's attributes, under whichever convention's names they were written."""
 
+from tokentax.ingest.building.calls import inclusive
 from tokentax.ingest.drafts import Call
+from tokentax.ingest.fields import first, mapping
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.otel.content import request_of, response_of
 from tokentax.ingest.readers.otel.envelopes import Event
-from tokentax.ingest.spans.counts import inclusive, set_langfuse_usage
-from tokentax.ingest.spans.payloads import first, mapping
+from tokentax.ingest.spans.counts import set_langfuse_usage
 from tokentax.ingest.spans.span import Kind, Span
 from tokentax.providers.fields import count, number
 from tokentax.providers.usage import service_tier

@@ -5,9 +5,8 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from tokentax.ingest.build import timestamp
+from tokentax.ingest.fields import decoded, first, mapping, timestamp
 from tokentax.ingest.reader import Record
-from tokentax.ingest.spans.payloads import decoded, first, mapping
 from tokentax.ingest.spans.span import Span
 
 Event = tuple[str, Record]

@@ -1,10 +1,10 @@
 from itertools import permutations
 
 import pytest
+from msgspec.structs import replace
 
-from tokentax.ingest.drafts import Action, Call, Run
-from tokentax.ingest.duplicates import count_once
-from tokentax.table.records import Usage
+from tokentax.ingest.dedupe import count_once, unique_id
+from tokentax.table.records import Action, Call, Run, Usage
 
 UUID = "0a1b2c3d-0000-4000-8000-00000000abcd"
 
@@ -16,7 +16,7 @@ def call(n, output=10, **fields):
 
 def run(name, *calls, path=None, **fields):
     made = [call(item) if isinstance(item, int) else item for item in calls]
-    return Run(name, fields.pop("harness", "h"), path or f"{name}.jsonl", calls=made, **fields)
+    return Run(name, fields.pop("harness", "h"), path or f"{name}.jsonl", calls=tuple(made), **fields)
 
 
 def anonymous(name, *numbers, **fields):
@@ -47,13 +47,13 @@ def test_the_copy_with_most_output_wins_unless_it_is_an_estimate():
 
 def test_a_copy_supplies_the_result_that_the_kept_call_lacks():
     asked, answered = Action("t", "x", "x", {}, "read"), Action("t", "x", "x", {}, "read", "ok")
-    kept, _ = count_once([run("a", call(1, actions=[asked]), 2), run("b", call(1, actions=[answered]), 3)], [])
+    kept, _ = count_once([run("a", call(1, actions=(asked,)), 2), run("b", call(1, actions=(answered,)), 3)], [])
     assert kept[0].calls[0].actions[0].result == "ok"
 
 
-def test_a_call_after_removed_copies_starts_a_new_context():
+def test_a_call_after_removed_copies_follows_a_gap():
     kept, _ = count_once([run("a", 1, 5, 6), run("b", 2, 5, 6, 7, 8)], [])
-    assert [(item.line, item.new_context) for item in kept[1].calls] == [(2, False), (7, True), (8, False)]
+    assert [(item.line, item.reset) for item in kept[1].calls] == [(2, None), (7, "gap"), (8, None)]
 
 
 def test_a_session_continued_in_a_second_file_is_one_run():
@@ -64,7 +64,7 @@ def test_a_session_continued_in_a_second_file_is_one_run():
 def test_a_short_id_in_two_files_is_two_runs_and_subagents_follow_their_own():
     runs = [run("0", 1, path="x/0"), run("0", 2, path="y/0"), run("0~2", 3), run("kid", 4, path="y/k", parent_id="0")]
     assert shape(*runs) == {"0": [1], "0~3": [2], "0~2": [3], "kid": [4]}
-    assert runs[3].parent_id == "0~3"
+    assert count_once(runs, [])[0][-1].parent_id == "0~3"
 
 
 def test_a_logged_total_is_not_doubled():
@@ -77,7 +77,7 @@ def test_a_logged_total_is_not_doubled():
 
 def test_the_same_run_in_a_second_format_adds_what_only_it_knows():
     stream = run("b", call(1, time=None), harness="stream", logged_cost_usd=2.0, success=True)
-    stream.side_calls.append(call(9, purpose="unlogged"))
+    stream = replace(stream, side_calls=(call(9, purpose="unlogged"),))
     (kept,), _ = count_once([stream, run("a", 1)], [])
     assert (kept.harness, kept.logged_cost_usd, kept.success, len(kept.side_calls)) == ("h", 2.0, True, 1)
 
@@ -100,12 +100,15 @@ def test_runs_with_no_ids_that_only_look_alike_are_kept():
 
 @pytest.mark.parametrize("unfinished", [{"id": None}, {"id": "guess", "usage": Usage(7), "estimated": True}])
 def test_a_copy_cut_before_the_id_or_usage_of_its_last_call(unfinished):
-    last = call(2, **unfinished)
-    last.path = "cut"
+    last = replace(call(2, **unfinished), path="cut")
     assert shape(run("s", 1, 2, 3), run("s", 1, last, path="cut")) == {"s": [1, 2, 3]}
 
 
 def test_a_run_joined_from_two_copies_of_a_file_with_no_ids():
-    joined = anonymous("s", 1, 1, 2, 2)
-    joined.calls[1].path = joined.calls[3].path = "copy"
-    assert shape(joined) == {"s": [1, 2]}
+    calls = [replace(call(n, id=None), path=path) for n in (1, 2) for path in ("f", "copy")]
+    assert shape(run("s", *calls)) == {"s": [1, 2]}
+
+
+@pytest.mark.parametrize("logged", [None, 7, "chatcmpl-123", "{{message:123456789}}"])
+def test_ids_that_may_repeat_are_not_trusted(logged):
+    assert unique_id(logged) is None

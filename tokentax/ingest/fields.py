@@ -1,12 +1,15 @@
-"""Find the fields that home-made logs put beside their messages, under the names that they commonly have."""
+"""Read the fields that logs put beside their messages: times, costs, labels, and JSON that is written as text."""
 
+import json
+from contextvars import ContextVar
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tokentax.ingest.build import timestamp
-from tokentax.ingest.drafts import Run
 from tokentax.providers.fields import first_of, name_in, number
+from tokentax.table.records import Run
 
 _RUN_IDS = ("run_id", "session_id", "conversation_id", "thread_id", "simulation_id")
 _TASK_IDS = ("task_id", "instance_id", "problem_id", "case_id")
@@ -14,8 +17,13 @@ _VERDICTS = ("success", "resolved", "passed", "reward")
 _NESTS = ("metadata", "meta", "info", "run_info", "reward_info")
 _WORDS = {"true": True, "false": False}
 
+unreadable_times: ContextVar[list[str]] = ContextVar("unreadable_times")
+"""Set while a file is read. It gets the first text that `timestamp` could not read."""
+
 
 class Labels(Struct, frozen=True, gc=False, array_like=True):
+    """What a log says about the run that a record belongs to."""
+
     run_id: str | None = None
     task: str | None = None
     success: bool | None = None
@@ -27,10 +35,10 @@ class Labels(Struct, frozen=True, gc=False, array_like=True):
         return Labels(self.run_id or other.run_id, self.task or other.task, success, self.project or other.project)
 
 
-def apply_labels(run: Run, labels: Labels) -> None:
-    """The last word on a run's outcome stands."""
-    run.task, run.project = run.task or labels.task, run.project or labels.project
-    run.success = run.success if labels.success is None else labels.success
+def with_labels(run: Run, labels: Labels) -> Run:
+    """Return the run with the labels that it lacks. The last word on its outcome stands."""
+    success = run.success if labels.success is None else labels.success
+    return replace(run, task=run.task or labels.task, project=run.project or labels.project, success=success)
 
 
 def labels_of(record: dict[str, Any]) -> Labels:
@@ -87,3 +95,47 @@ def _verdict(value: Any) -> bool | None:
     except ValueError:
         return _WORDS.get(str(value).lower())
     return None if reward is None else reward > 1 - 1e-6
+
+
+def timestamp(value: object) -> float | None:
+    """Seconds since the epoch, from ISO text (UTC if it has no zone) or from seconds down to nanoseconds."""
+    if value is None:
+        return None
+    if isinstance(value, str) and (":" in value or not value.replace(".", "", 1).isdigit()):
+        try:
+            moment = datetime.fromisoformat(value.strip())
+        except ValueError:
+            if value.strip() and not (found := unreadable_times.get([])):
+                found.append(value[:40])
+            return None
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    try:
+        seconds = number(value)
+    except ValueError:
+        return None
+    if seconds is None or seconds <= 0:
+        return None
+    while seconds > 1e11:
+        seconds /= 1000
+    return seconds
+
+
+def decoded(value: Any) -> Any:
+    """The object or array that a string holds. Anything else, such as JSON that an exporter cut short, as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """An object or its JSON text. Empty for anything else."""
+    found = decoded(value)
+    return found if isinstance(found, dict) else {}
+
+
+def first(source: dict[str, Any], *names: str) -> Any:
+    """The value of the first of these fields that has one."""
+    return next((source[name] for name in names if source.get(name) not in (None, "")), None)

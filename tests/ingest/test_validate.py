@@ -1,0 +1,26 @@
+from tokentax.ingest.building.calls import new_action
+from tokentax.ingest.validate import validated
+from tokentax.table.records import Call, Run, Usage
+
+
+def test_records_are_made_to_fit_their_types():
+    deep = {}
+    for _ in range(400):
+        deep = {"a": deep}
+    actions = (new_action("a", "lookup", {"q\ud83d": "\ud83d", "n": 10**30}), new_action("b", "lookup", deep))
+    call = Call("f", 1, model={"x": 1}, time=1e15, actions=actions, rule_turns=(actions,))
+    notes = []
+    run = validated(Run("r", "h", "f", calls=(call,), task=7), notes)
+    [call] = run.calls
+    assert (run.task, call.model, call.time) == ("7", None, None)
+    assert call.actions[0].args == call.rule_turns[0][0].args == {"q\ufffd": "\ufffd", "n": str(10**30)}
+    assert str(call.actions[1].args).count("{") == 64
+    assert [item.message for item in notes] == ["ignored values of the wrong type for model"]
+
+
+def test_a_prompt_of_unknown_size_is_noted():
+    notes = []
+    validated(Run("r", "h", "f", calls=(Call("f", 1, usage=Usage(0, 10)),)), notes)
+    assert [item.message for item in notes] == [
+        "a call has output tokens but no input tokens, so its cost is understated"
+    ]

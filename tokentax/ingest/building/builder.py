@@ -1,0 +1,210 @@
+"""Build a run from events: pair results with actions, and give each call what came before it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from tokentax.engine.output import MAX_TEXT_CHARS, clip
+from tokentax.ingest.building.estimates import estimated_calls, lacks_usage, made_by_rule, reply_tokens, text_tokens
+from tokentax.ingest.building.events import Event, Input, Reply, Reset, System, ToolOutput, UserText, answered
+from tokentax.ingest.fields import Labels, with_labels
+from tokentax.table.records import Action, Call, ResetKind, Run
+
+MAX_WAIT_S = 1800
+"""A longer wait for a reply is a pause, not the time that a model took."""
+
+
+class RunBuilder:
+    """Collects one conversation's events, in the order in which they happened.
+
+    `run` is the run with no calls yet. Pass `late_usage` if a reply's usage may be logged after its content: the
+    builder then keeps no whole text, and any estimate is made from extracts.
+    """
+
+    def __init__(self, run: Run, late_usage: bool = False) -> None:
+        self.run = run
+        self.events: list[Event] = []
+        self._late_usage = late_usage
+        self._whole_texts: list[Input] = []
+
+    def update(self, **fields: Any) -> None:
+        """Change these fields of the run."""
+        self.run = replace(self.run, **fields)
+
+    def label(self, labels: Labels) -> None:
+        """Take the task, the project and the outcome from a log's labels."""
+        self.run = with_labels(self.run, labels)
+
+    def add(self, *events: Event) -> None:
+        """Take the next events. Long texts are kept only until it is known whether an estimate needs them."""
+        self.events += events
+        for event in events:
+            if isinstance(event, Reply):
+                self._shorten(event)
+            elif isinstance(event, Input):
+                if self._late_usage:
+                    event.whole = ""
+                elif event.whole:
+                    self._whole_texts.append(event)
+                if isinstance(event, System) and not self.run.system_chars:
+                    self.update(system=event.text, system_chars=event.chars)
+
+    def _shorten(self, reply: Reply) -> None:
+        """Leave only extracts of a reply and the inputs before it, after counting their tokens if it has no usage."""
+        needs_tokens = not self._late_usage and lacks_usage(reply)
+        if needs_tokens:
+            reply.tokens = reply.tokens or reply_tokens(reply.call)
+        if len(reply.call.text) > MAX_TEXT_CHARS:
+            reply.update(text=clip(reply.call.text))
+        if reply.call.purpose or made_by_rule(reply.call):
+            return
+        for event in self._whole_texts:
+            if needs_tokens:
+                event.tokens = text_tokens(event.whole)
+            event.whole = ""
+        self._whole_texts.clear()
+
+    def build(self) -> Run:
+        """Return the run that the events so far add up to. It changes nothing, so it may be called again."""
+        return self.run_of(self.calls().values())
+
+    def run_of(self, calls: Iterable[Call]) -> Run:
+        """Return the run with these calls, side calls apart."""
+        conversation, side_calls = [], []
+        for call in calls:
+            if call.purpose:
+                side_calls.append(call)
+            else:
+                conversation.append(call)
+        return replace(self.run, calls=tuple(conversation), side_calls=tuple(side_calls))
+
+    def calls(self) -> dict[Reply, Call]:
+        """Return the finished call of each billed reply, in order. Rule turns that no call follows cost nothing."""
+        outputs = _pair_outputs(self.events)
+        estimated: dict[Reply, Call] = {}
+        if any(isinstance(event, Reply) and lacks_usage(event) for event in self.events):
+            estimated = estimated_calls(self.events, self.run.tools)
+        calls: dict[Reply, Call] = {}
+        since = _SinceLastCall(opens_run=True)
+        for event in self.events:
+            if isinstance(event, Input):
+                since.add_input(event)
+            elif isinstance(event, Reset):
+                since.add_reset(event)
+            elif isinstance(event, Reply):
+                call = estimated.get(event, event.call)
+                actions = tuple([_with_output(action, outputs) for action in call.actions])
+                if call.purpose:
+                    calls[event] = replace(call, actions=actions)
+                elif made_by_rule(call):
+                    since.add_rule_turn(actions)
+                else:
+                    calls[event] = since.complete(call, actions)
+                    since = _SinceLastCall()
+        return calls
+
+
+class _SinceLastCall:
+    """What has happened since the conversation's last call."""
+
+    def __init__(self, opens_run: bool = False) -> None:
+        self._opens_run = opens_run
+        self._said: list[UserText] = []
+        self._reset: ResetKind | None = None
+        self._ready_at: float | None = None
+        self._attached: list[tuple[int, Action]] = []
+        self._rule_turns: list[tuple[Action, ...]] = []
+
+    def add_input(self, event: Input) -> None:
+        self._ready_at = event.time
+        self._attached += event.attached
+        if isinstance(event, UserText):
+            self._said.append(event)
+
+    def add_reset(self, event: Reset) -> None:
+        if event.retracts:
+            self._said = []
+        if not self._opens_run:
+            self._reset = self._reset or event.kind
+
+    def add_rule_turn(self, actions: tuple[Action, ...]) -> None:
+        self._end_attached_turns()
+        self._rule_turns.append(actions)
+
+    def complete(self, call: Call, actions: tuple[Action, ...]) -> Call:
+        """Return the next call with its answered actions and all that came before it."""
+        self._end_attached_turns()
+        user_text, user_chars = None, 0
+        if self._said:
+            user_text = clip("\n".join(event.text for event in self._said))
+            user_chars = sum(event.chars for event in self._said)
+        return replace(
+            call,
+            actions=actions,
+            user_text=user_text,
+            user_chars=user_chars,
+            reset=self._reset,
+            rule_turns=tuple(self._rule_turns),
+            duration_s=wait_s(self._ready_at, call.time) if call.duration_s is None else call.duration_s,
+        )
+
+    def _end_attached_turns(self) -> None:
+        """Make a rule turn of each group of attached results that were fetched together."""
+        if not self._attached:
+            return
+        turns: dict[int, list[Action]] = defaultdict(list)
+        for number, action in self._attached:
+            turns[number].append(action)
+        self._rule_turns += [tuple(turns[number]) for number in sorted(turns)]
+        self._attached = []
+
+
+def wait_s(start: float | None, end: float | None) -> float | None:
+    """Return the seconds between two times, if a model can have taken that long."""
+    if start and end and 0 < end - start <= MAX_WAIT_S:
+        return end - start
+    return None
+
+
+def _with_output(action: Action, outputs: dict[Action, ToolOutput]) -> Action:
+    output = outputs.get(action)
+    return action if output is None else answered(action, output)
+
+
+def _pair_outputs(events: list[Event]) -> dict[Action, ToolOutput]:
+    """Find the output that answers each action. An id that is used again means its latest action."""
+    outputs: dict[Action, ToolOutput] = {}
+    by_id: dict[str, Action] = {}
+    latest: tuple[Action, ...] = ()
+    unplaced: list[ToolOutput] = []
+    for event in events:
+        if isinstance(event, Reply) and not event.call.purpose:
+            _pair_by_position(latest, unplaced, outputs)
+            latest, unplaced = event.call.actions, []
+            for action in reversed(latest):
+                if action.id:
+                    by_id[action.id] = action
+        elif isinstance(event, ToolOutput):
+            if isinstance(event.answers, Action):
+                outputs.setdefault(event.answers, event)
+            elif event.answers in by_id:
+                outputs.setdefault(by_id.pop(event.answers), event)
+            elif event.by_position or not event.answers or _asks_twice(latest, event.answers):
+                unplaced.append(event)
+    _pair_by_position(latest, unplaced, outputs)
+    return outputs
+
+
+def _asks_twice(actions: tuple[Action, ...], call_id: str) -> bool:
+    return [action.id for action in actions].count(call_id) > 1
+
+
+def _pair_by_position(
+    actions: tuple[Action, ...], unplaced: list[ToolOutput], outputs: dict[Action, ToolOutput]
+) -> None:
+    """Give the outputs that no id placed, in order, to the actions that have none."""
+    if unplaced:
+        waiting = [action for action in actions if action not in outputs]
+        outputs.update(zip(waiting, unplaced, strict=False))

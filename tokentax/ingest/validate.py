@@ -1,0 +1,88 @@
+"""Make sure that records are what their types say, whatever a log made a reader put in them."""
+
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import FieldInfo, fields, replace
+
+from tokentax.ingest.building.calls import ARGUMENT_DEPTH, UNNAMED_TOOL
+from tokentax.ingest.errors import encodable
+from tokentax.table.records import Call, Diagnostic, Run
+
+Row = TypeVar("Row", bound=Struct)
+
+_INVALID = (ValueError, TypeError, OverflowError, RecursionError, msgspec.MsgspecError)
+_FIRST_TIME = 86_400  # An earlier one counts from the start of a process, not from 1970.
+_LAST_TIME = 253_370_764_800  # The year 9999, where datetime ends.
+_encode = msgspec.msgpack.Encoder().encode
+_check = msgspec.msgpack.Decoder(Run).decode
+_fields = cache(fields)
+
+
+def validated(run: Run, diagnostics: list[Diagnostic]) -> Run:
+    """Return the run with no lone surrogate, impossible time or value of the wrong type, and note what it lacks."""
+    try:
+        _check(_encode(run))
+    except _INVALID:
+        dropped: set[str] = set()
+        run = _repaired(run, dropped)
+        if dropped:
+            message = f"ignored values of the wrong type for {', '.join(sorted(dropped))}"
+            diagnostics.append(Diagnostic(run.path, run.line, message, "note"))
+    if any(map(_has_impossible_time, run.billed_calls())):
+        run = run.with_calls(lambda call: replace(call, time=None) if _has_impossible_time(call) else call)
+    for call in run.billed_calls():
+        for action in call.actions:
+            if action.tool == UNNAMED_TOOL:
+                diagnostics.append(Diagnostic(call.path, call.line, "a tool call has no name", "note"))
+    for call in run.calls:
+        usage = call.usage
+        if usage.output_tokens and not (usage.input_tokens or usage.cache_read_tokens):
+            message = "a call has output tokens but no input tokens, so its cost is understated"
+            diagnostics.append(Diagnostic(call.path, call.line, message, "note"))
+    return run
+
+
+def _has_impossible_time(call: Call) -> bool:
+    return call.time is not None and not _FIRST_TIME < call.time < _LAST_TIME
+
+
+def _repaired(record: Row, dropped: set[str]) -> Row:
+    """Return the record with each field converted to its type. `dropped` gets the names of those that could not be."""
+    values = {}
+    for field in _fields(type(record)):
+        values[field.name] = _repaired_value(getattr(record, field.name), field, dropped)
+    return replace(record, **values)
+
+
+def _repaired_value(value: Any, field: FieldInfo, dropped: set[str]) -> Any:
+    if isinstance(value, Struct):
+        return _repaired(value, dropped)
+    if isinstance(value, tuple) and all(isinstance(item, Struct | tuple) for item in value):
+        return tuple(_repaired_value(item, field, dropped) for item in value)
+    candidates = [_encodable_data(value)]
+    if type(value) in (int, float):
+        candidates.append(str(value))
+    for candidate in candidates:
+        with suppress(*_INVALID):
+            return msgspec.convert(candidate, field.type)
+    dropped.add(field.name)
+    if field.required:
+        return {"args": {}, "line": None, "effect": "unknown"}.get(field.name, "")
+    return field.default
+
+
+def _encodable_data(value: Any, depth: int = ARGUMENT_DEPTH) -> Any:
+    """Return JSON data that any encoder can write."""
+    if isinstance(value, str):
+        return encodable(value)
+    if isinstance(value, int) and abs(value) >= 1 << 63:
+        return str(value)
+    if isinstance(value, list) and depth:
+        return [_encodable_data(item, depth - 1) for item in value]
+    if isinstance(value, dict) and depth:
+        return {encodable(str(key)): _encodable_data(item, depth - 1) for key, item in value.items()}
+    return value
