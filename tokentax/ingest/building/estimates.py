@@ -168,4 +168,29 @@ def spread(total: int, weights: Sequence[float]) -> list[int]:
 
 
 def sum_usage(usages: Iterable[Usage]) -> Usage:
+    """Add up each count."""
     return Usage(*map(sum, zip(*map(astuple, usages), strict=True)))
+
+
+def usage_since(total: Usage, earlier: Usage) -> Usage:
+    """Return what a running total gained. One that fell has started again from zero."""
+    if total.input_tokens < earlier.input_tokens or total.output_tokens < earlier.output_tokens:
+        return total
+    gained = usage_beyond(total, earlier)
+    prompt = total.input_tokens - earlier.input_tokens
+    read = min(gained.cache_read_tokens, prompt)
+    write = min(gained.cache_write_tokens, prompt - read)
+    return Usage(
+        prompt, gained.output_tokens, read, write, min(gained.long_write_tokens, write), gained.reasoning_tokens
+    )
+
+
+def usage_beyond(total: Usage, part: Usage) -> Usage:
+    """Return what a total holds beyond a part of it. Each kind of token is taken by itself, and is at least 0."""
+    fresh = max(0, total.fresh_tokens - part.fresh_tokens)
+    output = max(0, total.output_tokens - part.output_tokens)
+    read = max(0, total.cache_read_tokens - part.cache_read_tokens)
+    write = max(0, total.cache_write_tokens - part.cache_write_tokens)
+    long_write = max(0, total.long_write_tokens - part.long_write_tokens)
+    reasoning = max(0, total.reasoning_tokens - part.reasoning_tokens)
+    return Usage(fresh + read + write, output, read, write, min(long_write, write), min(reasoning, output))
