@@ -22,7 +22,7 @@ from tokentax.compare.gate import increase_gate
 from tokentax.compare.side import SideRun
 from tokentax.errors import TokentaxError
 from tokentax.report.as_json import to_data
-from tokentax.report.baseline import run_rows
+from tokentax.report.build import run_rows
 
 LIMIT = 0.05
 RISE = 0.25

@@ -81,9 +81,9 @@ def test_removing_the_first_call_leaves_only_the_shared_prefix(priced):
     assert prompts(run, [DropCall(0)], bill) == [(4500, 2000, 2500), (6560, 4500, 2060)]
 
 
-@pytest.mark.parametrize(("carried", "size"), [(False, 6620 - 20), (True, 6620 - 60)])
-def test_reasoning_leaves_later_prompts_only_if_it_was_in_them(priced, carried, size):
-    run, bill = priced([(3000, 60), (4560, 60, 0, 0, 0, 40), (6620, 300)], carries_reasoning=carried)
+@pytest.mark.parametrize(("resent", "size"), [(False, 6620 - 20), (True, 6620 - 60)])
+def test_reasoning_leaves_later_prompts_only_if_it_was_in_them(priced, resent, size):
+    run, bill = priced([(3000, 60), (4560, 60, 0, 0, 0, 40), (6620, 300)], carries_reasoning=resent)
     assert prompts(run, [DropCall(1)], bill)[-1][0] == size
 
 

@@ -26,8 +26,7 @@ def explain(
     """Show one rule's evidence, its counter-examples, and a run before and after."""
     from tokentax.analysis.analyzer import Analyzer
     from tokentax.cli.reading import read_input
-    from tokentax.report import explanation
-    from tokentax.report.explanation_text import render_explanations
+    from tokentax.report.explain import explain_rule, render_explanations
 
-    result = explanation.explain(Analyzer(read_input(paths, settings, sample, output)), rule)
+    result = explain_rule(Analyzer(read_input(paths, settings, sample, output)), rule)
     emit_result(result, render_explanations, form, output)

@@ -27,9 +27,8 @@ def show(
     """Show one run call by call, before and after the rules."""
     from tokentax.analysis.analyzer import Analyzer
     from tokentax.cli.reading import read_input
-    from tokentax.report.show.find import find_run
-    from tokentax.report.show.run import show_run
-    from tokentax.report.show.text import render_run
+    from tokentax.report.run_view import show_run
+    from tokentax.report.show import find_run, render_run
 
     if not (paths or sample) and isfile(run):  # noqa: PTH113 - Path.is_file raises on a name that is too long.
         paths = [run]

@@ -33,8 +33,7 @@ def verify(
     from tokentax.cli.reading import read_input
     from tokentax.export.evidence import verify_as_run
     from tokentax.export.lint import lint_rules
-    from tokentax.report.verification import build_verification
-    from tokentax.report.verification_text import render_verification
+    from tokentax.report.verify import build_verification, render_verification
     from tokentax.rules.file import find_rules, load_rules
 
     rules = find_rules(rules)

@@ -1,13 +1,16 @@
 """Turn an analysis into the report. Text from traces is masked and made printable here, once for all formats."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import fsum
 
 from msgspec.structs import replace
 
 from tokentax.advise import Advice
+from tokentax.advise.pricing import Citation
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.headline import interval_of, project
-from tokentax.analysis.totals import breakdown
+from tokentax.analysis.totals import Slice, breakdown
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Score
 from tokentax.effects import strongest
@@ -15,124 +18,153 @@ from tokentax.figures import counted
 from tokentax.ingest import tally
 from tokentax.masking import printable
 from tokentax.mine.findings import REMAINDER, AgentFindings, Finding
+from tokentax.mine.tasks import stable_order
 from tokentax.prices import Bill
-from tokentax.report.answers import answers_for
-from tokentax.report.baseline import list_rates, run_rows, tool_rows
-from tokentax.report.model import AdviceRow, AgentRow, Answers, HeldOut, Inputs, Place, Report, RuleRow
+from tokentax.prices.schema import RATE_NAMES
+from tokentax.report.evidence import answers_for
+from tokentax.report.model import AdviceRow, AgentRow, HeldOut, Inputs, Place, Report, RuleRow, RunRow, ToolRow
+from tokentax.report.quoting import NOTE_CHARS, name_text
+from tokentax.report.spending import Spending
 from tokentax.rules.describe import describe, shape_of
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.growth import result_tokens
+from tokentax.table.records import Call, Diagnostic, Run
 
 
 def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True) -> Report:
-    """`by_run` adds the rows that gates and `diff` need, which take a while on large inputs."""
+    """Return the report, with the bill broken down along each dimension in `by`.
+
+    `by_run` adds the rows that gates need, and that let a saved report stand in for its traces in a later `diff`.
+    They hold names and figures only, and take a while on large inputs.
+    """
     traces, settings = analyzer.traces, analyzer.traces.settings
     runs = {run.id: run for run in traces.runs}
+    projection = None
+    if settings.runs_per_day:
+        projection = project(analyzer.totals, analyzer.savings, settings.runs_per_day)
     return Report(
         totals=analyzer.totals,
         savings=analyzer.savings,
-        savings_interval=interval_of(analyzer.agents, analyzer.totals, analyzer.traces.bill),
+        savings_interval=interval_of(analyzer.agents, analyzer.totals, traces.bill),
         ceiling=analyzer.ceiling,
-        projection=project(analyzer.totals, analyzer.savings, settings.runs_per_day) if settings.runs_per_day else None,
+        projection=projection,
         rules=(*map(rule_row, analyzer.findings), *_remainder(analyzer)),
         advice=tuple(_advice_row(advice, runs) for advice in analyzer.advice),
         agents=tuple(_agent_row(found, traces.bill) for found in analyzer.agents),
-        models=tuple(printable(row.key, 80) for row in breakdown(traces, "model") if row.key != "unknown"),
+        models=tuple(name_text(row.key) for row in breakdown(traces, "model") if row.key != "unknown"),
         repriced_as=settings.model,
-        breakdowns={
-            dimension: tuple(replace(row, key=printable(row.key)) for row in breakdown(traces, dimension))
-            for dimension in by
-        },
+        breakdowns={dimension: _slices(traces, dimension) for dimension in by},
         inputs=inputs_of(traces),
         notes=tuple(map(printable, (*traces.bill.notes, *_mining_notes(analyzer)))),
         diagnostics=diagnostics_of(traces),
-        rates=list_rates(traces),
-        tools=tool_rows(traces) if by_run else (),
+        rates=_list_rates(traces),
+        tools=_tool_rows(traces) if by_run else (),
         runs=run_rows(traces) if by_run else (),
     )
 
 
 def held_out(score: Score) -> HeldOut:
+    """Return a score's hits and fires, with the hit rate's lower bound."""
     return HeldOut(score.fired, score.hits, score.lower_bound)
 
 
 def rule_row(finding: Finding) -> RuleRow:
-    rule, score, answers = finding.rule, finding.score, answers_for(finding)
+    """Describe a mined rule and its held-out record."""
+    rule, score = finding.rule, finding.score
+    triggers: set[str] = set()
+    tools: set[str] = set()
+    for link in rule.links:
+        triggers.update(map(printable, link.after))
+        tools.update(printable(action.name) for action in link.actions)
     return RuleRow(
-        rule.id,
-        rule.kind,
-        printable(describe(rule)),
-        rule.effect,
-        finding.counted,
-        finding.tasks,
-        held_out(score),
-        score.savings,
-        score.model_seconds,
-        shape_of(rule),
-        finding.agent,
-        Answers(printable(answers.clear_signal), answers.always_the_same, answers.cheap_to_undo),
-        tuple(finding.warnings),
-        tuple(sorted({printable(name) for link in rule.links for name in link.after})),
-        tuple(sorted({printable(action.name) for link in rule.links for action in link.actions})),
+        id=rule.id,
+        kind=rule.kind,
+        summary=printable(describe(rule)),
+        effect=rule.effect,
+        counted=finding.counted,
+        tasks=finding.tasks,
+        held_out=held_out(score),
+        savings=score.savings,
+        model_seconds=score.model_seconds,
+        shape=shape_of(rule),
+        agent=finding.agent,
+        answers=answers_for(finding),
+        warnings=tuple(finding.warnings),
+        after=tuple(sorted(triggers)),
+        tools=tuple(sorted(tools)),
     )
 
 
 def inputs_of(traces: PricedTraces) -> Inputs:
-    table, counts = traces.table, tally(traces.table.diagnostics)
-    lost = counts["skipped_record"], counts["skipped_file"], counts["unrelated_file"]
-    return Inputs(table.files, *lost, table.duplicate_calls)
+    """Count the files that were read, and what was left out."""
+    counts = tally(traces.table.diagnostics)
+    return Inputs(
+        files=traces.table.files,
+        skipped_records=counts["skipped_record"],
+        skipped_files=counts["skipped_file"],
+        unrelated_files=counts["unrelated_file"],
+        duplicate_calls=traces.table.duplicate_calls,
+    )
 
 
 def diagnostics_of(traces: PricedTraces) -> tuple[Diagnostic, ...]:
+    """Return the messages about the input, masked."""
     found = traces.table.diagnostics
     return tuple(Diagnostic(printable(each.path), each.line, printable(each.message), each.kind) for each in found)
 
 
-def place(run: Run, index: int, note: str = "") -> Place:
-    call = run.calls[index]
-    return Place(printable(run.id), index + 1, printable(call.path), call.line, printable(note, 200))
+def places_of(citations: Iterable[Citation], runs: Mapping[str, Run]) -> tuple[Place, ...]:
+    """Give each cited call its file and line. `runs` is by id."""
+    places = []
+    for run_id, index, note in citations:
+        call = runs[run_id].calls[index]
+        places.append(Place(printable(run_id), index + 1, printable(call.path), call.line, printable(note, NOTE_CHARS)))
+    return tuple(places)
+
+
+def _slices(traces: PricedTraces, dimension: str) -> tuple[Slice, ...]:
+    return tuple(replace(row, key=printable(row.key)) for row in breakdown(traces, dimension))
 
 
 def _remainder(analyzer: Analyzer) -> Iterator[RuleRow]:
+    """Yield the row that makes the rules add up to the headline, if one is needed."""
     score = analyzer.remainder
     if score.fired:
-        effect = strongest(finding.rule.effect for finding in analyzer.findings if finding.counted)
-        summary = "Rules that only some folds chose, or that did not hold up."
         yield RuleRow(
-            REMAINDER,
-            "remainder",
-            summary,
-            effect,
-            True,
-            len(score.tasks),
-            held_out(score),
-            score.savings,
-            score.model_seconds,
+            id=REMAINDER,
+            kind="remainder",
+            summary="Rules that only some folds chose, or that did not hold up.",
+            effect=strongest(finding.rule.effect for finding in analyzer.findings if finding.counted),
+            counted=True,
+            tasks=len(score.tasks),
+            held_out=held_out(score),
+            savings=score.savings,
+            model_seconds=score.model_seconds,
         )
 
 
 def _advice_row(advice: Advice, runs: dict[str, Run]) -> AdviceRow:
-    evidence = tuple(place(runs[run_id], index, note) for run_id, index, note in advice.evidence)
+    evidence = places_of(advice.evidence, runs)
     summary, fix = printable(advice.summary), printable(advice.fix)
     return AdviceRow(advice.kind, summary, advice.calls, advice.usd, fix, tuple(advice.overlaps), evidence)
 
 
 def _agent_row(found: AgentFindings, bill: Bill) -> AgentRow:
     runs = found.agent.runs
-    cost = sum(map(bill.run_usd, runs), 0.0)
     return AgentRow(
-        found.agent.name,
-        len(runs),
-        found.tasks,
-        cost,
-        found.validation,
-        found.runs_needed,
-        found.sampled_calls,
-        found.savings,
-        printable(runs[0].path),
+        name=found.agent.name,
+        runs=len(runs),
+        tasks=found.tasks,
+        cost_usd=sum(map(bill.run_usd, runs), 0.0),
+        validation=found.validation,
+        runs_needed=found.runs_needed,
+        sampled_calls=found.sampled_calls,
+        savings=found.savings,
+        path=printable(runs[0].path),
     )
 
 
 def _mining_notes(analyzer: Analyzer) -> Iterator[str]:
+    """Yield what a reader must know about how the rules were found."""
     agents = analyzer.agents
     for found in agents:
         whose = f" for {found.agent.name}" if len(agents) > 1 else ""
@@ -145,5 +177,81 @@ def _mining_notes(analyzer: Analyzer) -> Iterator[str]:
     if short and len(short) < len(agents):
         needs = f"{short[0].agent.name} needs {counted(short[0].runs_needed, 'more run')}"
         yield f"Too few runs to look for rules in {len(short)} of {len(agents)} agents: {needs}."
-    if made := sum(len(call.rule_turns) for run in analyzer.traces.runs for call in run.calls):
+    made = 0
+    for run in analyzer.traces.runs:
+        made += sum(len(call.rule_turns) for call in run.calls)
+    if made:
         yield f"Rules already made {counted(made, 'turn')} here, which are no evidence; `tokentax verify` prices them."
+
+
+def run_rows(traces: PricedTraces) -> tuple[RunRow, ...]:
+    """Return a row for each run that a person or a job started, with its subagents counted in."""
+    families: dict[str, list[Run]] = defaultdict(list)
+    for run in sorted(traces.runs, key=lambda run: run.id):
+        families[traces.roots[run.id]].append(run)
+    return tuple(_run_row(root, families[root], traces) for root in sorted(families))
+
+
+def _tool_rows(traces: PricedTraces) -> tuple[ToolRow, ...]:
+    calls: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
+    for run in traces.runs:
+        tokens = result_tokens(run)
+        for action in run.all_actions():
+            calls[name_text(action.name)] += 1
+            sizes[name_text(action.name)] += tokens[action]
+    return tuple(ToolRow(name, calls[name], sizes[name]) for name in sorted(calls))
+
+
+def _list_rates(traces: PricedTraces) -> dict[str, dict[str, float]]:
+    """Return today's rates for the models that priced the bill. Reports that disagree on them used different tables."""
+    rate_cards = traces.bill.rate_cards
+    names = set()
+    for run in traces.runs:
+        for call in run.billed_calls():
+            names.add(traces.bill.model or call.model)
+    found = {}
+    for name in sorted(filter(None, names)):
+        listing, rate_card = rate_cards.book.find(name), rate_cards[name, None, None]
+        if listing and rate_card:
+            rates = rate_card.rates(None, 0)
+            found[name_text(listing.name)] = {kind: getattr(rates, kind) * 1e6 for kind in RATE_NAMES}
+    return found
+
+
+def _run_row(root: str, family: list[Run], traces: PricedTraces) -> RunRow:
+    spending = Spending()
+    calls: list[Call] = []
+    success = None
+    for run in family:
+        spending.add(run, traces.bill)
+        calls += run.billed_calls()
+        if run.id == root:
+            success = run.success
+    task = traces.tasks[root]
+    return RunRow(
+        id=printable(root),
+        task=None if task == f"run-{root}" else _task_name(task),
+        success=success,
+        calls=len(calls),
+        cost_usd=fsum(map(traces.bill.usd, calls)),
+        opening_usd=spending.opening_usd,
+        opening_reread_usd=spending.opening_reread_usd,
+        step_usd=_by_shown_name(spending.step_usd),
+        step_calls=_by_shown_name(spending.step_calls),
+    )
+
+
+def _task_name(task: str) -> str:
+    """Return the task's key, or a digest if masking or clipping would change it, so that tasks stay distinct."""
+    if name_text(task) == task:
+        return task
+    return f"task-{stable_order(task).hex()}"
+
+
+def _by_shown_name(figures: dict[str, float]) -> dict[str, float]:
+    """Key figures by their masked names, adding up those that then share one."""
+    merged: dict[str, float] = defaultdict(float)
+    for name in sorted(figures):
+        merged[name_text(name)] += figures[name]
+    return dict(merged)

@@ -14,7 +14,7 @@ SIDE_CALL = "(side call)"
 
 @dataclass
 class Spending:
-    """A step pays for the calls that chose it, and for its results in every later prompt."""
+    """Dollars by step. A step pays for the calls that chose it, and for its results in every later prompt."""
 
     by_tool: bool = False
     """Name each step after its tool, not its trigger."""
@@ -24,6 +24,7 @@ class Spending:
     step_calls: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     def add(self, run: Run, bill: Bill) -> None:
+        """Add the cost of each of a run's calls."""
         opening = 0
         held: dict[str, float] = defaultdict(float)
         latest: tuple[Action, ...] = ()
@@ -44,14 +45,19 @@ class Spending:
     def _charge_prompt(
         self, call: Call, parts: CostParts, opening: int, reread: int, held: dict[str, float], fresh: dict[str, float]
     ) -> float:
-        """A prompt is its opening, then the history that was read before, then what is new. Returns what it charged."""
-        size = call.usage.input_tokens
-        marks = min(opening, size), max(min(opening, size), reread), size
-        opening_usd, old_usd, all_usd = [parts.up_to(mark, call.usage) for mark in marks]
-        self.opening_usd += opening_usd
-        self.opening_reread_usd += opening_usd if reread else 0.0
-        old = self._charge_results(held, marks[1] - marks[0], old_usd - opening_usd)
-        return opening_usd + old + self._charge_results(fresh, marks[2] - marks[1], all_usd - old_usd)
+        """Charge a prompt's opening, then the history that was read before, then what is new. Return the sum."""
+        usage = call.usage
+        opening_end = min(opening, usage.input_tokens)
+        history_end = max(opening_end, reread)
+        usd_to_opening_end = parts.up_to(opening_end, usage)
+        usd_to_history_end = parts.up_to(history_end, usage)
+        usd_to_end = parts.up_to(usage.input_tokens, usage)
+        self.opening_usd += usd_to_opening_end
+        if reread:
+            self.opening_reread_usd += usd_to_opening_end
+        for_held = self._charge_results(held, history_end - opening_end, usd_to_history_end - usd_to_opening_end)
+        for_fresh = self._charge_results(fresh, usage.input_tokens - history_end, usd_to_end - usd_to_history_end)
+        return usd_to_opening_end + for_held + for_fresh
 
     def _charge_results(self, results: dict[str, float], stretch: int, usd: float) -> float:
         """Charge results for their part of a stretch of the prompt."""

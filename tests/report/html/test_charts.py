@@ -6,15 +6,14 @@ from tests.report.html.pages import analyzer_of_runs, call_of, run_of
 from tests.synthetic import analyzer_of, build_and_test, scripts_of
 from tokentax.report.build import build_report
 from tokentax.report.html import layout
-from tokentax.report.html.bill import splits_of
-from tokentax.report.html.context import Context
-from tokentax.report.html.depth import depth_of
+from tokentax.report.html.charts import depth_of, splits_of
+from tokentax.report.html.context import PageContext
 from tokentax.report.html.graph import graph_of
 
 
 @pytest.fixture
 def builds(tmp_path):
-    return Context(analyzer_of(tmp_path, scripts_of(build_and_test)), content=True)
+    return PageContext(analyzer_of(tmp_path, scripts_of(build_and_test)), content=True)
 
 
 @pytest.fixture
@@ -22,7 +21,7 @@ def sprawl(tmp_path):
     """Sixty tools, of which the later cost more, each followed by many others."""
     picks = [step * stride % 60 for stride in (1, 7, 11, 13, 59) for step in range(60)]
     calls = [call_of(f"tool_{pick}", 1000 + pick, ("read", "write")[pick % 2]) for pick in picks]
-    return Context(analyzer_of_runs(tmp_path, [run_of("a", calls)]), content=True)
+    return PageContext(analyzer_of_runs(tmp_path, [run_of("a", calls)]), content=True)
 
 
 def first_graph(context):
@@ -32,7 +31,7 @@ def first_graph(context):
 @pytest.mark.parametrize("content", [True, False])
 def test_every_split_adds_up_to_the_bill(builds, content):
     analyzer = builds.analyzer
-    splits = splits_of(Context(analyzer, content), build_report(analyzer, ["day", "harness"]))
+    splits = splits_of(PageContext(analyzer, content), build_report(analyzer, ["day", "harness"]))
     assert len(splits) == 6
     for split in splits:
         # Prompts of 3,000, 4,560 and 6,620 in 14 runs, and of 3,000, 3,160 and 3,320 in 6. Every reply is 60.
@@ -48,7 +47,7 @@ def test_depth_has_each_call_and_the_part_that_rules_remove(builds):
 
 def test_one_endless_run_shares_the_last_band(tmp_path):
     runs = [run_of("endless", [call_of(tokens=1)] * 900), run_of("usual", [call_of(tokens=100_000)] * 10)]
-    depth = depth_of(Context(analyzer_of_runs(tmp_path, runs), content=True))
+    depth = depth_of(PageContext(analyzer_of_runs(tmp_path, runs), content=True))
     assert [band.name for band in depth.bands][-2:] == ["10", "11–900"]
     assert sum(band.calls for band in depth.bands) == 910
 

@@ -1,17 +1,19 @@
-"""What every part of the page is built from."""
+"""Hold what every part of the page is built from, and record its links into the viewer."""
 
-from collections.abc import Callable
 from pathlib import PurePath
 from typing import NamedTuple
 
+from tokentax.advise.pricing import Citation
 from tokentax.analysis.analyzer import Analyzer
-from tokentax.figures import dollars, tokens
-from tokentax.report.show.find import dearest_first
-from tokentax.report.show.quoting import Quoter, Withholder
+from tokentax.report import phrases
+from tokentax.report.quoting import NOTE_CHARS, Quoter, Redactor
+from tokentax.report.run_view import dearest_first
 from tokentax.table.records import Call, Run
 
+_TITLE_CHARS = 90
 
-class Link(NamedTuple):
+
+class CallLink(NamedTuple):
     """A call in the viewer."""
 
     run: int
@@ -26,35 +28,47 @@ class Link(NamedTuple):
         return f"#run-{self.run}-call-{self.call}"
 
 
-class Context:
+class PageContext:
+    """The analysis, its runs ranked by cost, and how to weigh and quote their calls. `content=False` quotes nothing."""
+
     def __init__(self, analyzer: Analyzer, content: bool) -> None:
         self.analyzer = analyzer
-        self.quoter = Quoter() if content else Withholder(finding.rule.id for finding in analyzer.findings)
-        self.runs = dearest_first(analyzer.traces.runs, analyzer.traces.bill)
+        self.bill = analyzer.traces.bill
+        self.quoter = Quoter() if content else Redactor(finding.rule.id for finding in analyzer.findings)
+        self.runs = dearest_first(analyzer.traces.runs, self.bill)
         self.ranks = {run.id: rank for rank, run in enumerate(self.runs, 1)}
-        self.priced = analyzer.totals.unpriced_calls < analyzer.totals.calls
-        self.format: Callable[[float], str] = dollars if self.priced else tokens
-        self.links: list[Link] = []
+        self.priced = phrases.is_priced(analyzer.totals)
+        self.links: list[CallLink] = []
         """Every link so far. The viewer keeps these calls first."""
 
-    def run(self, run_id: str) -> Run:
-        return self.runs[self.ranks[run_id] - 1]
-
     def amount(self, call: Call) -> float:
-        """What charts weigh a call by: its dollars, or its tokens if no call has a price."""
-        return (
-            self.analyzer.traces.bill.usd(call) if self.priced else call.usage.input_tokens + call.usage.output_tokens
-        )
+        """Return what charts weigh a call by: its dollars, or its tokens if no call has a price."""
+        if self.priced:
+            return self.bill.usd(call)
+        return call.usage.input_tokens + call.usage.output_tokens
+
+    def run_amount(self, run: Run) -> float:
+        return sum(map(self.amount, run.billed_calls()))
 
     def removed(self, run: Run) -> set[int]:
+        """Return the positions of the calls that counted rules remove."""
         outcome = self.analyzer.outcomes.get(run.id)
         return set(outcome.played.removed) if outcome else set()
 
     def title(self, run: Run) -> str:
-        """The logged task and the user's first words say more than an id does. The file's name is next best."""
-        words = (run.task and f"Task {run.task}:", run.calls[0].user_text if run.calls else None)
-        return self.quoter.line(" ".join(filter(None, words)).removesuffix(":") or PurePath(run.path).name, 90)
+        """Name a run by its logged task and the user's first words, which say more than an id, or else by its file."""
+        words = []
+        if run.task:
+            words.append(f"Task {run.task}:")
+        if run.calls and run.calls[0].user_text:
+            words.append(run.calls[0].user_text)
+        title = " ".join(words).removesuffix(":") or PurePath(run.path).name
+        return self.quoter.line(title, _TITLE_CHARS)
 
-    def link(self, run: Run, index: int, note: str = "") -> Link:
-        self.links.append(Link(self.ranks[run.id], index + 1, self.title(run), self.quoter.line(note, 200)))
-        return self.links[-1]
+    def link(self, citation: Citation) -> CallLink:
+        """Return a link to a call, and have the viewer keep that call."""
+        rank = self.ranks[citation.run_id]
+        title = self.title(self.runs[rank - 1])
+        link = CallLink(rank, citation.call + 1, title, self.quoter.line(citation.note, NOTE_CHARS))
+        self.links.append(link)
+        return link

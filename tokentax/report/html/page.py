@@ -1,25 +1,63 @@
-"""Everything on the page but the viewer's calls, as plain data. Every list and every text in it is bounded."""
+"""Build everything on the page but the viewer's calls, as plain data. Every list and text in it is bounded."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from tokentax.advise import Advice
+from tokentax.engine.rules import Rule
 from tokentax.figures import location
 from tokentax.masking import printable
-from tokentax.report.html.bill import Split, splits_of
-from tokentax.report.html.context import Context
-from tokentax.report.html.depth import Depth, depth_of
-from tokentax.report.html.findings import AdviceCard, RuleCard, RuleCode, advice_cards, rule_cards
+from tokentax.mine.findings import Finding
+from tokentax.report.build import rule_row
+from tokentax.report.evidence import ArgumentSource, argument_sources, cite_runs
+from tokentax.report.html.charts import Depth, Split, depth_of, splits_of
+from tokentax.report.html.context import CallLink, PageContext
 from tokentax.report.html.graph import graph_of
 from tokentax.report.html.layout import Drawing, draw
 from tokentax.report.model import Report, RuleRow
+from tokentax.report.quoting import Quoter, name_text
 
+RuleCode = Callable[[Rule], str]
+"""Gives a rule as Python."""
+
+_RULES = 30
+_ADVICE = 30
+_LINKS = 5
+_ARGUMENTS = 12
+_SENTENCE_CHARS = 1000
+_CODE_CHARS = 6000
 _GRAPHS = 8
 _NOTES = 40
 _DIAGNOSTICS = 100
 _NOTE_CHARS = 600
 
 
+class RuleCard(NamedTuple):
+    """A rule with its evidence and its code."""
+
+    row: RuleRow
+    arguments: list[ArgumentSource]
+    supporting: list[CallLink]
+    counter_examples: list[CallLink]
+    code: str
+
+
+class AdviceCard(NamedTuple):
+    """A piece of advice, with links to the calls behind it."""
+
+    title: str
+    summary: str
+    fix: str
+    calls: int
+    usd: float
+    overlaps: list[str]
+    evidence: list[CallLink]
+
+
 class Gauge(NamedTuple):
-    """Shares of the whole, from 0 to 1."""
+    """The saving and the ceiling as shares of the whole, from 0 to 1."""
 
     name: str
     saved: float
@@ -28,6 +66,8 @@ class Gauge(NamedTuple):
 
 
 class Page(NamedTuple):
+    """What the templates draw."""
+
     report: Report
     """For its figures. Its texts may quote traces, so the page shows those below instead."""
     total: float
@@ -44,36 +84,102 @@ class Page(NamedTuple):
     diagnostics: list[tuple[str, str]]
 
 
-def page_of(context: Context, report: Report, code_of: RuleCode) -> Page:
-    totals, quoter = report.totals, context.quoter
-    rules, advice = rule_cards(context, code_of), advice_cards(context)  # First, so that their calls are kept first.
-    agents = [found.agent for found in context.analyzer.agents if any(run.calls for run in found.agent.runs)]
+def page_of(context: PageContext, report: Report, code_of: RuleCode) -> Page:
+    """Build the page. The cards are made first, so that the viewer keeps the calls that they cite first."""
+    analyzer, totals = context.analyzer, report.totals
+    rules = [_rule_card(finding, context, code_of) for finding in analyzer.findings[:_RULES]]
+    advice = [_advice_card(each, context) for each in analyzer.advice[:_ADVICE]]
     return Page(
         report=report,
         total=totals.cost_usd if context.priced else totals.input_tokens + totals.output_tokens,
-        gauges=_gauges(report),
+        gauges=list(_gauges(report)),
         splits=splits_of(context, report),
         depth=depth_of(context),
-        drawings=[draw(graph_of(agent, context)) for agent in agents[:_GRAPHS]],
+        drawings=_drawings(context),
         rules=rules,
         other_rules=list(report.rules[len(rules) :]),
         advice=advice,
         notes=[printable(note, _NOTE_CHARS) for note in report.notes[:_NOTES]],
-        diagnostics=[
-            (quoter.line(location(each.path, each.line)), quoter.line(each.message))
-            for each in report.diagnostics[: _DIAGNOSTICS * quoter.shows_content]
-        ],
+        diagnostics=_diagnostics(report, context.quoter),
     )
 
 
-def _gauges(report: Report) -> list[Gauge]:
+def _rule_card(finding: Finding, context: PageContext, code_of: RuleCode) -> RuleCard:
+    quoter = context.quoter
+    arguments = []
+    if quoter.shows_content:
+        for argument in argument_sources(finding.rule)[:_ARGUMENTS]:
+            tool, name, source = map(quoter.line, (argument.tool, argument.name, argument.source))
+            arguments.append(ArgumentSource(tool, name, source, patterns=()))
+    return RuleCard(
+        row=_quoted_row(finding, quoter),
+        arguments=arguments,
+        supporting=list(map(context.link, cite_runs(finding, hit=True, limit=_LINKS))),
+        counter_examples=list(map(context.link, cite_runs(finding, hit=False, limit=_LINKS))),
+        code=quoter.block(code_of(finding.rule), _CODE_CHARS),
+    )
+
+
+def _quoted_row(finding: Finding, quoter: Quoter) -> RuleRow:
+    """Return the rule's row, with stand-ins for the sentences that the quoter holds back."""
+    row = rule_row(finding)
+    answers = row.answers
+    if answers:
+        signal = quoter.line(answers.clear_signal, _SENTENCE_CHARS) or "Yes, one that a harness can see."
+        answers = replace(answers, clear_signal=signal)
+    return replace(
+        row,
+        id=quoter.rule(row.id),
+        summary=quoter.line(row.summary, _SENTENCE_CHARS) or _summary_by_tools(finding.rule),
+        agent=row.agent and name_text(row.agent),
+        answers=answers,
+    )
+
+
+def _summary_by_tools(rule: Rule) -> str:
+    tools = []
+    for link in rule.links:
+        tools += [f"`{action.tool}`" for action in link.actions]
+    return printable(f"Calls {', then '.join(dict.fromkeys(tools))}.", _SENTENCE_CHARS)
+
+
+def _advice_card(advice: Advice, context: PageContext) -> AdviceCard:
+    return AdviceCard(
+        title=advice.kind.replace("_", " ").capitalize(),
+        summary=context.quoter.sentence(advice.summary, _SENTENCE_CHARS),
+        fix=context.quoter.sentence(advice.fix, _SENTENCE_CHARS),
+        calls=advice.calls,
+        usd=advice.usd,
+        overlaps=[kind.replace("_", " ") for kind in advice.overlaps],
+        evidence=list(map(context.link, advice.evidence[:_LINKS])),
+    )
+
+
+def _gauges(report: Report) -> Iterator[Gauge]:
     totals, saved, interval, ceiling = report.totals, report.savings, report.savings_interval, report.ceiling
-    rows = (
-        ("Dollars", totals.cost_usd, saved.usd, interval.usd if interval else None, ceiling.usd),
-        ("Calls", totals.calls, saved.calls, interval.calls if interval else None, ceiling.calls),
-    )
-    return [
-        Gauge(name, part / whole, (ends[0] / whole, ends[1] / whole) if ends else None, most / whole)
-        for name, whole, part, ends, most in rows
-        if whole
-    ]
+    usd_ends, call_ends = (interval.usd, interval.calls) if interval else (None, None)
+    if totals.cost_usd:
+        yield _gauge("Dollars", totals.cost_usd, saved.usd, usd_ends, ceiling.usd)
+    if totals.calls:
+        yield _gauge("Calls", totals.calls, saved.calls, call_ends, ceiling.calls)
+
+
+def _gauge(name: str, whole: float, saved: float, ends: tuple[float, float] | None, ceiling: float) -> Gauge:
+    interval = (ends[0] / whole, ends[1] / whole) if ends else None
+    return Gauge(name, saved / whole, interval, ceiling / whole)
+
+
+def _drawings(context: PageContext) -> list[Drawing]:
+    """Draw the call graphs of the dearest agents that have a conversation."""
+    drawings: list[Drawing] = []
+    for found in context.analyzer.agents:
+        if len(drawings) < _GRAPHS and any(run.calls for run in found.agent.runs):
+            drawings.append(draw(graph_of(found.agent, context)))
+    return drawings
+
+
+def _diagnostics(report: Report, quoter: Quoter) -> list[tuple[str, str]]:
+    if not quoter.shows_content:
+        return []
+    shown = report.diagnostics[:_DIAGNOSTICS]
+    return [(quoter.line(location(each.path, each.line)), quoter.line(each.message)) for each in shown]

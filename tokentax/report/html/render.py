@@ -11,9 +11,8 @@ from tokentax import figures
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.report import phrases
 from tokentax.report.ci_logs import defuse
-from tokentax.report.html.context import Context
-from tokentax.report.html.findings import RuleCode
-from tokentax.report.html.page import page_of
+from tokentax.report.html.context import PageContext
+from tokentax.report.html.page import RuleCode, page_of
 from tokentax.report.html.viewer import Viewer, viewer_of
 from tokentax.report.model import Report
 
@@ -26,17 +25,25 @@ _SLACK_BYTES = 1000
 def render_html(
     analyzer: Analyzer, report: Report, code_of: RuleCode, content: bool = True, max_bytes: int = MAX_BYTES
 ) -> str:
-    """`code_of` gives a rule as Python. Without `content`, no words from a trace are shown but tools and models."""
-    context = Context(analyzer, content)
+    """Return the report as one HTML file, giving the viewer whatever room the rest leaves in `max_bytes`.
+
+    Without `content`, no words from a trace are shown but the names of tools and models.
+    """
+    context = PageContext(analyzer, content)
     style, script = _inlined("base.css", "report.css", "viewer.css"), _inlined("page.js", "calls.js", "viewer.js")
     template = _environment(context).get_template("page.html")
-    values = {"page": page_of(context, report, code_of), "style": style, "script": script}
-    values["policy"] = _policy(style, script)
-    room = max_bytes - _SLACK_BYTES - len(defuse(template.render(values, viewer=Viewer("", 0, 0))).encode())
+    values = {
+        "page": page_of(context, report, code_of),
+        "style": style,
+        "script": script,
+        "policy": _policy(style, script),
+    }
+    without_viewer = defuse(template.render(values, viewer=Viewer("", 0, 0)))
+    room = max_bytes - _SLACK_BYTES - len(without_viewer.encode())
     return defuse(template.render(values, viewer=viewer_of(context, room)))
 
 
-def _environment(context: Context) -> Environment:
+def _environment(context: PageContext) -> Environment:
     environment = Environment(
         loader=PackageLoader(_PACKAGE),
         autoescape=True,
@@ -49,7 +56,7 @@ def _environment(context: Context) -> Environment:
         phrases=phrases, priced=context.priced, content=context.quoter.shows_content, run_count=len(context.runs)
     )
     environment.filters.update(
-        amount=context.format,
+        amount=figures.dollars if context.priced else figures.tokens,
         dollars=figures.dollars,
         tokens=figures.tokens,
         share=figures.share,
@@ -66,20 +73,28 @@ def _inlined(*names: str) -> str:
 
 
 def _policy(style: str, script: str) -> str:
-    """Nothing may load or run but our own style sheet and script, and the script cannot write markup."""
-    styles, scripts = (f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'" for text in (style, script))
+    """Return a content security policy: only our own style sheet and script run, and the script writes no markup."""
+    styles, scripts = _hash_source(style), _hash_source(script)
     return (
         f"default-src 'none'; style-src {styles}; script-src {scripts}; base-uri 'none'; form-action 'none'; "
         "require-trusted-types-for 'script'"
     )
 
 
+def _hash_source(text: str) -> str:
+    digest = sha256(text.encode()).digest()
+    return f"'sha256-{b64encode(digest).decode()}'"
+
+
 def _length(part: float, whole: float = 1.0) -> str:
-    """An SVG length that scales with its chart."""
-    return f"{min(1.0, max(0.0, part / whole)) if whole else 0:.2%}"
+    """Return an SVG length that scales with its chart."""
+    length = min(1.0, max(0.0, figures.fraction(part, whole)))
+    return f"{length:.2%}"
 
 
 def _prose(sentence: str) -> Markup:
     """Set what stands between backticks as code."""
-    pieces = enumerate(sentence.split("`"))
-    return Markup().join(Markup("<code>%s</code>") % piece if number % 2 else piece for number, piece in pieces)
+    pieces = sentence.split("`")
+    for number in range(1, len(pieces), 2):
+        pieces[number] = Markup("<code>%s</code>") % pieces[number]
+    return Markup().join(pieces)

@@ -9,42 +9,45 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tokentax.masking import printable
+from tokentax.report import phrases
 from tokentax.report.ci_logs import defuse_json
-from tokentax.report.html.context import Context
-from tokentax.report.show.run import RunView
+from tokentax.report.html.context import PageContext
+from tokentax.report.quoting import name_text
+from tokentax.report.run_view import RunView
 
 _MAX_RUNS = 2000
 _CALLS_OF_A_LONG_RUN = 800
 _AROUND_A_CITED_CALL = 3
 _MAX_ACTIONS = 40
-_NAME_CHARS = 80
 
 
 class Viewer(NamedTuple):
+    """The viewer's data, and how many runs and calls it holds."""
+
     data: str
     """JSON that is safe inside a script element."""
     runs: int
     calls: int
 
 
-def viewer_of(context: Context, max_bytes: int) -> Viewer:
-    """The cited calls come first. Then the dearest runs and the cited ones take turns, until the room is used up."""
+def viewer_of(context: PageContext, max_bytes: int) -> Viewer:
+    """Fill the viewer: the cited calls first, then the dearest runs and the cited ones by turns, while they fit."""
     cited: dict[int, list[int]] = defaultdict(list)
-    shelf = _Shelf(context, max_bytes)
+    builder = _ViewerBuilder(context, max_bytes)
     for link in context.links:
         cited[link.run].append(link.call - 1)
-        shelf.keep(link.run, [link.call - 1])
-    turns = chain.from_iterable(zip_longest(range(1, len(context.runs) + 1), list(cited)))
-    for rank in list(dict.fromkeys(filter(None, turns)))[:_MAX_RUNS]:
-        if shelf.full:
+        builder.keep(link.run, [link.call - 1])
+    alternating = chain.from_iterable(zip_longest(context.ranks.values(), cited))
+    ranks = list(dict.fromkeys(filter(None, alternating)))
+    for rank in ranks[:_MAX_RUNS]:
+        if builder.full:
             break
-        shelf.keep(rank, _worth_keeping(context, rank, cited.get(rank, [])))
-    return shelf.viewer()
+        builder.keep(rank, _worth_keeping(context, rank, cited.get(rank, [])))
+    return builder.viewer()
 
 
-def _worth_keeping(context: Context, rank: int, cited: list[int]) -> Iterator[int]:
-    """All of a run. Of a long one, the surroundings of its cited calls, its two ends and its dearest calls."""
+def _worth_keeping(context: PageContext, rank: int, cited: list[int]) -> Iterator[int]:
+    """Yield all of a run's calls. Of a long run: those around its cited calls, its two ends and its dearest."""
     calls = list(context.runs[rank - 1].billed_calls())
     indices, quarter = range(len(calls)), _CALLS_OF_A_LONG_RUN // 4
     if len(calls) <= _CALLS_OF_A_LONG_RUN:
@@ -56,60 +59,68 @@ def _worth_keeping(context: Context, rank: int, cited: list[int]) -> Iterator[in
     yield from nlargest(quarter, indices, key=lambda index: context.amount(calls[index]))
 
 
-class _Kept(NamedTuple):
+class _KeptRun(NamedTuple):
     view: RunView
     head: str
     calls: dict[int, str]
 
 
-class _Shelf:
-    """Encoded runs and calls. Each is quoted only once it is asked for, and counted at its size in the file."""
+class _ViewerBuilder:
+    """Collects encoded runs and calls. Each is quoted when it is asked for, and counted at its size in the file."""
 
-    def __init__(self, context: Context, max_bytes: int) -> None:
+    def __init__(self, context: PageContext, max_bytes: int) -> None:
         self._context = context
         self._room = max_bytes
-        self._kept: dict[int, _Kept] = {}
-        self._agents = {run.id: found.agent.name for found in context.analyzer.agents for run in found.agent.runs}
+        self._kept: dict[int, _KeptRun] = {}
+        self._agents = {}
+        for found in context.analyzer.agents:
+            for run in found.agent.runs:
+                self._agents[run.id] = found.agent.name
 
     @property
     def full(self) -> bool:
         return self._room < 0
 
     def keep(self, rank: int, indices: Iterable[int]) -> None:
+        """Add these calls of a run, until the room is used up."""
         if self.full:
             return
         kept = self._kept.get(rank) or self._open(rank)
         for index in indices:
-            if index not in kept.calls and self._fits(text := _encoded(kept.view.call(index))):
-                kept.calls[index] = text
-                self._kept[rank] = kept
+            if index in kept.calls:
+                continue
+            text = _encoded(kept.view.call(index))
+            self._spend(text)
             if self.full:
                 return
+            kept.calls[index] = text
+            self._kept[rank] = kept
 
     def viewer(self) -> Viewer:
-        runs = [
-            f"[{kept.head},[{','.join(text for _, text in sorted(kept.calls.items()))}]]"
-            for _, kept in sorted(self._kept.items())
-        ]
-        return Viewer(f"[{','.join(runs)}]", len(runs), sum(len(kept.calls) for kept in self._kept.values()))
+        runs = []
+        calls = 0
+        for _, kept in sorted(self._kept.items()):
+            texts = ",".join(text for _, text in sorted(kept.calls.items()))
+            runs.append(f"[{kept.head},[{texts}]]")
+            calls += len(kept.calls)
+        return Viewer(f"[{','.join(runs)}]", len(runs), calls)
 
-    def _open(self, rank: int) -> _Kept:
+    def _open(self, rank: int) -> _KeptRun:
         context, run = self._context, self._context.runs[rank - 1]
         view = RunView(context.analyzer, run, context.quoter)
         head = msgspec.structs.asdict(view.summary()) | {
             "rank": rank,
             "title": context.title(run),
-            "agent": printable(self._agents[run.id], _NAME_CHARS),
+            "agent": name_text(self._agents[run.id]),
             "parent": context.ranks.get(run.parent_id or ""),
-            "outcome": {True: "succeeded", False: "failed", None: ""}[run.success],
+            "outcome": phrases.OUTCOMES[run.success],
         }
         text = _encoded(head)
-        self._fits(f"[{text},[]]")
-        return _Kept(view, text, {})
+        self._spend(f"[{text},[]]")
+        return _KeptRun(view, text, {})
 
-    def _fits(self, text: str) -> bool:
+    def _spend(self, text: str) -> None:
         self._room -= len(text.encode()) + 1
-        return not self.full
 
 
 def _encoded(value: object) -> str:
@@ -118,9 +129,14 @@ def _encoded(value: object) -> str:
 
 
 def _compact(value: Any) -> Any:
-    """Leaves out nulls, falses and empty lists, and ends a very long list with the number of items left out."""
+    """Leave out nulls, falses and empty lists, and end a very long list with the number of items left out."""
     if isinstance(value, dict):
         return {key: _compact(item) for key, item in value.items() if not (item is None or item is False or item == ())}
     if isinstance(value, list | tuple):
-        return [*map(_compact, value[:_MAX_ACTIONS]), *[len(value) - _MAX_ACTIONS] * (len(value) > _MAX_ACTIONS)]
-    return float(f"{value:.6g}") if isinstance(value, float) else value
+        items = [_compact(item) for item in value[:_MAX_ACTIONS]]
+        if len(value) > _MAX_ACTIONS:
+            items.append(len(value) - _MAX_ACTIONS)
+        return items
+    if isinstance(value, float):
+        return float(f"{value:.6g}")
+    return value

@@ -1,23 +1,78 @@
-"""Draw one run in the terminal."""
+"""Find the run that a user means by `show`, and draw it call by call in the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
+from tokentax.analysis.traces import PricedTraces
+from tokentax.errors import TokentaxError
 from tokentax.figures import counted, dollars, location, share, tokens
 from tokentax.report import phrases
-from tokentax.report.show.run import RunSummary, ShownAction, ShownCall, ShownRun, Sums
+from tokentax.report.run_view import RunSummary, ShownAction, ShownCall, ShownRun, Sums, dearest_first
 from tokentax.report.terminal import hanging, say, show
+from tokentax.table.records import Run
 
 _COLUMNS = (("input", 8), ("cached", 7), ("output", 7), ("cost", 10), ("after", 10))
 _NUMBER_WIDTH = 4
 _INDENT = " " * (_NUMBER_WIDTH + 2)
 _SPEECH_LINES = 2
-_OUTCOMES = {True: "succeeded", False: "failed", None: ""}
+_SHOWN_CANDIDATES = 8
+
+
+def find_run(traces: PricedTraces, wanted: str) -> Run:
+    """Return the one run that `wanted` names, or raise an error that lists the candidates.
+
+    A subagent gives way to the run that started it, if both match.
+    """
+    matches = _matching_runs(traces, wanted)
+    ids = {run.id for run in matches}
+    outermost = [run for run in matches if run.parent_id not in ids]
+    if len(outermost) == 1:
+        return outermost[0]
+    problem = f"{wanted!r} matches {len(matches):,} runs" if matches else f"no run matches {wanted!r}"
+    candidates = dearest_first(matches or traces.runs, traces.bill)
+    lines = [_candidate(run, traces) for run in candidates[:_SHOWN_CANDIDATES]]
+    which = "Dearest first"
+    if len(lines) < len(candidates):
+        which = f"The dearest {len(lines)} of {len(candidates):,}"
+    raise TokentaxError("\n".join([f"{problem}; name one by its id. {which}:", *lines]))
+
+
+def _matching_runs(traces: PricedTraces, wanted: str) -> list[Run]:
+    """Take `wanted` as a run's id, else its task, else its file's path or name, else the start of its id."""
+    file = Path(wanted)
+    is_wanted_file = cache(lambda path: _names_file(file, Path(path)))
+    tests: list[Callable[[Run], bool]] = [
+        lambda run: run.id == wanted,
+        lambda run: traces.tasks[run.id] == wanted,
+        lambda run: is_wanted_file(run.path),
+        lambda run: run.id.startswith(wanted),
+    ]
+    for test in tests:
+        matches = list(filter(test, traces.runs))
+        if matches:
+            return matches
+    return []
+
+
+def _names_file(wanted: Path, file: Path) -> bool:
+    is_tail = file.parts[-len(wanted.parts) :] == wanted.parts
+    return is_tail or file.stem == str(wanted) or file.absolute() == wanted.absolute()
+
+
+def _candidate(run: Run, traces: PricedTraces) -> str:
+    price = "no price"
+    if any(map(traces.bill.is_priced, run.billed_calls())):
+        price = dollars(traces.bill.run_usd(run))
+    calls = counted(len(run.calls) + len(run.side_calls), "call")
+    return f"{run.id} · {price} · {calls} · task {traces.tasks[run.id]} · {Path(run.path).name}"
 
 
 def render_run(shown: ShownRun, console: Console) -> None:
+    """Draw a run call by call, then its totals before and after the rules."""
     run = shown.run
     changed = run.after != run.before
     columns = _COLUMNS if changed else _COLUMNS[:-1]
@@ -40,9 +95,10 @@ def render_run(shown: ShownRun, console: Console) -> None:
 def _header(shown: ShownRun, console: Console) -> None:
     run = shown.run
     models = ", ".join(dict.fromkeys(call.model for call in shown.calls if call.model))
-    facts = (run.harness, models, f"task {run.task}", _OUTCOMES[run.success], run.parent and f"started by {run.parent}")
+    parent = run.parent and f"started by {run.parent}"
+    facts = phrases.dotted(run.harness, models, f"task {run.task}", phrases.OUTCOMES[run.success], parent)
     show(console, [Text(run.id, "bold")])
-    say(console, Text(" · ".join(filter(None, facts))))
+    say(console, Text(facts))
     show(console, [Text(location(run.path, run.line), "dim")])
 
 
@@ -57,10 +113,14 @@ def _figures(console: Console, call: ShownCall, changed: bool) -> Text:
     label = Text(" ".join(filter(None, (call.label, call.rule or call.purpose))), "bold")
     if call.rule:
         label.stylize("green" if call.removed else "yellow")
+    prompt = tokens(call.input_tokens)
+    if call.estimated:
+        prompt = f"~{prompt}"
     cached = share(call.cache_read_tokens, call.input_tokens, 0)
-    figures = ["~" * call.estimated + tokens(call.input_tokens), cached, tokens(call.output_tokens), _money(call.usd)]
-    after = "gone" if call.removed else _money(call.usd_after)
-    return _row(console, str(call.call), label, figures + [after] * changed)
+    figures = [prompt, cached, tokens(call.output_tokens), _money(call.usd)]
+    if changed:
+        figures.append("gone" if call.removed else _money(call.usd_after))
+    return _row(console, str(call.call), label, figures)
 
 
 def _money(usd: float | None) -> str:
@@ -68,7 +128,7 @@ def _money(usd: float | None) -> str:
 
 
 def _lead_up(console: Console, call: ShownCall) -> Iterator[Text]:
-    """What happened between the previous call and this one."""
+    """Yield the lines for what happened between the previous call and this one."""
     if call.new_context:
         yield Text(f"{_INDENT}(the history was compacted or cleared)", "dim")
     if call.user is not None:
@@ -93,12 +153,17 @@ def _reply(console: Console, call: ShownCall) -> Iterator[Text]:
 
 def _action(console: Console, action: ShownAction, lead: str = "") -> Iterator[Text]:
     yield from _clipped(console, lead, action.request, "cyan")
-    if action.result is not None:
-        size = f"  → {'failed, ' * action.failed}{tokens(action.result_tokens)} tokens: "
-        yield from _clipped(console, size, action.result or "(empty)", "red" if action.failed else "dim")
+    if action.result is None:
+        return
+    size, result = f"{tokens(action.result_tokens)} tokens", action.result or "(empty)"
+    if action.failed:
+        yield from _clipped(console, f"  → failed, {size}: ", result, "red")
+    else:
+        yield from _clipped(console, f"  → {size}: ", result, "dim")
 
 
 def _clipped(console: Console, lead: str, text: str, style: str, lines: int = 1) -> list[Text]:
+    """Return a text as at most `lines` indented lines, ending with an ellipsis if it is cut."""
     lead, body = _INDENT + lead, Text(" ".join(text.split()), style)
     wrapped = hanging(console, Text(lead, style), body) if lines > 1 else [Text(lead, style) + body]
     if len(wrapped) > lines:
@@ -109,11 +174,19 @@ def _clipped(console: Console, lead: str, text: str, style: str, lines: int = 1)
 
 
 def _sums(sums: Sums, run: RunSummary) -> str:
-    price = dollars(sums.usd) + f" without {counted(run.unpriced_calls, 'unpriced call')}" * bool(run.unpriced_calls)
+    if run.unpriced_calls >= run.before.calls:
+        price = "no price"
+    elif run.unpriced_calls:
+        price = f"{dollars(sums.usd)} without {counted(run.unpriced_calls, 'unpriced call')}"
+    else:
+        price = dollars(sums.usd)
     volume = f"{tokens(sums.input_tokens)} tokens in, {tokens(sums.output_tokens)} out"
-    return f"{counted(sums.calls, 'call')}, {volume}, {price if run.unpriced_calls < run.before.calls else 'no price'}"
+    return f"{counted(sums.calls, 'call')}, {volume}, {price}"
 
 
 def _difference(run: RunSummary) -> str:
     saved = run.before.usd - run.after.usd
-    return f" ({share(abs(saved), run.before.usd)} {'less' if saved > 0 else 'more'})" if saved else ""
+    if not saved:
+        return ""
+    direction = "less" if saved > 0 else "more"
+    return f" ({share(abs(saved), run.before.usd)} {direction})"

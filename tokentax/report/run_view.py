@@ -1,24 +1,27 @@
-"""A run as plain data: each call as it was logged, and as it would be with the counted rules."""
+"""Turn a run into plain data for `show` and the HTML viewer: each call as logged, and with the counted rules."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
-from tokentax.analysis.analyzer import Analyzer, Label
+from tokentax.analysis.analyzer import Analyzer
 from tokentax.backtest.play import Fetch, Played
-from tokentax.masking import printable
+from tokentax.prices import Bill
 from tokentax.replay import Replayed, replay
+from tokentax.report.evidence import next_kept_call
 from tokentax.report.model import SCHEMA_VERSION
-from tokentax.report.show.quoting import Quoter
+from tokentax.report.quoting import Quoter, name_text
 from tokentax.table.growth import result_tokens
-from tokentax.table.records import Action, Call, Effect, Run
+from tokentax.table.records import Action, Effect, Run
 
 _TEXT_CHARS = 600
-_NAME_CHARS = 80
 
 
 class ShownAction(Struct, frozen=True):
+    """A logged tool call and its result, quoted."""
+
     request: str
     effect: Effect
     result: str | None
@@ -27,7 +30,7 @@ class ShownAction(Struct, frozen=True):
     failed: bool
 
 
-class RuleAction(Struct, frozen=True):
+class ShownRuleAction(Struct, frozen=True):
     """A tool call that a rule would make."""
 
     rule: str
@@ -37,6 +40,8 @@ class RuleAction(Struct, frozen=True):
 
 
 class ShownCall(Struct, frozen=True, kw_only=True):
+    """A model call, what led up to it, and its usage before and after the rules."""
+
     call: int
     """Counted from 1. Side calls follow the conversation."""
     label: Literal["decision", "fixed", "final", "side"]
@@ -49,7 +54,7 @@ class ShownCall(Struct, frozen=True, kw_only=True):
     """What a person said since the previous call. None if nobody spoke."""
     deployed_actions: tuple[ShownAction, ...]
     """What deployed rules did just before this call, according to the log."""
-    rule_actions: tuple[RuleAction, ...]
+    rule_actions: tuple[ShownRuleAction, ...]
     """What the counted rules would do before this call, other than the actions of the removed calls just above."""
     text: str
     actions: tuple[ShownAction, ...]
@@ -67,6 +72,8 @@ class ShownCall(Struct, frozen=True, kw_only=True):
 
 
 class Sums(Struct, frozen=True):
+    """The totals of a run's calls."""
+
     calls: int
     input_tokens: int
     output_tokens: int
@@ -74,6 +81,8 @@ class Sums(Struct, frozen=True):
 
 
 class RunSummary(Struct, frozen=True, kw_only=True):
+    """Where a run came from, and its totals before and after the rules."""
+
     id: str
     parent: str | None
     """For a subagent, the run that started it."""
@@ -89,59 +98,69 @@ class RunSummary(Struct, frozen=True, kw_only=True):
 
 
 class ShownRun(Struct, frozen=True, kw_only=True):
+    """The JSON output of `show`, and what the terminal draws."""
+
     schema_version: int = SCHEMA_VERSION
     run: RunSummary
     calls: tuple[ShownCall, ...]
 
 
 def show_run(analyzer: Analyzer, run: Run) -> ShownRun:
+    """Return the whole of a run, quoted."""
     view = RunView(analyzer, run, Quoter())
     return ShownRun(run=view.summary(), calls=tuple(map(view.call, range(len(view.calls)))))
 
 
 class RunView:
-    """Quotes calls one at a time, because masking is slow and a reader may want only a few."""
+    """A replayed run. It quotes calls one at a time, because masking is slow and a reader may want only a few."""
 
     def __init__(self, analyzer: Analyzer, run: Run, quoter: Quoter) -> None:
-        outcome = analyzer.outcomes.get(run.id)
         self.calls = list(run.billed_calls())
         self._run = run
         self._bill = analyzer.traces.bill
         self._result_tokens = result_tokens(run)
         self._task = analyzer.traces.tasks[run.id]
         self._quoter = quoter
-        self._labels: list[Label | None] = [*analyzer.labels(run), *(None for _ in run.side_calls)]
-        self._after = replay(run, outcome.edits if outcome else (), analyzer.traces.bill)
-        self._after += [Replayed(call.usage, self._bill.usd(call)) for call in run.side_calls]
-        self._fetches = _extra_fetches(outcome.played) if outcome else {}
+        self._labels = dict(zip(run.calls, analyzer.labels(run), strict=True))
+        self._before = [Replayed(call.usage, self._bill.usd(call)) for call in self.calls]
+        self._after = self._before
+        self._fetches: dict[int, list[Fetch]] = {}
+        outcome = analyzer.outcomes.get(run.id)
+        if outcome:
+            side_calls = self._before[len(run.calls) :]
+            self._after = replay(run, outcome.edits, self._bill) + side_calls
+            self._fetches = _extra_fetches(outcome.played)
 
     def summary(self) -> RunSummary:
+        """Return the run's origin and totals."""
         run, line = self._run, self._quoter.line
         return RunSummary(
             id=line(run.id),
             parent=run.parent_id and line(run.parent_id),
-            harness=printable(run.harness, _NAME_CHARS),
+            harness=name_text(run.harness),
             task=line(self._task),
             path=line(run.path),
             line=run.line,
             success=run.success,
             unpriced_calls=sum(not self._bill.is_priced(call) for call in self.calls),
-            before=_sums([Replayed(call.usage, self._bill.usd(call)) for call in self.calls]),
+            before=_sums(self._before),
             after=_sums(self._after),
         )
 
     def call(self, index: int) -> ShownCall:
-        call, label, quoter = self.calls[index], self._labels[index], self._quoter
+        """Quote one of `calls`."""
+        call, quoter = self.calls[index], self._quoter
+        label = self._labels.get(call)
         after, usd_after = self._after[index]
         return ShownCall(
             call=index + 1,
             label=label.kind if label else "side",
             rule=quoter.rule(label.rule) if label and label.rule else None,
-            purpose=call.purpose and quoter.line(call.purpose, _NAME_CHARS),
-            model=call.model and printable(call.model, _NAME_CHARS),
+            purpose=call.purpose and quoter.name(call.purpose),
+            model=call.model and name_text(call.model),
             new_context=call.reset is not None and index > 0,
             user=call.user_text and quoter.block(call.user_text, _TEXT_CHARS),
-            deployed_actions=self._deployed(call),
+            deployed_actions=tuple(map(self._action, call.rule_actions())),
             rule_actions=tuple(map(self._rule_action, self._fetches.get(index, ()))),
             text=quoter.block(call.text, _TEXT_CHARS),
             actions=tuple(map(self._action, call.actions)),
@@ -156,32 +175,41 @@ class RunView:
             usd_after=usd_after if self._bill.is_priced(call) else None,
         )
 
-    def _deployed(self, call: Call) -> tuple[ShownAction, ...]:
-        return tuple(self._action(action) for turn in call.rule_turns for action in turn)
-
     def _action(self, action: Action) -> ShownAction:
         result = action.result and self._quoter.block(action.result, _TEXT_CHARS)
         request = self._quoter.request(action.tool, action.args)
         return ShownAction(request, action.effect, result, self._result_tokens[action], action.failed)
 
-    def _rule_action(self, fetch: Fetch) -> RuleAction:
+    def _rule_action(self, fetch: Fetch) -> ShownRuleAction:
         request = self._quoter.request(fetch.match.request.tool, fetch.match.request.args)
-        return RuleAction(self._quoter.rule(fetch.match.rule.id), request, fetch.place[0] + 1 if fetch.place else None)
+        stands_in_for = fetch.place[0] + 1 if fetch.place else None
+        return ShownRuleAction(self._quoter.rule(fetch.match.rule.id), request, stands_in_for)
 
 
 def _extra_fetches(played: Played) -> dict[int, list[Fetch]]:
-    """By the first call that would read their results, the rules' actions that no removed call before it shows."""
+    """Return the rules' actions that no removed call shows, by the first call that would read their results."""
     removed, extra = played.removed, defaultdict(list)
     for fetch in played.fetches:
-        reader = fetch.at
-        while reader in removed:
-            reader += 1
+        reader = next_kept_call(fetch.at, removed)
         if fetch.place is None or fetch.place[0] >= reader:
             extra[reader].append(fetch)
     return extra
 
 
 def _sums(calls: list[Replayed]) -> Sums:
-    made = [usage for usage, _ in calls if usage]
-    tokens_in, tokens_out = sum(usage.input_tokens for usage in made), sum(usage.output_tokens for usage in made)
-    return Sums(len(made), tokens_in, tokens_out, sum((usd for _, usd in calls), 0.0))
+    made = [call.usage for call in calls if call.usage]
+    return Sums(
+        calls=len(made),
+        input_tokens=sum(usage.input_tokens for usage in made),
+        output_tokens=sum(usage.output_tokens for usage in made),
+        usd=sum((call.cost_usd for call in calls), 0.0),
+    )
+
+
+def dearest_first(runs: Iterable[Run], bill: Bill) -> list[Run]:
+    """Sort runs by cost, as `show` lists them and the viewer numbers them. Runs with no price go by their tokens."""
+
+    def rank(run: Run) -> tuple[float, int, str]:
+        return -bill.run_usd(run), -sum(call.usage.input_tokens for call in run.calls), run.id
+
+    return sorted(runs, key=rank)

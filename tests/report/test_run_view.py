@@ -2,8 +2,7 @@ import pytest
 
 from tests.report.html.pages import analyzer_of_runs, call_of, fetch_ahead, run_of
 from tests.synthetic import analyzer_of, scripts_of
-from tokentax.report.show.quoting import Quoter, Withholder
-from tokentax.report.show.run import show_run
+from tokentax.report.run_view import show_run
 
 
 def test_a_fetch_shows_where_it_is_first_paid_for(tmp_path):
@@ -28,22 +27,3 @@ def test_side_calls_come_last_and_an_unpriced_call_has_no_cost(tmp_path):
     first, second = show_run(analyzer_of_runs(tmp_path, [run]), run).calls
     assert (first.usd, first.usd_after) == (None, None)
     assert (second.call, second.label, second.purpose, second.usd) == (2, "side", "compaction", pytest.approx(0.001))
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        ("if x:\r\n  y\n", "if x:\n  y"),
-        ("\x1b[31mred\x1b[0m\n\u202eline", "red line"),
-        ("a\npassword=hunter2", "a\npassword=[masked]"),
-        ("x" * 30, "x" * 19 + "…"),
-    ],
-)
-def test_a_block_keeps_its_lines_and_nothing_harmful(text, shown):
-    assert Quoter().block(text, 20) == shown
-
-
-def test_a_sentence_loses_its_quotations_or_else_everything():
-    withholder = Withholder([])
-    assert withholder.sentence("`a` follows `b` twice.", 80) == "`…` follows `…` twice."
-    assert withholder.sentence("`a`private` follows.", 80) == ""

@@ -2,7 +2,7 @@ import pytest
 
 from tests.report.html.pages import analyzer_of_runs, call_of
 from tokentax.errors import TokentaxError
-from tokentax.report.show.find import find_run
+from tokentax.report.show import find_run
 from tokentax.table.records import Run
 
 

@@ -8,7 +8,7 @@ from scripts.make_schema import SCHEMA_FILE, schema_text
 from tests.compare.builders import tokentax
 from tests.compare.test_diff_command import FROZEN
 from tests.synthetic import Script, analyzer_of
-from tokentax.report.baseline import run_rows
+from tokentax.report.build import run_rows
 
 
 @pytest.fixture(scope="module")
