@@ -1,4 +1,4 @@
-"""The whole analysis of a traces. Each part is worked out when it is first asked for."""
+"""The whole analysis of priced traces: totals, rules, savings and advice."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -19,14 +19,17 @@ from tokentax.table.records import Run
 class Label(NamedTuple):
     """What a call was for. `fixed` is a call that a rule removed while its task was held out."""
 
-    kind: Literal["decision", "fixed", "final"]
+    kind: Literal["decision", "fixed", "final", "side"]
     rule: str | None = None
     counted: bool = False
     """It is part of the headline saving, rather than of a rule that needs review."""
 
 
 class Analyzer:
-    """`forged` prices rules for a target that leaves their turns in the prompt."""
+    """Works out each part of the analysis when it is first asked for.
+
+    `forged` prices rules for a target that leaves their turns in the prompt.
+    """
 
     def __init__(self, traces: PricedTraces, forged: bool = False) -> None:
         self.traces = traces
@@ -38,6 +41,7 @@ class Analyzer:
 
     @cached_property
     def agents(self) -> list[AgentFindings]:
+        """What mining found for each agent."""
         traces, settings = self.traces, self.traces.settings
         thresholds = Thresholds(settings.min_tasks, settings.min_precision, settings.fixed_only)
         return mine_agents(traces.runs, traces.tasks, thresholds, traces.overrides, traces.bill, self._forged)
@@ -45,11 +49,14 @@ class Analyzer:
     @cached_property
     def findings(self) -> list[Finding]:
         """Counted rules, then those for review, each by the dollars that they save."""
-        found = [finding for agent in self.agents for finding in agent.findings]
+        found = []
+        for agent in self.agents:
+            found += agent.findings
         return sorted(found, key=lambda each: (not each.counted, -each.score.savings.usd, -each.score.savings.calls))
 
     @cached_property
     def remainder(self) -> Score:
+        """The score of the rules that only some folds chose."""
         total = Score()
         for agent in self.agents:
             total.add(agent.remainder)
@@ -57,12 +64,17 @@ class Analyzer:
 
     @cached_property
     def savings(self) -> Savings:
+        """The headline: what counted rules save on held-out tasks."""
         return sum((agent.savings for agent in self.agents), Savings())
 
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:
         """By run id, what counted rules did while that run was held out. Runs where none fired are absent."""
-        return {outcome.played.run.id: outcome for agent in self.agents for outcome in agent.outcomes}
+        outcomes = {}
+        for agent in self.agents:
+            for outcome in agent.outcomes:
+                outcomes[outcome.played.run.id] = outcome
+        return outcomes
 
     @cached_property
     def ceiling(self) -> Savings:
@@ -73,23 +85,27 @@ class Analyzer:
         return advise(self.agents, self.traces.bill, self.traces.settings.cheap_model)
 
     def labels(self, run: Run) -> Iterator[Label]:
-        """One for each of `run.calls`."""
+        """Yield a label for each of `run.calls`."""
         removed = self.outcomes[run.id].played.removed if run.id in self.outcomes else {}
         for index, call in enumerate(run.calls):
             if index in removed:
                 yield Label("fixed", removed[index].match.rule.id, counted=True)
-            elif rule := self._for_review.get((run.id, index)):
-                yield Label("fixed", rule)
+            elif (run.id, index) in self._for_review:
+                yield Label("fixed", self._for_review[run.id, index])
+            elif call.actions:
+                yield Label("decision")
             else:
-                yield Label("decision" if call.actions else "final")
+                yield Label("final")
 
     @cached_property
     def _for_review(self) -> dict[tuple[str, int], str]:
-        return {
-            (outcome.played.run.id, index): finding.rule.id
-            for finding in self.findings
-            if not finding.counted
-            for outcome in finding.outcomes
-            for index, fetch in outcome.played.removed.items()
-            if fetch.match.rule.id == finding.rule.id
-        }
+        """By run id and position, the rule under review that would remove a call."""
+        rules = {}
+        for finding in self.findings:
+            if finding.counted:
+                continue
+            for outcome in finding.outcomes:
+                for index, fetch in outcome.played.removed.items():
+                    if fetch.match.rule.id == finding.rule.id:
+                        rules[outcome.played.run.id, index] = finding.rule.id
+        return rules

@@ -1,8 +1,10 @@
 """The labelled call table as polars frames. Every text that came from a trace is masked."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -11,7 +13,7 @@ from tokentax.analysis.analyzer import Analyzer, Label
 from tokentax.analysis.totals import reread_tokens
 from tokentax.masking import mask, mask_value
 from tokentax.table.growth import result_tokens
-from tokentax.table.records import Call, Run
+from tokentax.table.records import Run
 
 TABLE_VERSION = 1
 
@@ -75,62 +77,105 @@ ACTIONS = pl.Schema(
     }
 )
 
-Row = tuple[Any, ...]
+Row = dict[str, Any]
 
 
 def runs_frame(analyzer: Analyzer) -> pl.DataFrame:
-    agents = {run.id: found.agent.name for found in analyzer.agents for run in found.agent.runs}
-    rows = (
-        (
-            *(mask(run.id), _masked(run.parent_id), run.harness, agents[run.id], mask(analyzer.traces.tasks[run.id])),
-            *(run.success, _masked(run.project), len(run.calls) + len(run.side_calls)),
-            analyzer.traces.bill.run_usd(run),
-            analyzer.outcomes[run.id].savings.usd if run.id in analyzer.outcomes else 0.0,
-            run.path,
-        )
-        for run in analyzer.traces.runs
-    )
-    return pl.DataFrame(rows, RUNS, orient="row")
+    """Return one row for each run or subagent run."""
+    return _frame(_run_rows(analyzer), RUNS)
 
 
 def calls_frame(analyzer: Analyzer) -> pl.DataFrame:
-    return pl.DataFrame((row for run in analyzer.traces.runs for row in _call_rows(run, analyzer)), CALLS, orient="row")
+    """Return one labelled row for each billed call."""
+    return _frame(chain.from_iterable(_call_rows(run, analyzer) for run in analyzer.traces.runs), CALLS)
 
 
 def actions_frame(analyzer: Analyzer) -> pl.DataFrame:
-    rows = (
-        (
-            *(mask(run.id), number, mask(action.tool), mask(action.name), action.effect, turn is not call.actions),
-            json.dumps(mask_value(action.args), ensure_ascii=False, default=str),
-            *(_masked(action.result), tokens[action], action.failed, action.exit_code),
-        )
-        for run, tokens in zip(analyzer.traces.runs, map(result_tokens, analyzer.traces.runs), strict=True)
-        for number, call in enumerate(run.calls, 1)
-        for turn in (*call.rule_turns, call.actions)
-        for action in turn
-    )
-    return pl.DataFrame(rows, ACTIONS, orient="row")
+    """Return one row for each action of a conversation, those of rule turns too."""
+    return _frame(chain.from_iterable(map(_action_rows, analyzer.traces.runs)), ACTIONS)
+
+
+def _frame(rows: Iterable[Row], schema: pl.Schema) -> pl.DataFrame:
+    """Pick the columns by name. Given the dicts, polars would fill a missing column with nulls and say nothing."""
+    return pl.DataFrame(map(itemgetter(*schema), rows), schema, orient="row")
+
+
+def _run_rows(analyzer: Analyzer) -> Iterator[Row]:
+    traces = analyzer.traces
+    agents: dict[str, str] = {}
+    for found in analyzer.agents:
+        agents |= {run.id: found.agent.name for run in found.agent.runs}
+    for run in traces.runs:
+        outcome = analyzer.outcomes.get(run.id)
+        yield {
+            "run_id": mask(run.id),
+            "parent_run_id": _masked(run.parent_id),
+            "harness": run.harness,
+            "agent": agents[run.id],
+            "task": mask(traces.tasks[run.id]),
+            "success": run.success,
+            "project": _masked(run.project),
+            "calls": len(run.calls) + len(run.side_calls),
+            "cost_usd": traces.bill.run_usd(run),
+            "saved_usd": outcome.savings.usd if outcome else 0.0,
+            "path": run.path,
+        }
+
+
+def _call_rows(run: Run, analyzer: Analyzer) -> Iterator[Row]:
+    labelled = list(zip(run.calls, analyzer.labels(run), reread_tokens(run), strict=True))
+    labelled += [(call, Label("side"), 0) for call in run.side_calls]
+    run_id, task = mask(run.id), mask(analyzer.traces.tasks[run.id])
+    for number, (call, label, reread) in enumerate(labelled, 1):
+        usage = call.usage
+        yield {
+            "schema_version": TABLE_VERSION,
+            "run_id": run_id,
+            "call": number,
+            "label": label.kind,
+            "rule_id": label.rule,
+            "counted": label.counted,
+            "harness": run.harness,
+            "task": task,
+            "success": run.success,
+            "model": _masked(call.model),
+            "time": None if call.time is None else datetime.fromtimestamp(call.time, UTC),
+            "duration_ms": None if call.duration_s is None else round(call.duration_s * 1000),
+            "input_tokens": usage.input_tokens,
+            "cache_read_tokens": usage.cache_read_tokens,
+            "cache_write_tokens": usage.cache_write_tokens,
+            "reread_tokens": reread,
+            "output_tokens": usage.output_tokens,
+            "reasoning_tokens": usage.reasoning_tokens,
+            "estimated": call.estimated,
+            "cost_usd": analyzer.traces.bill.costs.get(call),
+            "logged_cost_usd": call.logged_cost_usd,
+            "tool_calls": len(call.actions),
+            "tools": mask(", ".join(action.name for action in call.actions)),
+            "path": call.path,
+            "line": call.line,
+        }
+
+
+def _action_rows(run: Run) -> Iterator[Row]:
+    run_id, tokens = mask(run.id), result_tokens(run)
+    for number, call in enumerate(run.calls, 1):
+        for by_rule, actions in ((True, call.rule_actions()), (False, call.actions)):
+            for action in actions:
+                yield {
+                    "run_id": run_id,
+                    "call": number,
+                    "tool": mask(action.tool),
+                    "name": mask(action.name),
+                    "effect": action.effect,
+                    "by_rule": by_rule,
+                    "args": json.dumps(mask_value(action.args), ensure_ascii=False, default=str),
+                    "result": _masked(action.result),
+                    "result_tokens": tokens[action],
+                    "failed": action.failed,
+                    "exit_code": action.exit_code,
+                }
 
 
 def _masked(text: str | None) -> str | None:
     return None if text is None else mask(text)
-
-
-def _call_rows(run: Run, analyzer: Analyzer) -> Iterator[Row]:
-    labelled: list[tuple[Call, Label | None, int]] = [
-        *zip(run.calls, analyzer.labels(run), reread_tokens(run), strict=True),
-        *((call, None, 0) for call in run.side_calls),
-    ]
-    run_id, task = mask(run.id), mask(analyzer.traces.tasks[run.id])
-    for number, (call, label, reread) in enumerate(labelled, 1):
-        usage = call.usage
-        yield (
-            *(TABLE_VERSION, run_id, number, *(label or ("side", None, False))),
-            *(run.harness, task, run.success, _masked(call.model)),
-            None if call.time is None else datetime.fromtimestamp(call.time, UTC),
-            None if call.duration_s is None else round(call.duration_s * 1000),
-            *(usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, reread),
-            *(usage.output_tokens, usage.reasoning_tokens, call.estimated),
-            *(analyzer.traces.bill.costs.get(call), call.logged_cost_usd),
-            *(len(call.actions), mask(", ".join(action.name for action in call.actions)), call.path, call.line),
-        )

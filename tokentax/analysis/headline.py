@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from tokentax.analysis.totals import Totals
 from tokentax.analysis.traces import PricedTraces
@@ -26,6 +27,8 @@ class Interval(Struct, frozen=True):
 
 
 class Projection(Struct, frozen=True):
+    """The bill at a given number of runs a day."""
+
     runs_per_day: float
     daily_usd_before: float
     daily_usd_after: float
@@ -33,37 +36,54 @@ class Projection(Struct, frozen=True):
     monthly_usd_after: float
 
 
+class _TaskSums(Struct):
+    calls: float = 0.0
+    usd: float = 0.0
+    saved_calls: float = 0.0
+    saved_usd: float = 0.0
+
+
 def interval_of(agents: Sequence[AgentFindings], totals: Totals, bill: Bill) -> Interval | None:
-    """Resamples whole tasks, and scales each resample's saved share to the real bill."""
+    """Bootstrap the headline: resample whole tasks, and scale each resample's saved share to the real bill."""
     if not any(agent.outcomes for agent in agents):
         return None
-    rows: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0.0] * 4)
+    tasks: dict[tuple[str, str], _TaskSums] = defaultdict(_TaskSums)
     for found in agents:
         for run in found.agent.runs:
-            row = rows[found.agent.name, found.units.get(run.id, "")]
-            row[0] += len(run.calls) + len(run.side_calls)
-            row[1] += bill.run_usd(run)
+            task = tasks[found.agent.name, found.units.get(run.id, "")]
+            task.calls += len(run.calls) + len(run.side_calls)
+            task.usd += bill.run_usd(run)
         for outcome in found.outcomes:
-            row, saved = rows[found.agent.name, outcome.task], outcome.savings
-            row[2] += saved.calls
-            row[3] += saved.usd
-    sums = list(resampled_sums([rows[key] for key in sorted(rows)]))
-    low, high = central_interval([totals.calls * removed / calls if calls else 0 for calls, _, removed, _ in sums])
-    usd = central_interval([totals.cost_usd * saved / cost if cost else 0.0 for _, cost, _, saved in sums])
-    return Interval((round(low), round(high)), usd)
+            task, saved = tasks[found.agent.name, outcome.task], outcome.savings
+            task.saved_calls += saved.calls
+            task.saved_usd += saved.usd
+    saved_calls, saved_usd = [], []
+    for sums in resampled_sums([astuple(tasks[key]) for key in sorted(tasks)]):
+        drawn = _TaskSums(*sums)
+        saved_calls.append(_scaled(totals.calls, drawn.saved_calls, drawn.calls))
+        saved_usd.append(_scaled(totals.cost_usd, drawn.saved_usd, drawn.usd))
+    low, high = central_interval(saved_calls)
+    return Interval((round(low), round(high)), central_interval(saved_usd))
+
+
+def _scaled(total: float, part: float, whole: float) -> float:
+    return total * part / whole if whole else 0.0
 
 
 def ceiling_of(traces: PricedTraces, outcomes: dict[str, Outcome]) -> Savings:
-    """The saving if every call that needed nothing new were gone too, with no misfire and nothing fetched early."""
+    """Return the saving if every call that needed nothing new were gone too, with no misfire and no early fetch."""
     total = Savings()
     for run in traces.runs:
-        gone = {*calls_on_hand(run), *(outcomes[run.id].played.removed if run.id in outcomes else ())}
+        gone = set(calls_on_hand(run))
+        if run.id in outcomes:
+            gone.update(outcomes[run.id].played.removed)
         if gone:
             total += savings(run, map(DropCall, gone), traces.bill)
     return total
 
 
 def project(totals: Totals, saved: Savings, runs_per_day: float) -> Projection:
+    """Scale the mean run's cost, before and after the saving, to a day and a month."""
     before = totals.cost_usd / totals.runs * runs_per_day
     after = (totals.cost_usd - saved.usd) / totals.runs * runs_per_day
     return Projection(runs_per_day, before, after, before * DAYS_PER_MONTH, after * DAYS_PER_MONTH)

@@ -38,14 +38,16 @@ class Realised:
             self.savings = (self.savings or Savings()) + other.savings
 
 
-class _Reply(NamedTuple):
-    """The size of a reply that makes one tool call."""
+class _ReplySize(NamedTuple):
+    """The median size of a reply that makes one tool call."""
 
     output_tokens: int
     resent_tokens: int
 
 
 class _RuleTurn(NamedTuple):
+    """A turn that a deployed rule made."""
+
     before: int
     """The position of the logged call that follows."""
     prompt_tokens: int
@@ -59,41 +61,53 @@ class _RuleTurn(NamedTuple):
 
 
 def realise(runs: Sequence[Run], rules: Mapping[str, Rule], bill: Bill) -> dict[str, Realised]:
-    """By rule id, for the runs of one agent. Each rule is credited with what it adds to those before it."""
+    """Return each deployed rule's record in one agent's runs. A rule is credited with what it adds to those before."""
     found: dict[str, Realised] = defaultdict(Realised)
-    reply = _typical_reply(runs)
+    reply = _median_reply(runs)
     for run in runs:
         if not any(call.rule_turns for call in run.calls):
             continue
         turns = list(_rule_turns(run, rules, reply, found))
         undone: list[str] = []
         before = Savings()
-        for rule in dict.fromkeys(rule for turn in turns for rule in (turn.skipped_by, *turn.wasted_tokens) if rule):
+        for rule in _rules_in(turns):
             undone.append(rule)
             after = _cost_without(undone, run, turns, reply, bill)
-            found[rule].savings, before = (found[rule].savings or Savings()) + after - before, after
+            found[rule].savings = (found[rule].savings or Savings()) + after - before
+            before = after
     for rule, record in found.items():
         if record.savings is None and _is_observable(rules.get(rule)):
             record.savings = Savings()
     return found
 
 
+def _rules_in(turns: list[_RuleTurn]) -> list[str]:
+    """Return the rules that saved or wasted something, in the order in which they first did."""
+    rules: list[str | None] = []
+    for turn in turns:
+        rules += [turn.skipped_by, *turn.wasted_tokens]
+    return list(dict.fromkeys(filter(None, rules)))
+
+
 def _is_observable(rule: Rule | None) -> bool:
+    """Tell whether a log can show what the rule saved, which it cannot for a prefetch or an unknown rule."""
     return rule is not None and not any(link.prefetch for link in rule.links)
 
 
-def _typical_reply(runs: Sequence[Run]) -> _Reply:
+def _median_reply(runs: Sequence[Run]) -> _ReplySize:
     output, resent = [], []
     for run in runs:
         for index, call in enumerate(run.calls):
             if call.actions:
                 output.append(call.usage.output_tokens / len(call.actions))
                 resent.append(resent_tokens(run, index) / len(call.actions))
-    return _Reply(round(median(output or [0])), round(median(resent or [0])))
+    return _ReplySize(round(median(output or [0])), round(median(resent or [0])))
 
 
-def _rule_turns(run: Run, rules: Mapping[str, Rule], reply: _Reply, found: dict[str, Realised]) -> Iterator[_RuleTurn]:
-    """Also counts each rule's calls and repeats into `found`."""
+def _rule_turns(
+    run: Run, rules: Mapping[str, Rule], reply: _ReplySize, found: dict[str, Realised]
+) -> Iterator[_RuleTurn]:
+    """Yield a run's rule turns, and count each rule's calls and repeats into `found`."""
     timeline = Timeline(run)
     for index, call in enumerate(run.calls):
         sizes = _sizes(run, index, reply)
@@ -101,18 +115,26 @@ def _rule_turns(run: Run, rules: Mapping[str, Rule], reply: _Reply, found: dict[
             useful: list[str] = []
             wasted: dict[str, int] = defaultdict(int)
             for action, tokens in zip(actions, sizes[number], strict=True):
-                mark = action.id.removeprefix(RULE_ID_PREFIX).partition("_")[0]
-                # A call id has room for only the end of a long rule id.
-                rule = mark if mark in rules else next((each for each in rules if each.endswith(mark)), mark)
+                rule = _rule_of(action, rules)
                 repeated = _is_repeated(action, rules.get(rule), timeline, index)
                 found[rule].made += 1
                 found[rule].repeated += repeated
-                if _is_observable(rules.get(rule)) and repeated:
+                if not _is_observable(rules.get(rule)):
+                    continue
+                if repeated:
                     wasted[rule] += tokens
-                elif _is_observable(rules.get(rule)):
+                else:
                     useful.append(rule)
             prompt = max(0, call.usage.input_tokens - sum(map(sum, sizes[number:])))
             yield _RuleTurn(index, prompt, next(iter(useful), None), len(useful), _is_forged(actions[0]), wasted)
+
+
+def _rule_of(action: Action, rules: Mapping[str, Rule]) -> str:
+    """Return the id of the rule that made an action. A call id has room for only the end of a long rule id."""
+    mark = action.id.removeprefix(RULE_ID_PREFIX).partition("_")[0]
+    if mark in rules:
+        return mark
+    return next((rule for rule in rules if rule.endswith(mark)), mark)
 
 
 def _is_forged(action: Action) -> bool:
@@ -120,31 +142,34 @@ def _is_forged(action: Action) -> bool:
 
 
 def _is_repeated(action: Action, rule: Rule | None, timeline: Timeline, index: int) -> bool:
-    """A poll or a retry that the model carries on with was still needed."""
+    """Tell whether the model asked for this action again. A poll or a retry that it goes on with was still needed."""
     if rule is not None and any(link.limit > 1 for link in rule.links):
         return False
     place = next(timeline.find_while_fresh(Request(action.tool, action.args), index), None)
     return place is not None and (place[0] == index or not _is_observable(rule))
 
 
-def _sizes(run: Run, index: int, reply: _Reply) -> list[list[int]]:
-    """What each rule-made action added to the prompt of this call, with its request if that was a forged turn."""
+def _sizes(run: Run, index: int, reply: _ReplySize) -> list[list[int]]:
+    """Return, by rule turn, what each action added to this call's prompt, with its request if the turn was forged."""
     call = run.calls[index]
-    requests = [reply.resent_tokens * _is_forged(action) for turn in call.rule_turns for action in turn]
-    grew = index > 0 and not call.reset
-    # Ingest splits a prompt's growth between results alone, so the forged requests are taken out of them again.
-    shared = result_tokens_after(run, index - 1) if grew else {}
-    scale = max(0.0, 1 - sum(requests) / max(1, sum(shared.values())))
+    if not call.rule_turns:
+        return []
+    actions = call.rule_actions()
+    if index > 0 and not call.reset:
+        # A prompt's growth is split between results alone, so the forged requests are taken out of them again.
+        shares = result_tokens_after(run, index - 1)
+        requests = reply.resent_tokens * sum(map(_is_forged, actions))
+        scale = max(0.0, 1 - requests / max(1, sum(shares.values())))
+        sizes = {action: round(shares[action] * scale) for action in actions}
+    else:
+        sizes = {action: round(action.result_chars / CHARS_PER_TOKEN) for action in actions}
+    for action in filter(_is_forged, actions):
+        sizes[action] += reply.resent_tokens
+    return [[sizes[action] for action in turn] for turn in call.rule_turns]
 
-    def size(action: Action) -> int:
-        result = shared[action] * scale if grew else action.result_chars / CHARS_PER_TOKEN
-        return round(result) + reply.resent_tokens * _is_forged(action)
 
-    return [[size(action) for action in turn] for turn in call.rule_turns]
-
-
-def _cost_without(undone: list[str], run: Run, turns: list[_RuleTurn], reply: _Reply, bill: Bill) -> Savings:
-    """How much more the run would have cost without these rules."""
+def _cost_without(undone: list[str], run: Run, turns: list[_RuleTurn], reply: _ReplySize, bill: Bill) -> Savings:
+    """Return how much more the run would have cost without these rules."""
     cached = any(call.usage.cache_read_tokens or call.usage.cache_write_tokens for call in run.calls)
     calls: list[Call] = []
     edits: list[Edit] = []
@@ -152,7 +177,9 @@ def _cost_without(undone: list[str], run: Run, turns: list[_RuleTurn], reply: _R
     restored = Savings()
     for index, logged in enumerate(run.calls):
         call = logged
-        for turn in (turn for turn in turns if turn.before == index):
+        for turn in turns:
+            if turn.before != index:
+                continue
             if turn.skipped_by in undone:
                 skipped = _skipped_call(call, turn, reply)
                 usd = bill.cost(logged, skipped.usage, fees=False)
@@ -161,17 +188,28 @@ def _cost_without(undone: list[str], run: Run, turns: list[_RuleTurn], reply: _R
                 call = replace(call, reset=None)
                 if bill.is_priced(logged):
                     costs |= {skipped: usd, call: bill.usd(logged)}
-                edits += [WarmCache(len(calls))] * cached
-                edits.append(AddTokens(len(calls), 0 if turn.forged else reply.resent_tokens * turn.actions))
-            edits.append(AddTokens(len(calls), -sum(turn.wasted_tokens.get(rule, 0) for rule in undone)))
+                if cached:
+                    edits.append(WarmCache(len(calls)))
+                request_tokens = 0 if turn.forged else reply.resent_tokens * turn.actions
+                edits.append(AddTokens(len(calls), request_tokens))
+            wasted_tokens = sum(turn.wasted_tokens.get(rule, 0) for rule in undone)
+            edits.append(AddTokens(len(calls), -wasted_tokens))
         calls.append(call)
     return restored - savings(replace(run, calls=tuple(calls)), edits, bill.with_costs(costs))
 
 
-def _skipped_call(following: Call, turn: _RuleTurn, reply: _Reply) -> Call:
-    """It finds the cache as the call that took its place did."""
+def _skipped_call(following: Call, turn: _RuleTurn, reply: _ReplySize) -> Call:
+    """Return the call that a rule turn spared. It finds the cache as the call that took its place did."""
     logged, size = following.usage, turn.prompt_tokens
     read = min(size, logged.cache_read_tokens)
-    written = max(0, size - read - logged.fresh_tokens) if logged.cache_write_tokens else 0
-    usage = Usage(size, reply.output_tokens * turn.actions, read, written, written if logged.long_write_tokens else 0)
+    written = 0
+    if logged.cache_write_tokens:
+        written = max(0, size - read - logged.fresh_tokens)
+    usage = Usage(
+        input_tokens=size,
+        output_tokens=reply.output_tokens * turn.actions,
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+        long_write_tokens=written if logged.long_write_tokens else 0,
+    )
     return replace(following, usage=usage, actions=(), rule_turns=(), web_searches=0)

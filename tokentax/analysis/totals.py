@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from tokentax.analysis.traces import PricedTraces
-from tokentax.table.records import Call, Run
+from tokentax.table.records import Call, Run, Usage
 
 
 class Totals(Struct, frozen=True):
+    """The whole bill."""
+
     runs: int
     """A subagent counts with the run that started it."""
     calls: int
@@ -44,39 +46,67 @@ class Slice(Struct, frozen=True):
 
 
 def totals_of(traces: PricedTraces) -> Totals:
-    calls = [call for run in traces.runs for call in run.billed_calls()]
-    rereads = [
-        (call, tokens) for run in traces.runs for call, tokens in zip(run.calls, reread_tokens(run), strict=True)
-    ]
+    """Add up every billed call."""
+    bill = traces.bill
+    calls: list[Call] = []
+    for run in traces.runs:
+        calls += run.billed_calls()
+    usage = _total_usage(calls)
+    reread, reread_usd = _rereads(traces)
     return Totals(
         runs=len(set(traces.roots.values())),
         calls=len(calls),
-        input_tokens=sum(call.usage.input_tokens for call in calls),
-        cache_read_tokens=sum(call.usage.cache_read_tokens for call in calls),
-        cache_write_tokens=sum(call.usage.cache_write_tokens for call in calls),
-        output_tokens=sum(call.usage.output_tokens for call in calls),
-        cost_usd=sum((traces.bill.usd(call) for call in calls), 0.0),
-        logged_cost_usd=traces.bill.logged_cost_usd,
+        input_tokens=usage.input_tokens,
+        cache_read_tokens=usage.cache_read_tokens,
+        cache_write_tokens=usage.cache_write_tokens,
+        output_tokens=usage.output_tokens,
+        cost_usd=sum(map(bill.usd, calls), 0.0),
+        logged_cost_usd=bill.logged_cost_usd,
         calls_with_logged_cost=_calls_with_logged_cost(traces),
-        unpriced_calls=sum(not traces.bill.is_priced(call) for call in calls),
+        unpriced_calls=len(calls) - sum(map(bill.is_priced, calls)),
         estimated_calls=sum(call.estimated for call in calls),
         tool_calls=sum(len(call.actions) + sum(map(len, call.rule_turns)) for call in calls),
-        reread_tokens=sum(tokens for _, tokens in rereads),
-        reread_usd=sum((traces.bill.parts(call).up_to(tokens, call.usage) for call, tokens in rereads if tokens), 0.0),
+        reread_tokens=reread,
+        reread_usd=reread_usd,
     )
+
+
+def _total_usage(calls: list[Call]) -> Usage:
+    """Add up the four counts that reports show."""
+    prompt = output = read = written = 0
+    for call in calls:
+        usage = call.usage
+        prompt += usage.input_tokens
+        output += usage.output_tokens
+        read += usage.cache_read_tokens
+        written += usage.cache_write_tokens
+    return Usage(input_tokens=prompt, output_tokens=output, cache_read_tokens=read, cache_write_tokens=written)
+
+
+def _rereads(traces: PricedTraces) -> tuple[int, float]:
+    """Return the tokens that were read again, and what that cost."""
+    total, costs = 0, []
+    for run in traces.runs:
+        for call, tokens in zip(run.calls, reread_tokens(run), strict=True):
+            if tokens:
+                total += tokens
+                costs.append(traces.bill.parts(call).up_to(tokens, call.usage))
+    return total, sum(costs, 0.0)
 
 
 def _calls_with_logged_cost(traces: PricedTraces) -> int:
     totalled = {run.id for run in traces.runs if run.logged_cost_usd is not None}
-    return sum(
-        call.logged_cost_usd is not None or run.id in totalled or traces.roots[run.id] in totalled
-        for run in traces.runs
-        for call in run.billed_calls()
-    )
+    count = 0
+    for run in traces.runs:
+        has_total = run.id in totalled or traces.roots[run.id] in totalled
+        for call in run.billed_calls():
+            if has_total or call.logged_cost_usd is not None:
+                count += 1
+    return count
 
 
 def reread_tokens(run: Run) -> Iterator[int]:
-    """For each call, how much of its prompt the call before it had read too."""
+    """Yield, for each call, how much of its prompt the call before it had read too."""
     before = 0
     for call in run.calls:
         yield 0 if call.reset else min(before, call.usage.input_tokens)
@@ -96,7 +126,7 @@ _DIMENSIONS: dict[str, Callable[[Run, Call], str | None]] = {
 
 
 def breakdown(traces: PricedTraces, dimension: str) -> list[Slice]:
-    """Days (UTC) in order, and anything else dearest first."""
+    """Split the bill by one dimension: days (UTC) in order, and anything else dearest first."""
     calls: dict[str, list[Call]] = defaultdict(list)
     runs: dict[str, set[str]] = defaultdict(set)
     for run in traces.runs:
@@ -104,15 +134,11 @@ def breakdown(traces: PricedTraces, dimension: str) -> list[Slice]:
             key = _DIMENSIONS[dimension](run, call) or "unknown"
             calls[key].append(call)
             runs[key].add(traces.roots[run.id])
-    slices = [
-        Slice(
-            key,
-            len(runs[key]),
-            len(group),
-            sum(call.usage.input_tokens for call in group),
-            sum(call.usage.output_tokens for call in group),
-            sum((traces.bill.usd(call) for call in group), 0.0),
-        )
-        for key, group in sorted(calls.items())
-    ]
-    return slices if dimension == "day" else sorted(slices, key=lambda row: -row.cost_usd)
+    slices = []
+    for key, group in sorted(calls.items()):
+        usage = _total_usage(group)
+        cost_usd = sum(map(traces.bill.usd, group), 0.0)
+        slices.append(Slice(key, len(runs[key]), len(group), usage.input_tokens, usage.output_tokens, cost_usd))
+    if dimension != "day":
+        slices.sort(key=lambda row: -row.cost_usd)
+    return slices

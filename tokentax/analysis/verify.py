@@ -1,4 +1,4 @@
-"""Back-test a rules file on runs that it was not mined from."""
+"""Back-test a rules file on runs that it was not mined from, and judge whether its rules have drifted."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ from tokentax.table.records import Run
 
 ActsOn = Callable[[Match, History], bool]
 
+_Z_99 = 2.326  # One-sided. A file holds many rules, and any one of them can fail a build.
+
 
 class Deployment(NamedTuple):
     """How a target runs rules."""
@@ -31,13 +33,18 @@ class Deployment(NamedTuple):
     acts_on: ActsOn | None = None
 
 
-class _Filtered(Matcher):
+class _TargetMatcher(Matcher):
+    """Keeps only the matches that a target would act on."""
+
     def __init__(self, rules: Iterable[Rule], acts_on: ActsOn | None) -> None:
         super().__init__(rules)
         self._acts_on = acts_on
 
     def match(self, history: History) -> list[Match]:
-        return [match for match in super().match(history) if self._acts_on is None or self._acts_on(match, history)]
+        matches = super().match(history)
+        if self._acts_on is None:
+            return matches
+        return [match for match in matches if self._acts_on(match, history)]
 
 
 @dataclass
@@ -54,12 +61,15 @@ class Check:
 
 @dataclass
 class Verification:
+    """What a rules file would do on these runs, and what deployed rules did in them."""
+
     checks: list[Check]
     realised: dict[str, Realised]
     """By rule id, what deployed rules did. It can name rules that the file does not hold."""
 
 
 def verify_rules(file: RuleFile, traces: PricedTraces, deployment: Deployment) -> Verification:
+    """Play each rule on the runs of the agents that have one of its tools."""
     checks = {stored.rule.id: Check(stored) for stored in file.rules}
     runnable = [check for rule, check in checks.items() if rule not in deployment.unsupported]
     rules = {stored.rule.id: stored.rule for stored in file.rules}
@@ -74,52 +84,73 @@ def verify_rules(file: RuleFile, traces: PricedTraces, deployment: Deployment) -
 
 
 def predicted(evidence: Evidence, runs: int) -> Savings:
-    """What the evidence says that a rule saves over this many runs."""
+    """Return what the evidence says that a rule saves over this many runs."""
     scale = runs / evidence.runs
-    counts = (evidence.saved_calls, evidence.saved_input_tokens, evidence.saved_output_tokens)
-    calls, input_tokens, output_tokens = (round(count * scale) for count in counts)
-    return Savings(calls, input_tokens, output_tokens, evidence.saved_usd * scale)
+    return Savings(
+        calls=round(evidence.saved_calls * scale),
+        input_tokens=round(evidence.saved_input_tokens * scale),
+        output_tokens=round(evidence.saved_output_tokens * scale),
+        usd=evidence.saved_usd * scale,
+    )
 
 
 def _tools_of(runs: Sequence[Run]) -> set[str]:
-    turns = (turn for run in runs for call in run.calls for turn in (call.actions, *call.rule_turns))
-    return {action.tool for turn in turns for action in turn} | {tool.name for run in runs for tool in run.tools}
+    """Return the tools that these conversations were offered or called."""
+    tools: set[str] = set()
+    for run in runs:
+        tools.update(tool.name for tool in run.tools)
+        for call in run.calls:
+            for action in (*call.actions, *call.rule_actions()):
+                tools.add(action.tool)
+    return tools
 
 
 def _tools_in(rule: Rule) -> Iterator[str]:
-    """Triggers count too: an agent that keeps the trigger and drops the follow-up is just where a rule misfires."""
+    """Yield a rule's tools and its triggers.
+
+    An agent that keeps the trigger and drops the follow-up is just where a rule misfires.
+    """
     for link in rule.links:
         yield from link.after
-        yield from (action.tool for action in link.actions)
+        for action in link.actions:
+            yield action.tool
 
 
 def _play_agent(checks: list[Check], runs: Sequence[Run], traces: PricedTraces, deployment: Deployment) -> None:
-    """Rules that are on are played alone. Those that are off are then played on top of them."""
+    """Add one agent's runs to the checks. Rules that are on are played alone, and those that are off on top of them."""
+    if not checks:
+        return
     on = [check for check in checks if check.stored.enabled]
     off = [check for check in checks if not check.stored.enabled]
-    timelines = [Timeline(run) for run in runs if checks]
+    timelines = list(map(Timeline, runs))
     sizes = MedianSizes(timelines)
     by_task = len({traces.tasks[run.id] for run in runs}) >= traces.settings.min_tasks
     for scored, playing in ((on, on), (off, on + off)):
-        matcher = _Filtered((check.stored.rule for check in playing), deployment.acts_on)
+        if not scored:
+            continue
+        matcher = _TargetMatcher([check.stored.rule for check in playing], deployment.acts_on)
         charges = Charges(matcher, sizes, deployment.forged)
-        outcomes: list[Outcome] = []
-        for timeline in timelines if scored else ():
+        outcomes = []
+        for timeline in timelines:
             unit = traces.tasks[timeline.run.id] if by_task else timeline.run.id
             outcomes.append(score_run(play(timeline, matcher), unit, charges, traces.bill))
-        scores = total_scores(outcomes)
-        for check in scored:
-            rule = check.stored.rule.id
-            check.score.add(scores[rule])
-            check.runs += len(runs)
-            right = (each.played.run.id for each in outcomes if rule in each.scores and each.scores[rule].hits)
-            check.tasks.update(traces.tasks[run] for run in right)
+        _record(scored, outcomes, traces.tasks)
 
 
-_Z_99 = 2.326  # One-sided. A file holds many rules, and any one of them can fail a build.
+def _record(checks: list[Check], outcomes: list[Outcome], tasks: dict[str, str]) -> None:
+    scores = total_scores(outcomes)
+    for check in checks:
+        rule = check.stored.rule.id
+        check.score.add(scores[rule])
+        check.runs += len(outcomes)
+        for outcome in outcomes:
+            if rule in outcome.scores and outcome.scores[rule].hits:
+                check.tasks.add(tasks[outcome.played.run.id])
 
 
 class Drift(NamedTuple):
+    """Whether a rule is now wrong more often than chance can explain."""
+
     expected: float
     """The least hit rate that the rule is held to."""
     upper_bound: float
@@ -131,17 +162,24 @@ class Drift(NamedTuple):
 
 
 def judge(stored: StoredRule, score: Score) -> Drift:
-    """Both sides get the benefit of the doubt. The sample size is the number of tasks, not of fires."""
-    expected = (
-        Thresholds.MIN_USED_SHARE if any(link.prefetch for link in stored.rule.links) else Thresholds.min_precision
-    )
-    if (evidence := stored.evidence) and evidence.fired:
+    """Compare a rule's hit rate with its evidence, allowing for chance in both.
+
+    The sample size is the number of tasks, not of fires.
+    """
+    expected = Thresholds.min_precision
+    if any(link.prefetch for link in stored.rule.links):
+        expected = Thresholds.MIN_USED_SHARE
+    evidence = stored.evidence
+    if evidence and evidence.fired:
         rate = evidence.hits / evidence.fired
-        lower_bound = 1 - _upper_bound(1 - rate, max(1, min(evidence.tasks, evidence.fired)))
+        size = max(1, min(evidence.tasks, evidence.fired))
+        lower_bound = 1 - _upper_bound(1 - rate, size)
         expected = max(lower_bound, min(rate, expected))
-    return Drift(expected, _upper_bound(score.hits / score.fired, len(score.tasks)) if score.fired else 1.0)
+    if not score.fired:
+        return Drift(expected, 1.0)
+    return Drift(expected, _upper_bound(score.hits / score.fired, len(score.tasks)))
 
 
 def _upper_bound(rate: float, size: int) -> float:
-    """Wilson's, with the continuity correction that small samples need."""
+    """Return Wilson's upper bound, with the continuity correction that small samples need."""
     return wilson(min(1.0, rate + 1 / (2 * size)), size, _Z_99)[1]

@@ -1,12 +1,11 @@
 """Put a comparison together: the figures, the rules that came and went, and where the sides are not alike."""
 
 from collections.abc import Iterator
-from math import fsum
 
 from tokentax.compare.change import causes_of, measure, pair
 from tokentax.compare.gate import increase_gate
 from tokentax.compare.model import Change, Diff, Figures, RuleChange
-from tokentax.compare.side import Side, SideRule
+from tokentax.compare.side import Side, SideRule, SideRun, total_cost
 from tokentax.figures import counted, dollars
 from tokentax.mine.findings import REMAINDER
 from tokentax.prices.book import name_key
@@ -36,12 +35,12 @@ def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None) 
 
 def _figures(side: Side) -> Figures:
     totals, runs = side.totals, len(side.runs)
-    judged = [run for run in side.runs if run.success is not None]
+    judged = _judged(side)
     successes = sum(bool(run.success) for run in judged)
     per_run = per_success = None
     if totals.unpriced_calls < totals.calls:
-        per_run = fsum(run.cost_usd for run in side.runs) / runs
-        per_success = _ratio(fsum(run.cost_usd for run in judged), successes)
+        per_run = total_cost(side.runs) / runs
+        per_success = _ratio(total_cost(judged), successes)
     return Figures(
         runs=runs,
         success_rate=_ratio(successes, len(judged)),
@@ -53,6 +52,10 @@ def _figures(side: Side) -> Figures:
         cache_hit_rate=_ratio(totals.cache_read_tokens, totals.input_tokens),
         reread_share=_ratio(totals.reread_tokens, totals.input_tokens + totals.output_tokens),
     )
+
+
+def _judged(side: Side) -> list[SideRun]:
+    return [run for run in side.runs if run.success is not None]
 
 
 def _ratio(part: float, whole: float) -> float | None:
@@ -177,7 +180,7 @@ def _input_notes(name: str, side: Side) -> Iterator[str]:
         yield f"Skipped {' and '.join(skipped)} in {name}, so the cost may be too low."
     if side.totals.estimated_calls:
         yield f"Usage is estimated for {counted(side.totals.estimated_calls, 'call')} in {name}."
-    judged = sum(run.success is not None for run in side.runs)
+    judged = len(_judged(side))
     if 0 < judged < len(side.runs):
         yield f"Success is logged for {judged:,} of {len(side.runs):,} runs in {name}, and counted over those."
 

@@ -8,7 +8,7 @@ from math import exp, fsum, log, sqrt
 from typing import Literal, NamedTuple
 
 from tokentax.compare.model import Cause, Change
-from tokentax.compare.side import Side, SideRun
+from tokentax.compare.side import Side, SideRun, total_cost
 from tokentax.stats import Z_975, central_interval, column_sums, resampled_sums, t_quantile
 
 MIN_UNITS = 5
@@ -65,17 +65,19 @@ class Pairing:
 def pair(base: Sequence[SideRun], new: Sequence[SideRun]) -> Pairing:
     """Choose the shared tasks if they hold at least half of either side's runs, and otherwise all runs."""
     base_tasks, new_tasks = _group_by_task(base), _group_by_task(new)
-    shared = sorted(base_tasks.keys() & new_tasks.keys())
-    shared_base_runs = sum(len(base_tasks[task]) for task in shared)
-    shared_new_runs = sum(len(new_tasks[task]) for task in shared)
-    paired = 2 * shared_base_runs >= len(base) or 2 * shared_new_runs >= len(new)
-    names = shared if paired else sorted(base_tasks.keys() | new_tasks.keys())
-    rows = [(base_tasks.get(name, ()), new_tasks.get(name, ())) for name in names]
+    shared = base_tasks.keys() & new_tasks.keys()
+    paired = _covers_half(shared, base) or _covers_half(shared, new)
+    names = shared if paired else base_tasks.keys() | new_tasks.keys()
+    rows = [(base_tasks.get(name, ()), new_tasks.get(name, ())) for name in sorted(names)]
     if not paired:  # A run with no task is a task of its own.
         rows += [((run,), ()) for run in _ordered(base) if run.task is None]
         rows += [((), (run,)) for run in _ordered(new) if run.task is None]
     before, after = zip(*rows, strict=True)
     return Pairing(Arm(before, paired), Arm(after, paired), len(shared))
+
+
+def _covers_half(tasks: set[str], runs: Sequence[SideRun]) -> bool:
+    return 2 * sum(run.task in tasks for run in runs) >= len(runs)
 
 
 def _ordered(runs: Sequence[SideRun]) -> list[SideRun]:
@@ -145,7 +147,7 @@ def _task_sums(arm: Arm, tries: Tries) -> tuple[float, float]:
     if not tries:
         return 0.0, 0.0
     weight = arm.weight(tries)
-    return fsum(run.cost_usd for run in tries) * weight, len(tries) * weight
+    return total_cost(tries) * weight, len(tries) * weight
 
 
 def _resample_runs(base: Arm, new: Arm) -> _Resampling | None:

@@ -7,10 +7,11 @@ report's own: a field that is added here needs a default, and keys that are not 
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
+from math import fsum
 from pathlib import Path
 from typing import IO, Annotated, Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
@@ -53,6 +54,10 @@ class SideRun(Struct, frozen=True):
     opening_reread_usd: _Amount
     step_usd: dict[str, _Amount]
     step_calls: dict[str, _Amount]
+
+
+def total_cost(runs: Iterable[SideRun]) -> float:
+    return fsum(run.cost_usd for run in runs)
 
 
 class SideTool(Struct, frozen=True):

@@ -1,6 +1,5 @@
 """Put a cost on every call: at list price where the model is known, else from what the log says it cost."""
 
-import math
 from collections import defaultdict
 from itertools import chain, pairwise
 
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 
 from tokentax.prices.bill import Bill
 from tokentax.prices.book import PriceBook
-from tokentax.prices.charges import Charge, fit_rates, logged_charges
+from tokentax.prices.charges import Charge, fit_rates, logged_charges, total_usd
 from tokentax.prices.notes import assumption_notes, difference_notes, host_notes, unlisted_notes
 from tokentax.prices.rates import FALLBACK_RATES, CacheTerms, Rates
 from tokentax.table.records import Call, Run, Usage
@@ -45,7 +44,7 @@ def make_bill(runs: list[Run], book: PriceBook, model: str | None = None) -> Bil
         _use_logged_costs(charges, bill)
         _observe_caches(unlisted, bill)
     if charges:
-        bill.logged_cost_usd = math.fsum(charge.usd for charge in charges)
+        bill.logged_cost_usd = total_usd(charges)
     bill.notes += unlisted_notes(unlisted, bill)
     bill.notes += assumption_notes(listed, set(inferred.values()), bill)
     bill.notes += host_notes(listed, bill)
@@ -69,17 +68,27 @@ def _use_logged_costs(charges: list[Charge], bill: Bill) -> None:
         if rates:
             bill.fitted_rates[model] = rates
     for charge in remainders:
-        weights = [bill.fitted_rates.get(call.model, FALLBACK_RATES).cost(call.usage) for call in charge.calls]
-        total = sum(weights)
-        for call, weight in zip(charge.calls, weights, strict=True):
-            share = weight / total if total else 1 / len(weights)
-            bill.costs[call] = charge.usd * share
+        _share(charge, bill)
+
+
+def _share(charge: Charge, bill: Bill) -> None:
+    """Split a logged amount between its calls by what their tokens weigh, or evenly if they have none."""
+    weights = [bill.fitted_rates.get(call.model, FALLBACK_RATES).cost(call.usage) for call in charge.calls]
+    if not sum(weights):
+        weights = [1.0] * len(weights)
+    total = sum(weights)
+    for call, weight in zip(charge.calls, weights, strict=True):
+        bill.costs[call] = charge.usd * (weight / total)
 
 
 def _observe_caches(unlisted: list[Call], bill: Bill) -> None:
     """Record which models with no price list were seen to use a cache that gives a discount."""
-    writers = {call.model for call in unlisted if call.usage.cache_write_tokens}
-    readers = {call.model for call in unlisted if call.usage.cache_read_tokens}
+    writers, readers = set(), set()
+    for call in unlisted:
+        if call.usage.cache_write_tokens:
+            writers.add(call.model)
+        if call.usage.cache_read_tokens:
+            readers.add(call.model)
     for model in writers | readers:
         rates = bill.fitted_rates.get(model, FALLBACK_RATES)
         if rates.cache_read < 0.99 * rates.input:
@@ -97,7 +106,9 @@ class _Prompt(Struct, gc=False):
     def usage(self, cached: float) -> Usage:
         """Return the usage with this much read from the cache. Where writes cost extra, the rest is written."""
         usage, read = self.call.usage, round(cached)
-        written = self.cacheable - read if self.rates.cache_write > self.rates.input else 0
+        written = 0
+        if self.rates.cache_write > self.rates.input:
+            written = self.cacheable - read
         return replace(usage, cache_read_tokens=read, cache_write_tokens=written, long_write_tokens=0)
 
     def cost(self, cached: int) -> float:
@@ -161,7 +172,10 @@ def _cached_tokens(prompts: list[_Prompt], target: float, slack: float) -> list[
     """
     repeated = [0]
     for before, after in pairwise(prompts):
-        repeated.append(0 if after.call.reset else min(before.cacheable, after.cacheable))
+        if after.call.reset:
+            repeated.append(0)
+        else:
+            repeated.append(min(before.cacheable, after.cacheable))
     stages = [[0] * len(prompts), repeated, [prompt.cacheable for prompt in prompts]]
     costs = [sum(map(_Prompt.cost, prompts, stage)) for stage in stages]
     for (fewer, dear), (more, cheap) in pairwise(zip(stages, costs, strict=True)):

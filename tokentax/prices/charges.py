@@ -1,7 +1,7 @@
 """What the logs say was spent, which calls each figure covers, and the rates that would explain those figures."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
 from msgspec import Struct
@@ -20,6 +20,15 @@ class Charge(Struct, gc=False):
 
     usd: float
     calls: list[Call]
+
+
+def calls_in(charges: Iterable[Charge]) -> Iterator[Call]:
+    for charge in charges:
+        yield from charge.calls
+
+
+def total_usd(charges: Iterable[Charge]) -> float:
+    return math.fsum(charge.usd for charge in charges)
 
 
 def logged_charges(runs: list[Run]) -> list[Charge]:
@@ -63,16 +72,14 @@ def fit_rates(charges: list[Charge]) -> Rates | None:
     # Sorted, so that the sample does not depend on the order of the files.
     stride = len(charges) // _MAX_SAMPLES + 1
     sample = sorted(charges, key=lambda charge: charge.usd)[::stride]
-    tokens = [_tokens_by_rate(charge) for charge in sample]
-    used = []
-    for name in RATE_NAMES:
-        if any(counts[name] for counts in tokens):
-            used.append(name)
+    total = _tokens_by_rate(calls_in(sample))
+    used = [name for name in RATE_NAMES if total[name]]
     if "input" not in used or len(sample) < 2 * len(used):
         return None
 
     rows = []
-    for counts in tokens:
+    for charge in sample:
+        counts = _tokens_by_rate(charge.calls)
         rows.append([counts[name] for name in used])
     solution = least_squares(rows, [charge.usd for charge in sample])
     if solution is None:
@@ -82,18 +89,19 @@ def fit_rates(charges: list[Charge]) -> Rates | None:
         return None
     scale = fitted["input"] / FALLBACK_RATES.input
     for name in RATE_NAMES:
-        fitted.setdefault(name, getattr(FALLBACK_RATES, name) * scale)
-    rates = Rates(**{name: max(rate, 0.0) for name, rate in fitted.items()})
+        rate = fitted.get(name, getattr(FALLBACK_RATES, name) * scale)
+        fitted[name] = max(rate, 0.0)
+    rates = Rates(**fitted)
 
     error = sum(abs(_cost_at(rates, charge) - charge.usd) for charge in sample)
-    if error > _FIT_TOLERANCE * sum(charge.usd for charge in sample):
+    if error > _FIT_TOLERANCE * total_usd(sample):
         return None
     return rates
 
 
-def _tokens_by_rate(charge: Charge) -> dict[str, int]:
+def _tokens_by_rate(calls: Iterable[Call]) -> dict[str, int]:
     counts = dict.fromkeys(RATE_NAMES, 0)
-    for call in charge.calls:
+    for call in calls:
         usage = call.usage
         counts["input"] += usage.fresh_tokens
         counts["output"] += usage.output_tokens

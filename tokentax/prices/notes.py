@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from tokentax.figures import counted
 from tokentax.prices.bill import Bill
 from tokentax.prices.book import host_in
-from tokentax.prices.charges import Charge, fit_rates
+from tokentax.prices.charges import Charge, calls_in, fit_rates, total_usd
 from tokentax.table.records import Call
 
 _MAX_NAMED = 3
@@ -33,7 +33,13 @@ _CAUSES: dict[str, Callable[[Call], Call]] = {
 def unlisted_notes(calls: list[Call], bill: Bill) -> list[str]:
     """Describe the calls whose model has no price list."""
     notes = []
-    unpriced = Counter(call.model or None for call in calls if not bill.is_priced(call))
+    logged: Counter[str | None] = Counter()
+    unpriced: Counter[str | None] = Counter()
+    for call in calls:
+        if bill.is_priced(call):
+            logged[call.model] += 1
+        else:
+            unpriced[call.model or None] += 1
     nameless = unpriced.pop(None, 0)
     if nameless:
         notes.append(f"No price for {_calls(nameless)} with no logged model: name it with --model.")
@@ -45,7 +51,6 @@ def unlisted_notes(calls: list[Call], bill: Bill) -> list[str]:
     others = sum(count for _, count in ranked[_MAX_NAMED:])
     if others:
         notes.append(f"No price for {_calls(others)} to other models.")
-    logged = Counter(call.model for call in calls if bill.is_priced(call))
     if logged:
         notes.append(f"The logged cost is used for {_calls(logged.total())} with no list price ({_names(logged)}).")
     return notes
@@ -93,8 +98,8 @@ def host_notes(calls: list[Call], bill: Bill) -> list[str]:
 def difference_notes(charges: list[Charge], bill: Bill) -> list[str]:
     """Give our total and the logs' if they are over 1% apart, with the reason if one reproduces the logged figure."""
     priced = [charge for charge in charges if all(map(bill.is_priced, charge.calls))]
-    logged = math.fsum(charge.usd for charge in priced)
-    ours = math.fsum(map(bill.usd, _calls_in(priced)))
+    logged = total_usd(priced)
+    ours = math.fsum(map(bill.usd, calls_in(priced)))
     if _agree(ours, logged):
         return []
     figures = f"The logs say {_dollars(logged)}; the same calls come to {_dollars(ours)}"
@@ -106,13 +111,8 @@ def difference_notes(charges: list[Charge], bill: Bill) -> list[str]:
     return [f"{figures} at list price.{_other_rates(priced, bill)}"]
 
 
-def _calls_in(charges: list[Charge]) -> Iterator[Call]:
-    for charge in charges:
-        yield from charge.calls
-
-
 def _models_in(charges: list[Charge]) -> set[str | None]:
-    return {call.model for call in _calls_in(charges)}
+    return {call.model for call in calls_in(charges)}
 
 
 def _is_repriced(charges: list[Charge], model: str, bill: Bill) -> bool:
@@ -164,7 +164,9 @@ def _calls(count: int) -> str:
 def _names(counts: Counter[str | None]) -> str:
     names = sorted(map(_shown, counts))
     listed = ", ".join(names[:_MAX_NAMED])
-    return f"{listed} and others" if len(names) > _MAX_NAMED else listed
+    if len(names) > _MAX_NAMED:
+        return f"{listed} and others"
+    return listed
 
 
 def _shown(name: str | None) -> str:
@@ -176,5 +178,7 @@ def _shown(name: str | None) -> str:
 
 def _dollars(usd: float) -> str:
     """Write dollars with enough digits to show a gap of 1%."""
-    decimals = 2 if usd >= 1 or usd <= 0 else 2 - math.floor(math.log10(usd))
+    decimals = 2
+    if 0 < usd < 1:
+        decimals -= math.floor(math.log10(usd))
     return f"${usd:,.{decimals}f}"
