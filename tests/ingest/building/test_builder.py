@@ -3,6 +3,7 @@ import pytest
 from tokentax.engine.attach import Attached, attach
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import new_action
+from tokentax.ingest.building.estimates import tokens_by_length
 from tokentax.ingest.building.events import (
     Reply,
     Reset,
@@ -126,6 +127,12 @@ def test_usage_may_come_after_the_content(monkeypatch):
     assert [(call.usage, results(call)) for call in builder.build().calls] == [(Usage(70, 7), ["A"])]
 
 
+def test_an_estimate_by_length_needs_no_tokenizer(monkeypatch):
+    monkeypatch.setattr("tokentax.ingest.building.estimates.count_tokens", None)
+    [call] = calls_of(*user_role_text("q" * 400), reply(text="r" * 80), count=tokens_by_length)
+    assert call.usage == Usage(104, 24)
+
+
 def test_a_total_is_shared_between_the_replies_that_lack_usage():
     events = [*user_role_text("go"), reply(text="a"), reply(text="b"), UsageTotal(Usage(400, 20))]
     calls = calls_of(*events, reply(777))
@@ -135,6 +142,11 @@ def test_a_total_is_shared_between_the_replies_that_lack_usage():
 def test_a_hidden_opening_is_the_same_in_every_prompt():
     calls = calls_of(reply(text="a"), reply(text="b"), UsageTotal(Usage(2005, 10), hides_opening=True))
     assert [call.usage.input_tokens for call in calls] == [1000, 1005]
+
+
+def test_prompts_with_a_hidden_opening_grow_by_the_logged_output():
+    calls = calls_of(reply(text="a"), reply(text="b"), UsageTotal(Usage(2300, 600), hides_opening=True))
+    assert [call.usage for call in calls] == [Usage(1000, 300), Usage(1300, 300)]
 
 
 def test_building_changes_nothing():

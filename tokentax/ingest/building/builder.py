@@ -7,7 +7,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokentax.engine.output import MAX_TEXT_CHARS, clip
-from tokentax.ingest.building.estimates import estimated_calls, lacks_usage, made_by_rule, reply_tokens, text_tokens
+from tokentax.ingest.building.estimates import (
+    TokenCounter,
+    estimated_calls,
+    lacks_usage,
+    made_by_rule,
+    reply_tokens,
+    text_tokens,
+)
 from tokentax.ingest.building.events import Event, Input, Reply, Reset, System, ToolOutput, UserText, answered
 from tokentax.ingest.fields import Labels, with_labels
 from tokentax.table.records import Action, Call, ResetKind, Run
@@ -20,11 +27,12 @@ class RunBuilder:
     """Collects one conversation's events, in the order in which they happened.
 
     `run` is the run with no calls yet. Pass `late_usage` if a reply's usage may be logged after its content: the
-    builder then keeps no whole text, and any estimate is made from extracts.
+    builder then keeps no whole text, and any estimate is made from extracts. `count` gives the tokens of a text.
     """
 
-    def __init__(self, run: Run, late_usage: bool = False) -> None:
+    def __init__(self, run: Run, late_usage: bool = False, count: TokenCounter = text_tokens) -> None:
         self.run = run
+        self.count = count
         self.events: list[Event] = []
         self._late_usage = late_usage
         self._whole_texts: list[Input] = []
@@ -55,14 +63,14 @@ class RunBuilder:
         """Leave only extracts of a reply and the inputs before it, after counting their tokens if it has no usage."""
         needs_tokens = not self._late_usage and lacks_usage(reply)
         if needs_tokens:
-            reply.tokens = reply.tokens or reply_tokens(reply.call)
+            reply.tokens = reply.tokens or reply_tokens(reply.call, self.count)
         if len(reply.call.text) > MAX_TEXT_CHARS:
             reply.update(text=clip(reply.call.text))
         if reply.call.purpose or made_by_rule(reply.call):
             return
         for event in self._whole_texts:
             if needs_tokens:
-                event.tokens = text_tokens(event.whole)
+                event.tokens = self.count(event.whole)
             event.whole = ""
         self._whole_texts.clear()
 
@@ -85,7 +93,7 @@ class RunBuilder:
         outputs = _pair_outputs(self.events)
         estimated: dict[Reply, Call] = {}
         if any(isinstance(event, Reply) and lacks_usage(event) for event in self.events):
-            estimated = estimated_calls(self.events, self.run.tools)
+            estimated = estimated_calls(self.events, self.run.tools, self.count)
         calls: dict[Reply, Call] = {}
         since = _SinceLastCall(opens_run=True)
         for event in self.events:

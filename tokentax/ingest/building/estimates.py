@@ -1,6 +1,7 @@
 """Estimate the usage that a log lacks: from the text that it shows, and from the totals that it states."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 
 from msgspec.structs import astuple, replace
@@ -18,6 +19,8 @@ _REMEMBERED_TEXTS = 200_000
 _LEAST_OPENING_SHARE = 0.25
 """An opening that the log hides is taken to be at least this share of the mean prompt."""
 
+TokenCounter = Callable[[str], int]
+
 _token_counts: dict[int, int] = {}
 
 
@@ -31,6 +34,11 @@ def text_tokens(text: str) -> int:
     return _token_counts[key]
 
 
+def tokens_by_length(text: str) -> int:
+    """Estimate a text's tokens without the tokenizer, which takes half a second to load."""
+    return math.ceil(len(text) / CHARS_PER_TOKEN)
+
+
 def message_tokens(message: Message) -> int:
     """Estimate the tokens of a provider's message."""
     pieces = [call.name + text_of(call.arguments) for call in message.tool_calls]
@@ -40,29 +48,29 @@ def message_tokens(message: Message) -> int:
     return _framed_tokens(pieces) + message.media * MEDIA_CHARS // CHARS_PER_TOKEN
 
 
-def reply_tokens(call: Call) -> int:
+def reply_tokens(call: Call, count: TokenCounter = text_tokens) -> int:
     """Estimate a call's output. Hidden reasoning cannot be seen, so this is a lower bound."""
     # A command that was written out in the reply has no id, and is already part of the text.
     pieces = [action.tool + text_of(action.args) for action in call.actions if action.id or not call.text]
     if call.text:
         pieces.append(call.text)
-    return _framed_tokens(pieces)
+    return _framed_tokens(pieces, count)
 
 
 def tool_tokens(tools: Iterable[ToolDefinition]) -> int:
     return sum(tool.chars for tool in tools) // CHARS_PER_TOKEN
 
 
-def _framed_tokens(pieces: list[str]) -> int:
-    return sum(FRAME_TOKENS + text_tokens(piece) for piece in pieces)
+def _framed_tokens(pieces: list[str], count: TokenCounter = text_tokens) -> int:
+    return sum(FRAME_TOKENS + count(piece) for piece in pieces)
 
 
-def _input_tokens(event: Input) -> int:
+def _input_tokens(event: Input, count: TokenCounter) -> int:
     """Estimate an input's tokens. Where only an extract is left, the rest is taken to be like it."""
     if event.tokens:
         tokens = event.tokens
     elif event.text:
-        tokens = text_tokens(event.text) * event.chars // len(event.text)
+        tokens = count(event.text) * event.chars // len(event.text)
     else:
         tokens = event.chars // CHARS_PER_TOKEN
     attached_chars = sum(action.result_chars for _, action in event.attached)
@@ -93,7 +101,9 @@ def with_estimates(call: Call, prompt_tokens: int, output_tokens: int) -> Call:
     return replace(call, usage=usage, estimated=True, cache_logged=call.cache_logged and logged.input_tokens > 0)
 
 
-def estimated_calls(events: Sequence[Event], tools: Iterable[ToolDefinition]) -> dict[Reply, Call]:
+def estimated_calls(
+    events: Sequence[Event], tools: Iterable[ToolDefinition], count: TokenCounter = text_tokens
+) -> dict[Reply, Call]:
     """Return a call with estimated usage for each reply that lacks it.
 
     A prompt is the previous one, its reply and the inputs since. After a reset, what is left of the history is taken
@@ -118,12 +128,14 @@ def estimated_calls(events: Sequence[Event], tools: Iterable[ToolDefinition]) ->
                 context_tokens = calls[-1].usage.input_tokens + calls[-1].usage.output_tokens
                 uncovered = []
         elif made_by_rule(event.call):
-            context_tokens += event.tokens or reply_tokens(event.call)
+            context_tokens += event.tokens or reply_tokens(event.call, count)
         elif not event.call.purpose:
             call = event.call
             if lacks_usage(event):
-                prompt_tokens = call.usage.input_tokens or context_tokens + sum(map(_input_tokens, uncounted))
-                call = estimated[event] = with_estimates(call, prompt_tokens, event.tokens or reply_tokens(call))
+                prompt_tokens = call.usage.input_tokens
+                if not prompt_tokens:
+                    prompt_tokens = context_tokens + sum(_input_tokens(each, count) for each in uncounted)
+                call = estimated[event] = with_estimates(call, prompt_tokens, event.tokens or reply_tokens(call, count))
                 uncovered.append(event)
             if call.usage.input_tokens or event in estimated:
                 context_tokens = call.usage.input_tokens + call.usage.output_tokens
@@ -136,11 +148,23 @@ def _fitted(total: UsageTotal, calls: list[Call]) -> list[Call]:
     """Return the calls with estimates that add up to the total."""
     weights: list[float] = [call.usage.input_tokens for call in calls]
     if total.hides_opening:
-        grown = [weight - min(weights) for weight in weights]
+        grown = _growth(calls, total.usage.output_tokens)
         mean_prompt = total.usage.input_tokens / len(calls)
         opening = max(mean_prompt - sum(grown) / len(calls), mean_prompt * _LEAST_OPENING_SHARE)
         weights = [opening + tokens for tokens in grown]
     return share_total(total.usage, calls, total.cache_logged, weights)
+
+
+def _growth(calls: list[Call], output_tokens: int) -> list[int]:
+    """Return by how much each prompt exceeds the smallest, once the replies have their shares of the logged output."""
+    outputs = spread(output_tokens, [call.usage.output_tokens for call in calls])
+    prompts = []
+    unseen_output = 0
+    for call, output in zip(calls, outputs, strict=True):
+        prompts.append(call.usage.input_tokens + unseen_output)
+        unseen_output += output - call.usage.output_tokens
+    smallest = min(prompts)
+    return [prompt - smallest for prompt in prompts]
 
 
 def share_total(total: Usage, calls: Sequence[Call], cache_logged: bool, weights: Sequence[float] = ()) -> list[Call]:
