@@ -86,6 +86,8 @@ def _converted(node: "Node", kind: Any, folder: Path) -> Any:
         return [node.text()]
     if kind is str and isinstance(value, date):
         return value.isoformat()
-    if kind is str and type(value) in (int, float):
+    if kind is str and type(value) is int:
+        return str(value)
+    if kind is str and type(value) is float:
         return format(value, ".12f").rstrip("0").rstrip(".")
     return node.convert(kind)
