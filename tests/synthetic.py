@@ -8,6 +8,8 @@ from itertools import count
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces
+from tokentax.engine.rules import Link, Rule, RuleAction
+from tokentax.engine.sources import Fields, Ref
 
 PRICES = """models:
   flat: {input: 1, output: 10}
@@ -101,3 +103,9 @@ def build_and_test(script, rng, number):
         script.sh(f"make build TARGET={word(rng)}", "error: missing symbol", code=2).sh(f"grep -rn {word(rng)} src")
     else:
         script.sh(f"make build TARGET={word(rng)}", "compiled", tokens=1500).sh("make test", "all passed", tokens=2000)
+
+
+def fetch_each(after, tool):
+    """Return a rule that fetches `tool` for each id in the list that `after` returned."""
+    action = RuleAction(tool, tool, Fields((("id", Ref("item")),)), Ref("result", ("*",)))
+    return Rule(tool, (Link((after,), (), (action,), prefetch=True, once=True),), "prefetch", "read")

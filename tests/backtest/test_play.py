@@ -2,19 +2,11 @@
 
 import pytest
 
-from tests.synthetic import Script, analyzer_of
-from tokentax.backtest.charges import Charges, MedianSizes
+from tests.synthetic import Script, analyzer_of, fetch_each
 from tokentax.backtest.play import play
-from tokentax.backtest.score import Score, score_run
+from tokentax.backtest.score import Charges, MedianSizes, Score, score_run
 from tokentax.backtest.timeline import Timeline
-from tokentax.engine.rules import Link, Matcher, Rule, RuleAction
-from tokentax.engine.sources import Fields, Ref
-
-
-def fetch_each(after, tool):
-    action = RuleAction(tool, tool, Fields((("id", Ref("item")),)), Ref("result", ("*",)))
-    return Rule(tool, (Link((after,), (), (action,), prefetch=True, once=True),), "prefetch", "read")
-
+from tokentax.engine.rules import Matcher
 
 PUPS = fetch_each("list_pups", "get_pup")
 
@@ -39,7 +31,7 @@ def test_an_early_result_is_charged_its_extra_reads(backtest):
     assert (outcome.savings.calls, outcome.savings.input_tokens) == (1, 3320 + 60 - 500)
 
 
-def test_an_unused_fetch_is_carried_at_the_median_size(backtest):
+def test_an_unused_fetch_is_charged_at_the_median_size(backtest):
     script = listing("a", "b", "c", "unused")
     for pup, tokens in (("a", 100), ("b", 200), ("c", 900)):
         script.call("get_pup", {"id": pup}, tokens=tokens)

@@ -224,7 +224,7 @@ def test_a_likely_rule_is_charged_for_its_misses(tmp_path):
     analyzer = analyzer_of(tmp_path, scripts_of(act, 40))
     (finding,) = analyzer.findings
     assert (finding.rule.kind, finding.score.fired, finding.score.hits) == ("likely", 40, 39)
-    # A hit saves a prompt of 3,160 and a reply of 60 in the next. The miss carries 500 tokens through two calls.
+    # A hit saves a prompt of 3,160 and a reply of 60 in the next. The miss adds 500 tokens to two prompts.
     assert analyzer.savings.input_tokens == 39 * 3220 - 2 * 500
     assert analyzer_of(tmp_path, scripts_of(act, 40), fixed_only=True).findings == []
     assert analyzer_of(tmp_path, scripts_of(act, 40), min_precision=0.99).savings.calls == 0

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from tokentax.analysis.realised import Realised, realise
 from tokentax.analysis.traces import PricedTraces
-from tokentax.backtest.charges import Charges, MedianSizes
 from tokentax.backtest.play import play
-from tokentax.backtest.score import Outcome, Score, score_run, total_scores
+from tokentax.backtest.score import Charges, MedianSizes, Outcome, Score, score_run, total_scores
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.rules import Match, Matcher, Rule
 from tokentax.engine.steps import History

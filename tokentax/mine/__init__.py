@@ -1,5 +1,5 @@
 """Find the model calls that decided nothing, as rules that are validated on held-out tasks.
 
-Start at `validate.mine_agents`, which cross-validates `learn.learn`. Learning has three steps: `propose` actions,
-judge them as `candidates` with their `guards`, and `select` the set that saves most. All read one `index` of the runs.
+Start at `validate.py`, which cross-validates `learn`. Learning has three steps: `propose` actions, judge them as
+`candidates` with their `guards`, and `select` the set that saves most. All read one `index` of the runs.
 """

@@ -172,11 +172,16 @@ def _group_by_tools_used(runs: list[Run]) -> list[list[Run]]:
 
 def _split_by_driving_tool(runs: list[Run]) -> list[list[Run]]:
     """Split off the runs that one tool drives, if plenty of others never touch it."""
-    tools_of = {run.id: _tools_used(run) for run in runs}
+    tools_of = {run: _tools_used(run) for run in runs}
     first_tools = Counter(tools[0] for tools in tools_of.values() if tools)
     for tool, _ in first_tools.most_common(3):
-        users = [run for run in runs if tool in tools_of[run.id]]
-        others = [run for run in runs if tool not in tools_of[run.id]]
+        users = []
+        others = []
+        for run, tools in tools_of.items():
+            if tool in tools:
+                users.append(run)
+            else:
+                others.append(run)
         if min(len(users), len(others)) >= _MIN_SPLIT_RUNS and _drives(tool, users):
             return [users, others]
     return [runs]

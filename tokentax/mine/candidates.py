@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import sqrt
 from statistics import mean
 from typing import Any
@@ -62,6 +63,11 @@ class Candidate:
         """Equal for the same link learned from other tasks."""
         return self.link.after, self.link.guards, self.action
 
+    @cached_property
+    def tie_break(self) -> str:
+        """A sort key that depends only on what the link does."""
+        return sort_key(self.identity)
+
     @property
     def job(self) -> Job:
         """Equal for links that differ only in their trigger."""
@@ -74,7 +80,7 @@ class Candidate:
 
 def firing_order(candidates: Iterable[Candidate]) -> list[Candidate]:
     """Sort next actions before prefetches, so that they get the credit, and parallel calls as the model made them."""
-    return sorted(candidates, key=lambda each: (each.link.prefetch, round(each.position), sort_key(each.identity)))
+    return sorted(candidates, key=lambda each: (each.link.prefetch, round(each.position), each.tie_break))
 
 
 def judge(
@@ -92,14 +98,16 @@ def judge_as_next(
     """Yield the candidates that predict the model's next action, polls and retries included."""
     tally = Tally.of(trials, is_hit=lambda trial: trial.next)
     # A read that the model seldom repeats is made only once.
-    repeats = sum(not _is_first_read(trial) for trial in tally.hits)
+    repeats = len(tally.hits) - sum(map(_is_first_read, tally.hits))
     once = repeats <= len(tally.hits) / 5
     # The link's limit stops it after the longest streak, so the trials beyond that are no misses.
     longest = max((trial.streak + 1 for trial in tally.hits), default=1)
     due = tally.where(lambda trial: trial.streak < longest and (trial.new or not once))
     for guards, passed in learn_guards(due, bar):
-        gave_up = any(trial.streak >= longest and trial.context.trigger.failed for trial in tally.misses)
-        limit = 1 if once else _repeat_limit(passed, guards, gave_up)
+        limit = 1
+        if not once:
+            gave_up = any(trial.streak >= longest and trial.context.trigger.failed for trial in tally.misses)
+            limit = _repeat_limit(passed, guards, gave_up)
         yield _candidate(Link((trigger,), guards, (action,), once=once, limit=limit), passed, overrides)
 
 
@@ -107,7 +115,7 @@ def _judge_as_prefetch(
     trigger: str, action: RuleAction, trials: list[Trial], thresholds: Thresholds, overrides: Overrides
 ) -> Iterator[Candidate]:
     """Yield the candidates that make a read which the model wants at some later point."""
-    tally = Tally.of([trial for trial in trials if trial.new], is_hit=lambda trial: trial.later)
+    tally = Tally.of(trials, is_hit=lambda trial: trial.later).where(lambda trial: trial.new)
     bar = Bar(thresholds.min_tasks, _used_share_needed(action, tally, thresholds))
     for guards, passed in learn_guards(tally, bar):
         if passed.precision >= _used_share_needed(action, passed, thresholds):
@@ -146,12 +154,14 @@ def _repeat_limit(tally: Tally, guards: tuple[Guard, ...], gave_up: bool) -> int
 
 def _candidate(link: Link, tally: Tally, overrides: Overrides) -> Candidate:
     actions = []
+    hit_in = set()
     for trial in tally.hits:
+        hit_in.add(trial.occurrence.timeline)
         action = trial.later if link.prefetch else trial.next
         assert action  # That is what made it a hit.
         actions.append(action)
     effect = _effect(actions)
-    hit_in = frozenset(trial.occurrence.timeline for trial in tally.hits)
+    missed_in = {trial.occurrence.timeline for trial in tally.misses}
     return Candidate(
         link,
         _kind(link, tally),
@@ -159,8 +169,8 @@ def _candidate(link: Link, tally: Tally, overrides: Overrides) -> Candidate:
         counted=effect in HARMLESS or all(map(overrides.marks_safe, actions)),
         covers=frozenset(actions),
         fires=len(tally),
-        fired_in=hit_in.union(trial.occurrence.timeline for trial in tally.misses),
-        hit_in=hit_in,
+        fired_in=frozenset(hit_in | missed_in),
+        hit_in=frozenset(hit_in),
         position=mean(trial.position for trial in tally.hits),
         incidental_args=_incidental_args(actions),
     )

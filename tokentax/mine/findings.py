@@ -1,10 +1,11 @@
 """What mining found for one agent: its rules, their held-out records, and what to be wary of."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tokentax.backtest.score import Outcome, Score, total_scores
+from tokentax.backtest.score import Outcome, Score, outcomes_of, total_scores
 from tokentax.engine.rules import Rule
 from tokentax.mine.agents import Agent
 from tokentax.mine.merge import MergedRule
@@ -62,7 +63,7 @@ def make_finding(
 ) -> Finding:
     """Return a rule with its record in the held-out outcomes. `tasks` gives each run's task, by run id."""
     rule = merged.rule
-    fired_in = [outcome for outcome in outcomes if rule.id in outcome.scores]
+    fired_in = outcomes_of(rule.id, outcomes)
     score = total_scores(fired_in)[rule.id]
     if rule.kind == "fixed" and score.hits < score.fired:
         rule = rule._replace(kind="likely")
@@ -86,19 +87,21 @@ def _supporting_runs(merged: MergedRule, fired_in: list[Outcome]) -> list[Run]:
 
 def _failure_warning(runs: list[Run]) -> list[str]:
     """Warn if most of the supporting runs with a known result failed."""
-    known = [run.success for run in runs if run.success is not None]
-    failed = known.count(False)
-    if failed * 2 <= len(known):
+    results = Counter(run.success for run in runs)
+    failed, succeeded = results[False], results[True]
+    if failed <= succeeded:
         return []
-    return [f"{failed} of the {len(known)} runs that support this rule failed, so it may automate a mistake."]
+    return [f"{failed} of the {failed + succeeded} runs that support this rule failed, so it may automate a mistake."]
 
 
 def _knock_on_warning(rule: Rule, outcomes: list[Outcome]) -> list[str]:
     """Warn if wrong guesses set off more than a tenth of the calls of a rule that does more than read."""
-    fetches = []
+    made = assumed = 0
     for outcome in outcomes:
-        fetches += [fetch for fetch in outcome.played.fetches if fetch.match.rule.id == rule.id]
-    assumed = sum(fetch.assumed for fetch in fetches)
-    if rule.effect == "read" or assumed * 10 <= len(fetches):
+        for fetch in outcome.played.fetches:
+            if fetch.match.rule.id == rule.id:
+                made += 1
+                assumed += fetch.assumed
+    if rule.effect == "read" or assumed * 10 <= made:
         return []
     return [f"Other rules' wrong guesses would set it off up to {assumed} more times; those are charged."]

@@ -6,14 +6,14 @@ no answer depends on what was asked before. The one figure that spans runs is `I
 """
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from tokentax.backtest.charges import Charges, MedianSizes
 from tokentax.backtest.play import play
+from tokentax.backtest.score import Charges, MedianSizes
 from tokentax.backtest.timeline import Timeline, makes_stale
 from tokentax.engine.rules import Bound, Link, Matcher, Rule, RuleAction, bind
 from tokentax.engine.shell import bare_name
@@ -30,7 +30,7 @@ _PREFETCH_TRIGGERS = 16
 _MAX_CONTEXTS = 6
 
 
-class Pair(NamedTuple):
+class TriggerPair(NamedTuple):
     """A trigger, and a kind of action that the model took after it."""
 
     trigger: str
@@ -81,9 +81,9 @@ class Payoff(NamedTuple):
     worth: float
     """The dollars saved, for ranking only."""
     removed_calls: int
-    made: Counter[Link]
+    made: Mapping[Link, int]
     """The requests that each link made."""
-    used: Counter[Link]
+    used: Mapping[Link, int]
     """Those that the model went on to make too."""
 
 
@@ -99,7 +99,7 @@ class Index:
         """What a wrong guess is charged. These are medians over all indexed runs, in the folds too."""
         self.occurrences: dict[str, list[Occurrence]] = defaultdict(list)
         """By trigger name."""
-        self.examples: dict[Pair, list[Example]] = defaultdict(list)
+        self.examples: dict[TriggerPair, list[Example]] = defaultdict(list)
         self._trigger_names: dict[Timeline, set[str]] = {}
         self._bound: dict[tuple[RuleAction, Step | None], list[Bound]] = {}
         self._trials: dict[tuple[str, RuleAction], list[Trial]] = {}
@@ -148,14 +148,15 @@ class Index:
     def _play(self, timeline: Timeline, matcher: Matcher) -> Payoff:
         played = play(timeline, matcher)
         if not played.fetches:
-            return Payoff(0, 0, Counter(), Counter())
+            return Payoff(0, 0, {}, {})
+        made: dict[Link, int] = defaultdict(int)
+        used: dict[Link, int] = defaultdict(int)
+        for fetch in played.fetches:
+            made[fetch.match.link] += 1
+            if fetch.place:
+                used[fetch.match.link] += 1
         edits = [edit for _, edit in Charges(matcher, self.sizes).edits(played)]
-        return Payoff(
-            worth(played.run, edits, self.bill),
-            len(played.removed),
-            made=Counter(fetch.match.link for fetch in played.fetches),
-            used=Counter(fetch.match.link for fetch in played.fetches if fetch.place),
-        )
+        return Payoff(worth(played.run, edits, self.bill), len(played.removed), made, used)
 
     def _bind(self, action: RuleAction, context: MatchContext) -> Iterable[Bound]:
         """Return what `bind` does, remembering it where it depends on no more than the trigger."""
@@ -199,7 +200,7 @@ class Index:
         program = action.name.split(" ")[1] if action.name.startswith("$ ") else ""
         for name, contexts in by_trigger.items():
             example = Example(task, timeline, action, step, contexts[-_MAX_CONTEXTS:])
-            self.examples[Pair(name, action.tool, program, prefetch)].append(example)
+            self.examples[TriggerPair(name, action.tool, program, prefetch)].append(example)
 
 
 def value_key(value: Any) -> str:

@@ -10,7 +10,7 @@ from tokentax.effects import Overrides
 from tokentax.engine.rules import RuleAction
 from tokentax.mine.candidates import Candidate, Identity, judge, judge_as_next
 from tokentax.mine.guards import Bar
-from tokentax.mine.index import Index, Pair
+from tokentax.mine.index import Index, TriggerPair
 from tokentax.mine.propose import propose_constants, propose_copies
 from tokentax.mine.screen import Proposal, SearchSpace
 from tokentax.mine.select import select
@@ -67,7 +67,7 @@ def _search(
 
 
 def _propose(
-    pair: Pair, training: Set[Timeline], index: Index, space: SearchSpace, min_tasks: int
+    pair: TriggerPair, training: Set[Timeline], index: Index, space: SearchSpace, min_tasks: int
 ) -> Iterator[RuleAction]:
     examples = [example for example in index.examples[pair] if example.timeline in training]
     if len(examples) < min_tasks:

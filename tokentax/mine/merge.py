@@ -4,7 +4,7 @@ Parallel calls become one link, links that differ only in their trigger become o
 """
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokentax.effects import strongest
 from tokentax.engine.guards import Previous
@@ -68,8 +68,7 @@ def _find_chains(links: list[_MergedLink]) -> list[list[_MergedLink]]:
     chains = []
     left = sorted(links, key=lambda each: (_count_feeders(each, links), sort_key((each.link.after, each.link.guards))))
     while left:
-        heads = [each for each in left if not _count_feeders(each, left)]
-        head = heads[0] if heads else left[0]  # A cycle has no head.
+        head = _chain_head(left)
         chain = [head]
         left.remove(head)
         while len(chain) < _MAX_CHAIN:
@@ -80,6 +79,14 @@ def _find_chains(links: list[_MergedLink]) -> list[list[_MergedLink]]:
             left.remove(followers[0])
         chains.append(chain)
     return chains
+
+
+def _chain_head(links: list[_MergedLink]) -> _MergedLink:
+    """Return the first link that none of the others feeds, or in a cycle simply the first."""
+    for merged in links:
+        if not _count_feeders(merged, links):
+            return merged
+    return links[0]
 
 
 def _count_feeders(merged: _MergedLink, links: list[_MergedLink]) -> int:
@@ -97,21 +104,28 @@ def _feeds(first: Link, second: Link) -> bool:
 
 
 def _make_rule(chain: list[_MergedLink]) -> MergedRule:
+    essential_links = []  # Incidental arguments play no part in the id.
     links = []
     members = []
     for merged in chain:
-        actions = tuple(_with_incidental_args(action, merged.members) for action in merged.link.actions)
-        links.append(merged.link._replace(actions=actions))
+        essential_links.append(merged.link)
+        links.append(_with_incidental_args(merged))
         members += merged.members
     kind = max((member.kind for member in members), key=_SUREST_FIRST.index)
     effect = strongest(member.effect for member in members)
-    rule = Rule(rule_id([merged.link for merged in chain]), tuple(links), kind, effect)
+    rule = Rule(rule_id(essential_links), tuple(links), kind, effect)
     return MergedRule(rule, members)
 
 
-def _with_incidental_args(action: RuleAction, members: list[Candidate]) -> RuleAction:
-    member = next(member for member in members if member.action == action)
-    fields = list(action.args.fields)
-    for name, value in sorted(member.incidental_args.items()):
-        fields.append((name, Const(value)))
-    return action._replace(args=Fields(tuple(fields)))
+def _with_incidental_args(merged: _MergedLink) -> Link:
+    """Return the link with the captions and time limits that the model passed to each of its actions."""
+    incidental: dict[RuleAction, dict[str, Any]] = {}
+    for member in merged.members:
+        incidental.setdefault(member.action, member.incidental_args)
+    actions = []
+    for action in merged.link.actions:
+        fields = list(action.args.fields)
+        for name, value in sorted(incidental[action].items()):
+            fields.append((name, Const(value)))
+        actions.append(action._replace(args=Fields(tuple(fields))))
+    return merged.link._replace(actions=tuple(actions))

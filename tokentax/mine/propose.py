@@ -11,7 +11,7 @@ from tokentax.engine.sources import Fields, Items, Ref, Source, Template, consta
 from tokentax.engine.steps import essential_args
 from tokentax.masking import looks_secret
 from tokentax.mine.frames import LEVELS, PATH_PARTS, WHOLE_ARGUMENTS, Frame, Slot, fill
-from tokentax.mine.index import Example, Pair, value_key
+from tokentax.mine.index import Example, TriggerPair, value_key
 from tokentax.mine.sources import ValueSource
 
 _MAX_EXAMPLES = 36
@@ -27,7 +27,7 @@ _LOOP_BONUS = 1.1
 """How much a search for loops favours them."""
 
 
-class _Search(NamedTuple):
+class _SourceSearch(NamedTuple):
     """Which sources one pass over a frame's examples may use."""
 
     loops: bool
@@ -45,7 +45,9 @@ class _Choice(NamedTuple):
     examples: list[Example]
 
 
-def propose_constants(pair: Pair, examples: list[Example], min_repeats: float, min_tasks: int) -> Iterator[RuleAction]:
+def propose_constants(
+    pair: TriggerPair, examples: list[Example], min_repeats: float, min_tasks: int
+) -> Iterator[RuleAction]:
     """Yield the requests that come again and again, to the letter."""
     by_request: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
@@ -60,7 +62,7 @@ def propose_constants(pair: Pair, examples: list[Example], min_repeats: float, m
             yield action
 
 
-def propose_copies(pair: Pair, examples: list[Example], min_tasks: int) -> Iterator[RuleAction]:
+def propose_copies(pair: TriggerPair, examples: list[Example], min_tasks: int) -> Iterator[RuleAction]:
     """Yield actions that copy some of their arguments from the history.
 
     Plain explanations come first: finer cuts are tried only on the examples that coarser ones leave over.
@@ -70,7 +72,7 @@ def propose_copies(pair: Pair, examples: list[Example], min_tasks: int) -> Itera
         explained: set[Example] = set()
         for frame, slots in _group_by_frame(unexplained, level).items():
             for loops in (False, True):
-                search = _Search(loops, trigger_only=level >= PATH_PARTS, min_tasks=min_tasks)
+                search = _SourceSearch(loops, trigger_only=level >= PATH_PARTS, min_tasks=min_tasks)
                 for action, fitting in _explain(frame, slots, search):
                     explained.update(fitting)
                     if action.args.refs() and _is_sound(action, pair):
@@ -111,7 +113,7 @@ def _group_by_frame(examples: list[Example], level: int) -> dict[Frame, dict[Exa
 
 
 def _explain(
-    frame: Frame, slots: dict[Example, list[Slot]], search: _Search
+    frame: Frame, slots: dict[Example, list[Slot]], search: _SourceSearch
 ) -> Iterator[tuple[RuleAction, list[Example]]]:
     """Yield actions with the examples that they fit: the best one, then the best for those left, and so on."""
     examples = list(slots)
@@ -129,7 +131,7 @@ def _explain(
 
 
 def _best_action(
-    frame: Frame, examples: list[Example], slots: dict[Example, list[Slot]], search: _Search
+    frame: Frame, examples: list[Example], slots: dict[Example, list[Slot]], search: _SourceSearch
 ) -> tuple[RuleAction | None, list[Example]]:
     """Take the commonest source for each slot in turn, and return the action with the examples that fit.
 
@@ -151,7 +153,7 @@ def _best_action(
     return RuleAction(examples[0].action.tool, commonest_name, args, each), examples
 
 
-def _best_source(slots: dict[Example, Slot], each: Ref | None, search: _Search) -> _Choice | None:
+def _best_source(slots: dict[Example, Slot], each: Ref | None, search: _SourceSearch) -> _Choice | None:
     """Return the source that gives a slot's value in most examples. A less plain one has to explain clearly more.
 
     `each` is the loop that an earlier slot has settled on. An action has one loop at most.
@@ -198,7 +200,7 @@ def _best_constant(slots: dict[Example, Slot], min_tasks: int) -> _Choice | None
     return _Choice(constant(slots[fitting[0]].value), None, fitting)
 
 
-def _is_sound(action: RuleAction, pair: Pair) -> bool:
+def _is_sound(action: RuleAction, pair: TriggerPair) -> bool:
     """Return False for an action that fits the examples and is still no good in a rule."""
     refs = [ref for ref in action.refs() if ref.origin != "item"]
     if pair.prefetch and refs and not _draws_on_trigger(action, refs, pair):
@@ -213,7 +215,7 @@ def _is_sound(action: RuleAction, pair: Pair) -> bool:
     return _is_small(action.args, depth=0) and not looks_secret(action.args.outline())
 
 
-def _draws_on_trigger(action: RuleAction, refs: list[Ref], pair: Pair) -> bool:
+def _draws_on_trigger(action: RuleAction, refs: list[Ref], pair: TriggerPair) -> bool:
     """Return whether an action takes a value from its trigger, or goes on with a list that its trigger began on."""
     if action.each is not None and action.name == pair.trigger:
         return True

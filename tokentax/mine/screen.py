@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tokentax.engine.rules import RuleAction
 from tokentax.engine.steps import Step
 from tokentax.mine.candidates import Candidate
-from tokentax.mine.index import Example, Index, Pair
+from tokentax.mine.index import Example, Index, TriggerPair
 from tokentax.mine.thresholds import Thresholds
 from tokentax.mine.trials import Trial
 
@@ -23,9 +23,9 @@ _MAX_ARGUMENT_LINES = 8
 class SearchSpace(NamedTuple):
     """What learning may try."""
 
-    pairs: dict[Pair, float]
+    pairs: dict[TriggerPair, float]
     """The pairs to look at, each with how often a request must recur to be tried as a constant."""
-    traced: frozenset[Pair]
+    traced: frozenset[TriggerPair]
     """Those whose arguments are also traced to their sources, which is the dear part."""
     ruled_out: frozenset[tuple[str, RuleAction]] = frozenset()
     """The triggers and actions that are not judged on their own."""
@@ -34,7 +34,7 @@ class SearchSpace(NamedTuple):
 class Proposal(NamedTuple):
     """An action that was proposed for a pair, and the ways in which it held up."""
 
-    pair: Pair
+    pair: TriggerPair
     action: RuleAction
     candidates: list[Candidate]
 
@@ -74,23 +74,31 @@ def narrow(space: SearchSpace, proposals: Sequence[Proposal], index: Index, thre
 
 
 def _is_near_miss(trials: list[Trial], thresholds: Thresholds) -> bool:
+    """Return whether an action has most of the hits that it would need, as the next action or as a prefetch."""
     if not trials:
         return False
-    came_next = sum(1 for trial in trials if trial.next)
-    came_later = sum(1 for trial in trials if trial.later)
+    came_next = came_later = 0
+    for trial in trials:
+        if trial.next:
+            came_next += 1
+        if trial.later:
+            came_later += 1
     trials_paid_for = max(came_next / thresholds.min_precision, came_later / Thresholds.MIN_USED_SHARE)
     return trials_paid_for >= Thresholds.NEAR_MISS * len(trials)
 
 
-def _estimate_copies(pair: Pair, examples: list[Example]) -> float:
+def _estimate_copies(pair: TriggerPair, examples: list[Example]) -> float:
     """Estimate, from a few of them, how many examples have arguments that may be copied from the history."""
     probes = examples[:: max(1, len(examples) // _EXAMPLES_PROBED)]
     copies = sum(_may_be_copied(example, pair) for example in probes)
     return len(examples) * copies / len(probes)
 
 
-def _may_be_copied(example: Example, pair: Pair) -> bool:
-    """A prefetch has to share something with its trigger. A next action can draw on anything, but is no essay."""
+def _may_be_copied(example: Example, pair: TriggerPair) -> bool:
+    """Return whether an example's arguments could be copied from the history.
+
+    A prefetch has to share something with its trigger. A next action can draw on anything, but is no essay.
+    """
     values = list(_texts(example.action.args))
     if not values:
         return False

@@ -8,7 +8,6 @@ from tokentax.engine.steps import USER
 from tokentax.mine.candidates import Candidate, firing_order
 from tokentax.mine.index import Index, Payoff, argument_scope
 from tokentax.mine.thresholds import Thresholds
-from tokentax.rules.identity import sort_key
 
 _MAX_CANDIDATES = 40
 _SCOPE_INTRICACY = {"nothing": 0, "trigger": 1, "history": 3}
@@ -58,7 +57,8 @@ class _Selection:
         while True:
             before = kept
             for candidate in before:
-                others = [other for other in kept if other is not candidate]
+                others = kept.copy()
+                others.remove(candidate)
                 affected = [timeline for timeline in self.training if candidate.link in payoffs[timeline].made]
                 without = payoffs | self._play(others, affected)
                 if not self._pays(candidate, payoffs, without):
@@ -80,8 +80,7 @@ class _Selection:
             if gain > abs(total) * share_needed:
                 return swapped
         extended = [*kept, candidate]
-        affected = [timeline for timeline in self.training if timeline in candidate.fired_in]
-        if self._pays(candidate, payoffs | self._play(extended, affected), payoffs):
+        if self._pays(candidate, payoffs | self._play(extended, candidate.fired_in), payoffs):
             return extended
         return None
 
@@ -129,4 +128,4 @@ def _strength(candidate: Candidate) -> tuple[float, int, str]:
     score = len(candidate.covers) * candidate.precision
     if not candidate.link.prefetch:
         score *= 1.1
-    return score * 0.97**intricacy, len(candidate.trigger), sort_key(candidate.identity)
+    return score * 0.97**intricacy, len(candidate.trigger), candidate.tie_break

@@ -1,8 +1,8 @@
-"""Decide which runs are tries of the same task, since those are not independent evidence, and sample runs by task."""
+"""Decide which runs are tries of the same task, since those are not independent evidence, and pick runs by task."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
 
 from msgspec.structs import replace
@@ -29,15 +29,14 @@ def task_keys(runs: Sequence[Run], task_from: str | None = None) -> dict[str, st
 
 def root_ids(runs: Sequence[Run]) -> dict[str, str]:
     """Return each run's furthest ancestor among the runs, by run id. That is itself unless it is a subagent."""
-    known = {run.id for run in runs}
-    parents = {run.id: run.parent_id for run in runs if run.parent_id in known}
+    parents = {run.id: run.parent_id for run in runs}
     roots = {}
     for run in runs:
         lineage = [run.id]
-        parent = parents.get(run.id)
-        while parent and parent not in lineage:
+        parent = run.parent_id
+        while parent and parent in parents and parent not in lineage:
             lineage.append(parent)
-            parent = parents.get(parent)
+            parent = parents[parent]
         roots[run.id] = lineage[-1]
     return roots
 
@@ -45,6 +44,25 @@ def root_ids(runs: Sequence[Run]) -> dict[str, str]:
 def stable_order(key: str) -> bytes:
     """Return a sort key that gives an arbitrary order, the same on every machine."""
     return blake2b(key.encode("utf-8", "replace"), digest_size=8).digest()
+
+
+def split_by_task(runs: Sequence[Run], task_of: Mapping[str, str]) -> Iterator[tuple[list[Run], list[Run]]]:
+    """Deal the tasks into folds. Yield, for each fold, the runs of all other tasks and the runs of its own."""
+    tasks = sorted({task_of[run.id] for run in runs}, key=stable_order)
+    for fold in range(min(Thresholds.FOLDS, len(tasks))):
+        held_out_tasks = set(tasks[fold :: Thresholds.FOLDS])
+        training = []
+        held_out = []
+        for run in runs:
+            if task_of[run.id] in held_out_tasks:
+                held_out.append(run)
+            else:
+                training.append(run)
+        yield training, held_out
+
+
+def count_calls(runs: Sequence[Run]) -> int:
+    return sum(len(run.calls) for run in runs)
 
 
 def sample_runs(runs: Sequence[Run], task_of: Mapping[str, str]) -> list[Run]:
@@ -60,7 +78,7 @@ def sample_runs(runs: Sequence[Run], task_of: Mapping[str, str]) -> list[Run]:
         tries[task] += 1
     ranked = sorted(runs, key=lambda run: ranks[run.id])
     room = Thresholds.SAMPLE_CALLS
-    if sum(len(run.calls) for run in runs) <= room:
+    if count_calls(runs) <= room:
         return ranked
 
     calls_per_run = max(Thresholds.SAMPLE_CALLS_PER_RUN, room // len(runs))

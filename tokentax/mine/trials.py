@@ -50,12 +50,15 @@ class Trial:
     """The history did not hold this request yet."""
     streak: int
     """How many times in a row the same step has just led to this same request."""
+    _item_guards: list[Guard] | None = None
 
     def guards(self) -> list[Guard]:
         """Return the guards that hold here, for the trigger and for the item."""
-        if isinstance(self.context.item, dict):
-            return [*self.occurrence.guards, *field_guards(ItemIs, self.context.item)]
-        return self.occurrence.guards
+        if not isinstance(self.context.item, dict):
+            return self.occurrence.guards
+        if self._item_guards is None:
+            self._item_guards = list(field_guards(ItemIs, self.context.item))
+        return self.occurrence.guards + self._item_guards
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,7 @@ class Tally:
 
     @classmethod
     def of(cls, trials: list[Trial], is_hit: Callable[[Trial], object]) -> "Tally":
+        """Sort trials by a test for a hit."""
         return cls(list(filter(is_hit, trials)), list(filterfalse(is_hit, trials)))
 
     def __len__(self) -> int:

@@ -5,19 +5,20 @@ a fold's held-out runs, with the links that `learn` gave without them. Three thi
 
 - the search space (`screen.py`), which limits what a fold may try;
 - the median sizes at which a wrong guess is charged (`Index.sizes`);
-- which rules are shown. `_Validation` drops those with a bad held-out record, and then leaves the
-  folds' versions of them out of the headline, as the user will not get them.
+- which rules are shown. `_Validation` drops those with a bad held-out record, and then leaves the folds' versions
+  of them out of the headline, as the user will not get them.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import sqrt
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from tokentax.backtest.charges import Charges
-from tokentax.backtest.play import Fetch, play
-from tokentax.backtest.score import Outcome, Score, score_run, total_scores
+from tokentax.backtest.play import play
+from tokentax.backtest.score import Charges, Outcome, Score, outcomes_of, score_run, total_scores
+from tokentax.backtest.timeline import Timeline
 from tokentax.effects import Overrides
 from tokentax.engine.rules import Kind, Link, Matcher, Rule
 from tokentax.mine.agents import Agent, find_agents
@@ -26,8 +27,8 @@ from tokentax.mine.findings import REMAINDER, AgentFindings, make_finding
 from tokentax.mine.index import Index
 from tokentax.mine.learn import Learned, learn
 from tokentax.mine.merge import MergedRule, merge
-from tokentax.mine.screen import SearchSpace, narrow, screen
-from tokentax.mine.tasks import sample_runs, stable_order
+from tokentax.mine.screen import narrow, screen
+from tokentax.mine.tasks import count_calls, sample_runs, split_by_task
 from tokentax.mine.thresholds import Thresholds
 from tokentax.prices import Bill
 from tokentax.replay import worth
@@ -35,7 +36,14 @@ from tokentax.stats import Z_95
 from tokentax.table.records import Run
 
 
-class Fold(NamedTuple):
+class Validated(NamedTuple):
+    """The rules that held up, and the held-out outcomes that their figures come from."""
+
+    rules: list[MergedRule]
+    outcomes: list[Outcome]
+
+
+class _Fold(NamedTuple):
     """Some tasks' runs, and the links that were learned without them."""
 
     held_out: list[Run]
@@ -51,64 +59,29 @@ def mine_agents(
     forged: bool = False,
 ) -> list[AgentFindings]:
     """Mine each agent apart. `forged` prices the rules for a target that keeps their turns in the prompt."""
-    return [_mine_agent(agent, tasks, thresholds, overrides, bill, forged) for agent in find_agents(runs, tasks, bill)]
+    agents = find_agents(runs, tasks, bill)
+    return [_mine_agent(agent, tasks, thresholds, overrides, bill, forged) for agent in agents]
 
 
-def _mine_agent(
-    agent: Agent, tasks: dict[str, str], thresholds: Thresholds, overrides: Overrides, bill: Bill, forged: bool
-) -> AgentFindings:
-    """Return an agent's rules, learned from all of its runs, with their held-out records."""
-    runs = [run for run in agent.runs if run.calls]
-    task_of = {run.id: tasks[run.id] for run in runs}
-    task_count = len(set(task_of.values()))
-    if len(runs) < thresholds.min_tasks:
-        return AgentFindings(agent, task_count, "none", runs_needed=thresholds.min_tasks - len(runs))
-    by_task = task_count >= thresholds.min_tasks
-    if not by_task:  # As in a nightly job. Each run then counts as a task of its own.
-        task_of = {run.id: run.id for run in runs}
-
-    sample = sample_runs(runs, task_of)
-    index = Index(sample, task_of, bill)
+def cross_validate(
+    runs: Sequence[Run], index: Index, thresholds: Thresholds, overrides: Overrides, forged: bool
+) -> tuple[Validated, Validated]:
+    """Return the counted rules and the rules for review, learned from all runs and scored on held-out ones."""
     space = screen(index, thresholds)
     final = learn(runs, index, space, thresholds, overrides)
+    if not final.links:
+        return Validated([], []), Validated([], [])
+
+    fold_space = narrow(space, final.proposals, index, thresholds)
     folds = []
-    if final.links:
-        folds = learn_folds(runs, index, narrow(space, final.proposals, index, thresholds), thresholds, overrides)
+    for training, held_out in split_by_task(runs, index.task_of):
+        learned = learn(training, index, fold_space, thresholds.for_fold(), overrides)
+        folds.append(_Fold(held_out, learned))
 
     validation = _Validation(final.links, folds, index, thresholds, forged)
-    precise = validation.precise_links()
-    counted = validation.headline(merge([link for link in precise if link.counted]))
-    for_review = validation.review(merge([link for link in precise if not link.counted]), counted.rules)
-
-    findings = []
-    for verdict, is_counted in ((counted, True), (for_review, False)):
-        for merged in verdict.rules:
-            findings.append(make_finding(merged, verdict.outcomes, agent.name, tasks, is_counted))
-    sampled_calls = _count_calls(sample)
-    return AgentFindings(
-        agent,
-        task_count,
-        "task" if by_task else "run",
-        sampled_calls=sampled_calls if sampled_calls < _count_calls(runs) else None,
-        findings=findings,
-        remainder=_remainder(counted),
-        outcomes=counted.outcomes,
-        units=task_of,
-    )
-
-
-def learn_folds(
-    runs: Sequence[Run], index: Index, space: SearchSpace, thresholds: Thresholds, overrides: Overrides
-) -> list[Fold]:
-    """Deal the tasks into folds, and for each fold learn links from the runs of all other tasks."""
-    tasks = sorted({index.task_of[run.id] for run in runs}, key=stable_order)
-    folds = []
-    for number in range(min(Thresholds.FOLDS, len(tasks))):
-        held_out_tasks = set(tasks[number :: Thresholds.FOLDS])
-        held_out = [run for run in runs if index.task_of[run.id] in held_out_tasks]
-        training = [run for run in runs if index.task_of[run.id] not in held_out_tasks]
-        folds.append(Fold(held_out, learn(training, index, space, thresholds.for_fold(), overrides)))
-    return folds
+    counted = validation.headline(merge(validation.drop_imprecise(final.counted)))
+    for_review = validation.review(merge(validation.drop_imprecise(final.for_review)), counted.rules)
+    return counted, for_review
 
 
 def evaluate(rules: Sequence[Rule], runs: Sequence[Run], index: Index, forged: bool) -> list[Outcome]:
@@ -125,44 +98,29 @@ def evaluate(rules: Sequence[Rule], runs: Sequence[Run], index: Index, forged: b
     return outcomes
 
 
-class _Verdict(NamedTuple):
-    """The rules that held up, and the held-out outcomes that their figures come from."""
-
-    rules: list[MergedRule]
-    outcomes: list[Outcome]
-
-
 @dataclass(frozen=True)
 class _Validation:
-    """Judges the links that were learned from all tasks by what the folds' versions of them do held out."""
+    """Judges the final links, which were learned from all tasks, by what the folds' versions of them do held out."""
 
     final: list[Candidate]
-    folds: list[Fold]
+    folds: list[_Fold]
     index: Index
     thresholds: Thresholds
     forged: bool
 
-    def precise_links(self) -> list[Candidate]:
+    def drop_imprecise(self, links: list[Candidate]) -> list[Candidate]:
         """Return the final links that were right often enough held out.
 
-        They are judged before merging, so that none hides in a chain. Those that differ only in their trigger share
-        one record.
+        They are judged before merging, so that none hides in a chain.
         """
-        fired: Counter[Job] = Counter()
-        hits: Counter[Job] = Counter()
-        for held_out, learned in self.folds:
-            for judged, playing in ((learned.counted, learned.counted), (learned.for_review, learned.links)):
-                if not judged:
-                    continue
-                fetches = self._judgeable_fetches(playing, held_out)
-                for link in judged:
-                    final = self._final_version(link)
-                    if final:
-                        fired[final.job] += len(fetches[link.link])
-                        hits[final.job] += sum(fetch.hit for fetch in fetches[link.link])
-        return [link for link in self.final if is_precise(link.kind, hits[link.job], fired[link.job], self.thresholds)]
+        precise = []
+        for link in links:
+            record = self._hit_records.get(link.job, [])
+            if _is_precise(link.kind, sum(record), len(record), self.thresholds):
+                precise.append(link)
+        return precise
 
-    def headline(self, rules: list[MergedRule]) -> _Verdict:
+    def headline(self, rules: list[MergedRule]) -> Validated:
         """Return the counted rules that held up, with the outcomes that add up to the headline.
 
         What a dropped rule lost stays in the headline. What it gained would never reach the user, so then the folds
@@ -170,33 +128,33 @@ class _Validation:
         """
         while rules:
             outcomes = []
-            for held_out, learned in self.folds:
-                outcomes += evaluate(self._credit(learned.counted, rules), held_out, self.index, self.forged)
-            kept = [merged for merged in rules if self._held_up(merged.rule, outcomes)]
-            dropped = [merged.rule for merged in rules if merged not in kept]
+            for fold in self.folds:
+                outcomes += evaluate(self._credit(fold.learned.counted, rules), fold.held_out, self.index, self.forged)
+            kept = self._holding_up(rules, outcomes)
             scores = total_scores(outcomes)
-            if kept and not any(_gained(scores[rule.id]) for rule in dropped):
-                return _Verdict(kept, outcomes)
+            dropped_a_gain = any(_gained(scores[merged.rule.id]) for merged in rules if merged not in kept)
+            if kept and not dropped_a_gain:
+                return Validated(kept, outcomes)
             rules = kept
-        return _Verdict([], [])
+        return Validated([], [])
 
-    def review(self, rules: list[MergedRule], counted: list[MergedRule]) -> _Verdict:
+    def review(self, rules: list[MergedRule], counted: list[MergedRule]) -> Validated:
         """Return the rules for review that held up when played on top of the counted ones."""
         if not rules:
-            return _Verdict([], [])
+            return Validated([], [])
         outcomes = []
-        for held_out, learned in self.folds:
-            outcomes += evaluate(self._credit(learned.links, counted + rules), held_out, self.index, self.forged)
-        return _Verdict([merged for merged in rules if self._held_up(merged.rule, outcomes)], outcomes)
+        for fold in self.folds:
+            credited = self._credit(fold.learned.links, counted + rules)
+            outcomes += evaluate(credited, fold.held_out, self.index, self.forged)
+        return Validated(self._holding_up(rules, outcomes), outcomes)
 
     def _final_version(self, link: Candidate) -> Candidate | None:
         """Return the final link that a fold's link stands for: the same, or one with its trigger that does its work."""
-        same_trigger = [final for final in self.final if final.trigger == link.trigger]
-        for final in same_trigger:
+        for final in self.final:
             if final.identity == link.identity:
                 return final
-        for final in same_trigger:
-            if final.does_work_of(link):
+        for final in self.final:
+            if final.trigger == link.trigger and final.does_work_of(link):
                 return final
         return None
 
@@ -209,36 +167,54 @@ class _Validation:
         for rule, members in rules:
             rule_ids.update(dict.fromkeys(members, rule.id))
         credited = []
-        for link in firing_order(links):
-            rule_id = rule_ids.get(self._final_version(link))
+        for candidate in firing_order(links):
+            rule_id = rule_ids.get(self._final_version(candidate))
             if rule_id:
-                credited.append(Rule(rule_id, (link.link,), effect=link.effect))
+                credited.append(Rule(rule_id, (candidate.link,), effect=candidate.effect))
         return credited
 
-    def _judgeable_fetches(self, links: list[Candidate], held_out: list[Run]) -> dict[Link, list[Fetch]]:
-        """Play links on the sampled part of some runs. Return, by link, the fetches that the log can judge."""
-        matcher = Matcher([Rule("", tuple(link.link for link in firing_order(links)))])
-        fetches = defaultdict(list)
-        for timeline in self.index.timelines_of(held_out):
-            for fetch in play(timeline, matcher).fetches:
-                if not fetch.assumed:
-                    fetches[fetch.match.link].append(fetch)
-        return fetches
+    @cached_property
+    def _hit_records(self) -> dict[Job, list[bool]]:
+        """Whether each held-out request of a final link was a hit. Links that differ only in trigger share a record."""
+        records: dict[Job, list[bool]] = defaultdict(list)
+        for held_out, learned in self.folds:
+            # Counted links play alone, and those for review on top of them.
+            for judged, playing in ((learned.counted, learned.counted), (learned.for_review, learned.links)):
+                if not judged:
+                    continue
+                by_link = _hits_by_link(playing, self.index.timelines_of(held_out))
+                for candidate in judged:
+                    final = self._final_version(candidate)
+                    if final:
+                        records[final.job] += by_link[candidate.link]
+        return records
 
-    def _held_up(self, rule: Rule, outcomes: list[Outcome]) -> bool:
-        """Return whether a rule hit in enough held-out tasks and saved money."""
-        fired_in = [outcome for outcome in outcomes if rule.id in outcome.scores]
-        confirmed = {outcome.task for outcome in fired_in if outcome.scores[rule.id].hits}
-        if len(confirmed) < min(Thresholds.MIN_TASKS_CONFIRMED, self.thresholds.min_tasks):
-            return False
-        saved = total_scores(fired_in)[rule.id].savings
-        if saved.calls and saved.usd:
-            return saved.usd > 0
-        # It has no price, or it removes no call by itself and may be needed to cover the rest of another rule's call.
-        return sum(worth(outcome.played.run, outcome.edits, self.index.bill) for outcome in fired_in) > 0
+    def _holding_up(self, rules: list[MergedRule], outcomes: list[Outcome]) -> list[MergedRule]:
+        """Return the rules that hit in enough held-out tasks and saved money."""
+        min_tasks = min(Thresholds.MIN_TASKS_CONFIRMED, self.thresholds.min_tasks)
+        kept = []
+        for merged in rules:
+            rule_id = merged.rule.id
+            fired_in = outcomes_of(rule_id, outcomes)
+            confirmed = {outcome.task for outcome in fired_in if outcome.scores[rule_id].hits}
+            if len(confirmed) >= min_tasks and _saved_money(rule_id, fired_in, self.index.bill):
+                kept.append(merged)
+        return kept
 
 
-def is_precise(kind: Kind, hits: int, fired: int, thresholds: Thresholds) -> bool:
+def _hits_by_link(candidates: list[Candidate], timelines: list[Timeline]) -> dict[Link, list[bool]]:
+    """Play links together. Return, by link, whether each request that the log can judge was a hit."""
+    links = tuple(candidate.link for candidate in firing_order(candidates))
+    matcher = Matcher([Rule("", links)])
+    hits = defaultdict(list)
+    for timeline in timelines:
+        for fetch in play(timeline, matcher).fetches:
+            if not fetch.assumed:
+                hits[fetch.match.link].append(fetch.hit)
+    return hits
+
+
+def _is_precise(kind: Kind, hits: int, fired: int, thresholds: Thresholds) -> bool:
     """Return whether a link's true hit rate could be the required one. A held-out record is a small sample."""
     if not fired:
         return False
@@ -254,15 +230,55 @@ def _gained(score: Score) -> bool:
     return score.savings.calls > 0
 
 
-def _remainder(headline: _Verdict) -> Score:
+def _saved_money(rule_id: str, fired_in: list[Outcome], bill: Bill) -> bool:
+    saved = total_scores(fired_in)[rule_id].savings
+    if saved.calls and saved.usd:
+        return saved.usd > 0
+    # It has no price, or it removes no call by itself and may be needed to cover the rest of another rule's call.
+    return sum(worth(outcome.played.run, outcome.edits, bill) for outcome in fired_in) > 0
+
+
+def _mine_agent(
+    agent: Agent, tasks: dict[str, str], thresholds: Thresholds, overrides: Overrides, bill: Bill, forged: bool
+) -> AgentFindings:
+    """Index an agent's runs, or a sample of them, cross-validate, and gather what was found."""
+    runs = [run for run in agent.runs if run.calls]
+    task_of = {run.id: tasks[run.id] for run in runs}
+    task_count = len(set(task_of.values()))
+    if len(runs) < thresholds.min_tasks:
+        return AgentFindings(agent, task_count, "none", runs_needed=thresholds.min_tasks - len(runs))
+    held_out_by: Literal["task", "run"] = "task"
+    if task_count < thresholds.min_tasks:  # As in a nightly job. Each run then counts as a task of its own.
+        held_out_by = "run"
+        task_of = {run.id: run.id for run in runs}
+
+    sample = sample_runs(runs, task_of)
+    counted, for_review = cross_validate(runs, Index(sample, task_of, bill), thresholds, overrides, forged)
+
+    findings = []
+    for merged in counted.rules:
+        findings.append(make_finding(merged, counted.outcomes, agent.name, tasks, counted=True))
+    for merged in for_review.rules:
+        findings.append(make_finding(merged, for_review.outcomes, agent.name, tasks, counted=False))
+    sampled_calls = count_calls(sample)
+    return AgentFindings(
+        agent,
+        task_count,
+        held_out_by,
+        sampled_calls=sampled_calls if sampled_calls < count_calls(runs) else None,
+        findings=findings,
+        remainder=_remainder(counted),
+        outcomes=counted.outcomes,
+        units=task_of,
+    )
+
+
+def _remainder(headline: Validated) -> Score:
     """Add up what the headline holds beside its rules: links that only some folds chose, and dropped rules' losses."""
-    shown = {merged.rule.id for merged in headline.rules}
+    scores = total_scores(headline.outcomes)
+    for merged in headline.rules:
+        scores.pop(merged.rule.id, None)
     remainder = Score()
-    for rule_id, score in total_scores(headline.outcomes).items():
-        if rule_id not in shown:
-            remainder.add(score)
+    for score in scores.values():
+        remainder.add(score)
     return remainder
-
-
-def _count_calls(runs: list[Run]) -> int:
-    return sum(len(run.calls) for run in runs)
