@@ -78,6 +78,17 @@ def duration_in(fields: dict[str, Any]) -> float | None:
     return seconds if seconds is not None and seconds >= 0 else None
 
 
+def text_or_none(value: object) -> str | None:
+    """Return a logged name, id or path as text, or None if it is absent or empty."""
+    return str(value) if value else None
+
+
+def whole_number(value: object) -> int | None:
+    """Return a logged integer, such as an exit code, or None if it is absent. Raises ValueError for a non-number."""
+    found = number(value)
+    return None if found is None else int(found)
+
+
 def _figure(value: Any) -> float | None:
     """A home-made log may use a name for something else, which is no reason to lose its call."""
     try:

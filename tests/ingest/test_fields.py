@@ -1,0 +1,13 @@
+import pytest
+
+from tokentax.ingest.fields import text_or_none, whole_number
+
+
+def test_a_name_is_text_and_an_empty_one_is_absent():
+    assert list(map(text_or_none, ["a", 7, "", None])) == ["a", "7", None, None]
+
+
+def test_a_whole_number_may_be_zero_or_logged_as_text():
+    assert list(map(whole_number, [0, "2", -1.0, "", None])) == [0, 2, -1, None, None]
+    with pytest.raises(ValueError, match="expected a number"):
+        whole_number("two")
