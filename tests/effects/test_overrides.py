@@ -75,3 +75,15 @@ def test_a_glob_that_matches_nothing_is_reported_with_the_closest_name():
         "--safe 'make deplyo' matches no tool or command in these runs. The closest is 'make deploy'.",
         "--write 'zzz' matches no tool or command in these runs.",
     ]
+
+
+@pytest.mark.parametrize("glob", ["make", "make deploy"])
+def test_a_glob_may_use_the_name_that_the_first_release_gave(glob):
+    assert Overrides(safe=(glob,)).marks_safe(
+        Action("", "bash", "$ make deploy", {"command": "make V=1 deploy"}, "write")
+    )
+    assert applied(Overrides(read=(glob,)), "$ make V=1 deploy") == (["read"], [])
+
+
+def test_a_write_glob_keeps_its_commands():
+    assert applied(Overrides(write=("make",)), "$ make V=1 test", "$ make test") == (["write", "safe"], [])

@@ -259,3 +259,16 @@ def test_plain_commands_do_not_load_the_parser():
         "classify('bash', {'command': 'cd a && ls | wc'}); assert 'tree_sitter' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "effect"),
+    [
+        ("sudo -u ci cat a", "read"),
+        ("sudo --user ci cat a", "unknown"),
+        ("sudo -iu ci cat a", "unknown"),
+        ("sudo --user ls rm a", "write"),
+    ],
+)
+def test_a_wrapper_is_trusted_only_past_its_vetted_options(command, effect):
+    assert classify("bash", {"command": command}) == effect

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokentax.engine.shell import command_name, command_of
+from tokentax.engine.shell import command_name, command_of, legacy_command_name
 from tokentax.engine.steps import request_key, step_name
 
 
@@ -22,10 +22,49 @@ from tokentax.engine.steps import request_key, step_name
         ("cat > a.py <<'EOF'\nimport os; os.remove('x')\nEOF\npython a.py", "cat > && python"),
         ("sed -i 's/a/b/' x.py", "sed -i"),
         ("cd only", ""),
+        ("make V=1 test", "make test"),
+        ("make V=1 clean", "make clean"),
+        ("make -j 8 build", "make build"),
+        ("make -j build", "make build"),
+        ("make -k CC='gcc -O2' -sC sub --jobs 4 test", "make test"),
+        ("make V=1", "make"),
+        ("sudo -u ci make test", "make test"),
+        ("sudo -iu ci env -u CC A=1 nice -n 5 timeout -s KILL $LIMIT make test", "make test"),
+        ("/usr/bin/time -f %e stdbuf -o L make test", "make test"),
+        ("2>&1 >log make test", "make test"),
+        ("command -v make", "command -v"),
+        ("7z list a.7z", "7z list"),
+        ("git --git-dir repo status", "git status"),
+        ("cargo +nightly build", "cargo build"),
+        ("pnpm --filter api test", "pnpm test"),
+        ("npm run --silent lint", "npm run lint"),
+        ("docker compose -f ci.yml up", "docker compose up"),
+        ("docker run --rm -it ubuntu", "docker run"),
+        ("aws --profile dev sts get-caller-identity", "aws sts get-caller-identity"),
+        ("uv run --with requests pytest", "uv run pytest"),
+        ("npx -p typescript tsc", "npx tsc"),
+        ("python -W ignore -m pytest", "python -m pytest"),
+        ("python run.py -m fast", "python"),
+        ("tracker --team core list", "tracker"),
     ],
 )
 def test_names(command, name):
     assert command_name(command) == name
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("cd x && make build -j8", "make build"),
+        ("make V=1 test", "make"),
+        ("make -j 8 build", "make"),
+        ("sudo -u ci make test", "ci make"),
+        ("pnpm --filter api test", "pnpm api"),
+        ("uv run --with requests pytest && git push", "uv run && git push"),
+    ],
+)
+def test_the_first_releases_names_stay_as_they_were(command, name):
+    assert legacy_command_name(command) == name
 
 
 @given(st.text("ab <>|&;()'\"\\\n#=-EOF1", max_size=60))

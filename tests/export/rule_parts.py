@@ -1,6 +1,8 @@
 """Short ways to write synthetic rules for the tests of programs and hooks."""
 
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tokentax.engine.guards import Failed, Guard, Succeeded
 from tokentax.engine.rules import Link, Rule, RuleAction
@@ -41,3 +43,19 @@ def rule(*links, id="the-rule", effect="safe"):
 def exported(target, *rules, folder=Path("out")):
     stored = tuple(each if isinstance(each, StoredRule) else StoredRule(each) for each in rules)
     return load_target(target).export(RuleFile(stored), folder)
+
+
+def write_files(export, folder):
+    folder.mkdir(exist_ok=True)
+    for name, text in export.files.items():
+        (folder / name).write_text(text)
+
+
+def loaded(export, name):
+    """One of the export's modules, loaded by its path."""
+    with TemporaryDirectory() as folder:
+        write_files(export, Path(folder))
+        spec = spec_from_file_location(Path(name).stem, Path(folder, name))
+        module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+    return module

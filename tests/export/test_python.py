@@ -7,6 +7,7 @@ from random import Random
 import pytest
 from hypothesis import given, settings
 
+from tests.export.rule_parts import exported, loaded
 from tests.rules.strategies import AWKWARD, random_history, rules
 from tests.rules.test_file import FROZEN, PLAIN
 from tests.synthetic import analyzer_of, scripts_of
@@ -18,7 +19,7 @@ from tokentax.engine.attach import Attached, detach
 from tokentax.engine.guards import LineStarts
 from tokentax.engine.rules import Link, Matcher, Rule, RuleAction
 from tokentax.engine.sources import Const, Fields
-from tokentax.export import carry, load_target
+from tokentax.export import load_target
 from tokentax.export.evidence import collect_rules
 from tokentax.export.layout import WIDTH, docstring, lines, literal
 from tokentax.export.python import function_names
@@ -29,14 +30,11 @@ SECRET = "ghp_" + "a1B2c3D4e5" * 4
 
 
 def source_of(*found):
-    file = RuleFile(tuple(map(StoredRule, found)))
-    return load_target("python").export(file, Path("out")).files["tokentax_rules.py"]
+    return exported("python", *found).files["tokentax_rules.py"]
 
 
 def module_of(*found):
-    module = {"__name__": __name__}
-    exec(source_of(*found), module)
-    return module
+    return vars(loaded(exported("python", *found), "tokentax_rules.py"))
 
 
 def assert_fires_alike(found, histories):
@@ -87,7 +85,7 @@ def test_a_rule_reads_as_one_short_function_at_the_top():
         '    if trigger == "$ make build" and not step.failed:\n'
         '        yield ToolCall("bash", {"command": "make test"})'
     )
-    assert "def dig_all" not in source
+    assert len(source.splitlines()) < 60
 
 
 def test_function_names_are_distinct_identifiers():
@@ -96,11 +94,6 @@ def test_function_names_are_distinct_identifiers():
 
     found = [rule("a", "@start", "mcp__x__getUser"), rule("b", "@user", "7z"), rule("c", "@user", "列")]
     assert function_names(found) == {"a": "get_user_at_start", "b": "call_after_user", "c": "call_after_user_2"}
-
-
-def test_the_definitions_that_are_copied_have_distinct_names():
-    names = [name for each in carry._CARRIED for found in carry._parse_module(each).definitions for name in found.names]
-    assert len(names) == len(set(names))
 
 
 @pytest.mark.parametrize("text", AWKWARD)
@@ -167,7 +160,7 @@ def test_the_files_are_clean_stand_alone_and_pass_their_own_tests(tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    run("-S", "-E", "tokentax_rules.py")
+    run("-I", "-S", "tokentax_rules.py")
     run("-m", "ruff", "check", "--no-cache", "--isolated")
     run("-m", "ruff", "check", "--no-cache", "--config", ROOT / "pyproject.toml")
     run("-m", "pytest", "-q", "--disable-plugin-autoload")

@@ -21,7 +21,7 @@ from tokentax.engine.guards import (
 from tokentax.engine.rules import Link, Rule, RuleAction
 from tokentax.engine.sources import Const, Fields, Items, Ref, Template
 from tokentax.engine.steps import START, USER, Step, Turn
-from tokentax.rules.arguments import implied_name
+from tokentax.rules.syntax import implied_name
 
 AWKWARD = [
     *("", " ", "no", "on", "~", "null", "007", "1e3", "2024-01-31", "<<", "=", "*", "*keys", "a.b", "- x", "# x: y"),
@@ -86,7 +86,7 @@ def rules(awkward=False, rule_id="rule"):
         return Link(after, guards, made, draw(st.booleans()), draw(st.booleans()), draw(st.integers(1, 3)))
 
     kinds, effects = st.sampled_from(["fixed", "likely", "prefetch"]), st.sampled_from(["read", "safe", "write"])
-    return st.builds(Rule, st.just(rule_id), st.lists(links(), min_size=1, max_size=2).map(tuple), kinds, effects)
+    return st.builds(Rule, st.just(rule_id), st.lists(links(), min_size=1, max_size=2).map(tuple), kinds, effects, st.just(()))
 
 
 def random_history(rng):

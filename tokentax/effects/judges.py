@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 
+from tokentax.engine.shell import after_options
 from tokentax.table.records import Effect
 
 _RANK = {"read": 0, "safe": 1, "unknown": 2}
@@ -50,14 +51,6 @@ def when(names: str, then: Effect, otherwise: Judge) -> Judge:
     """One effect if any of these options is given, and another if not."""
     given = flags(names)
     return lambda args: then if given(args) else judged(otherwise, args)
-
-
-def after_options(args: list[str], valued: Collection[str] = ()) -> list[str]:
-    """The arguments from the first operand on. `valued` are the options that take the next word."""
-    index = 0
-    while index < len(args) and args[index].startswith("-") and args[index] != "-":
-        index += 2 if args[index] in valued else 1
-    return args[index:]
 
 
 def operands(args: list[str], valued: Collection[str] = ()) -> list[str]:

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from tokentax.effects.shell import is_harmless_name, shell_effect
 from tokentax.effects.tools import command_line
-from tokentax.engine.shell import command_name
+from tokentax.engine.shell import command_name, command_of, legacy_command_name
+from tokentax.engine.steps import legacy_step_name
 from tokentax.masking import printable
 from tokentax.table.records import Action, Effect, Run
 
@@ -19,7 +20,10 @@ _AND = " && "
 
 @dataclass(frozen=True)
 class Overrides:
-    """Globs, each matched against a tool's name and against the name of a shell command without its `$ `."""
+    """Globs, each matched against a tool's name and against the name of a shell command without its `$ `.
+
+    People keep globs in their settings, so a command also answers to the name that the first release gave it.
+    """
 
     safe: Sequence[str] = ()
     read: Sequence[str] = ()
@@ -43,43 +47,59 @@ class Overrides:
         """Return a warning for each glob that matches nothing in the runs."""
         if not (self.safe or self.read or self.write):
             return []
-        seen = {(action.tool, action.name) for run in runs for action in run.all_actions()}
-        return [
-            _unmatched(kind, glob, seen)
-            for kind, globs in (("safe", self.safe), ("read", self.read), ("write", self.write))
-            for glob in globs
-            if not any(_touches((glob,), tool, name) for tool, name in seen)
-        ]
+        seen: set[tuple[str, str]] = set()
+        for run in runs:
+            for action in run.all_actions():
+                seen.update((action.tool, name) for name in _names(action))
+        warnings = []
+        for kind, globs in (("safe", self.safe), ("read", self.read), ("write", self.write)):
+            for glob in globs:
+                if not any(_touches((glob,), tool, name) for tool, name in seen):
+                    warnings.append(_unmatched(kind, glob, seen))
+        return warnings
 
     def marks_safe(self, action: Action) -> bool:
         """Return whether `--safe` lets this action be counted. Its effect stays what it is."""
-        tool, name = action.tool, action.name
+        return bool(self.safe) and any(self._marks_name_safe(action.tool, name) for name in _names(action))
+
+    def _marks_name_safe(self, tool: str, name: str) -> bool:
         if not _touches(self.safe, tool, name):
             return False
-        if _matches(self.safe, tool):
-            return True
         allowed = (*self.safe, *self.read)
-        return _matches(allowed, _bare(name)) or all(
-            _matches(allowed, part) or (is_harmless_name(part) and not _matches(self.write, part))
-            for part in _bare(name).split(_AND)
-        )
+        if _matches(self.safe, tool) or _matches(allowed, _bare(name)):
+            return True
+        for part in _bare(name).split(_AND):
+            harmless = is_harmless_name(part) and not _matches(self.write, part)
+            if not harmless and not _matches(allowed, part):
+                return False
+        return True
 
     def _corrected(self, action: Action) -> Effect:
-        if _touches(self.write, action.tool, action.name):
+        names = _names(action)
+        if any(_touches(self.write, action.tool, name) for name in names):
             return "write"
-        if not _touches(self.read, action.tool, action.name):
+        if not any(_touches(self.read, action.tool, name) for name in names):
             return action.effect
         command = command_line(action.tool, action.args)
         if command is None or _matches(self.read, action.tool):
             return "read"
         # A name leaves out pipe filters, redirects and late parts, so the whole command is judged again.
-        globs = [
-            part
-            for glob in self.read
-            if _AND not in glob or _matches((glob,), _bare(action.name))
-            for part in glob.split(_AND)
-        ]
-        return shell_effect(command, lambda words: _matches(globs, command_name(" ".join(words))))
+        globs = []
+        for glob in self.read:
+            if _AND not in glob or any(_matches((glob,), _bare(name)) for name in names):
+                globs += glob.split(_AND)
+
+        def is_read(words: list[str]) -> bool:
+            line = " ".join(words)
+            return _matches(globs, command_name(line)) or _matches(globs, legacy_command_name(line))
+
+        return shell_effect(command, is_read)
+
+
+def _names(action: Action) -> set[str]:
+    if command_of(action.tool, action.args) is None:
+        return {action.name}
+    return {action.name, legacy_step_name(action.tool, action.args)}
 
 
 def _bare(name: str) -> str:
@@ -87,18 +107,21 @@ def _bare(name: str) -> str:
 
 
 def _matches(globs: Sequence[str], name: str) -> bool:
-    """A `*` never reaches across `&&`, so `python*` does not match `python && rm`."""
+    """Return whether a glob matches. A `*` never reaches across `&&`, so `python*` does not match `python && rm`."""
     return any(glob.count(_AND) == name.count(_AND) and fnmatchcase(name, _bare(glob)) for glob in globs)
 
 
 @lru_cache(maxsize=65_536)
 def _touches(globs: tuple[str, ...], tool: str, name: str) -> bool:
-    """Whether a glob matches the tool, the name or any part of the name."""
+    """Return whether a glob matches the tool, the name or any part of the name."""
     return any(_matches(globs, text) for text in (tool, _bare(name), *_bare(name).split(_AND)))
 
 
 def _unmatched(kind: str, glob: str, seen: set[tuple[str, str]]) -> str:
-    names = {text.lower(): text for tool, name in sorted(seen) for text in (tool, *_bare(name).split(_AND))}
+    names = {}
+    for tool, name in sorted(seen):
+        for text in (tool, *_bare(name).split(_AND)):
+            names[text.lower()] = text
     closest = get_close_matches(_bare(glob).lower(), names, n=1, cutoff=0.3)
     hint = f" The closest is '{printable(names[closest[0]], 80)}'." if closest else ""
     return f"--{kind} '{printable(glob)}' matches no tool or command in these runs.{hint}"

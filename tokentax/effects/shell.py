@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from tokentax.effects.git import SUBCOMMANDS
-from tokentax.effects.judges import after_options, judged, strongest, words_in
+from tokentax.effects.judges import judged, strongest, words_in
 from tokentax.effects.naming import is_noun
 from tokentax.effects.programs import PROGRAMS
 from tokentax.effects.services import subcommand_effect
 from tokentax.effects.syntax import simple_commands
+from tokentax.engine.shell import WRAPPERS
 from tokentax.table.records import HARMLESS, Effect
 
 KnownRead = Callable[[list[str]], bool] | None
@@ -17,28 +18,8 @@ KnownRead = Callable[[list[str]], bool] | None
 
 _MAX_WRAPPERS = 8
 _MAX_CACHED_CHARS = 400
-_UV_VALUES = "--with --python -p --project --directory --group --extra --package --from --env-file"
-# Programs that run their operands as a command, with the options of their own that take a value.
-_WRAPPERS = {
-    name: words_in(valued)
-    for name, valued in {
-        "sudo": "-u -g",
-        "env": "-u -C",
-        "timeout": "-s -k --signal --kill-after",
-        "xargs": "-I -n -P -L -d -a -s -E",
-        "time": "-f -o",
-        "nice": "-n",
-        "npx": "-p --package",
-        "uvx": _UV_VALUES,
-        "uv run": _UV_VALUES,
-        "conda run": "-n -p --name",
-        "coverage run": "--source",
-        **dict.fromkeys(("nohup", "command", "exec", "builtin", "stdbuf", "bunx"), ""),
-        **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec", "npm exec"), ""),
-    }.items()
-}
 _SHELLS = words_in("bash sh zsh dash")
-_INDIRECT = {name.split()[0] for name in _WRAPPERS} | _SHELLS | {"python", "find"}
+_INDIRECT = {name.split()[0] for name in WRAPPERS} | _SHELLS | {"python", "find"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _INSTALLED = re.compile(r"(?:/usr(?:/local)?|/opt/.+|.*env[^/]*|.*conda.*)?/s?bin/|(?:.*/)?node_modules/\.bin/")
 _VERSIONED = re.compile(r"(python|pip)[\d.]+")
@@ -113,16 +94,25 @@ def _indirect_effect(program: str, args: list[str], is_read: KnownRead, depth: i
         return _module_effect(args, is_read, depth)
     if program == "command" and args[:1] in (["-v"], ["-V"]):
         return "read"
-    if program not in _WRAPPERS:
+    if program not in WRAPPERS:
         program, args = " ".join([program, *args[:1]]), args[1:]
-    if program not in _WRAPPERS:
+    if program not in WRAPPERS:
         return None
-    inner = after_options(args, _WRAPPERS[program])[1 if program == "timeout" else 0 :]
+    return _wrapped_effect(program, args, is_read, depth)
+
+
+def _wrapped_effect(program: str, args: list[str], is_read: KnownRead, depth: int) -> Effect:
+    wrapper = WRAPPERS[program]
+    inner = wrapper.command(args)
     if not inner:
         return "read" if program in ("env", "xargs") and not args else "unknown"
+    options = args[: -len(inner)]
     if program == "xargs":  # It adds operands, which turn `git tag` from a listing into a write.
         inner = [*inner, "{}", "{}"]
-    return _command_effect(inner, is_read, depth)
+    effect = _command_effect(inner, is_read, depth)
+    if any(option.startswith("-") and option in wrapper.valued for option in set(options) - wrapper.vetted):
+        return strongest([effect, "unknown"])
+    return effect
 
 
 def _module_effect(args: list[str], is_read: KnownRead, depth: int) -> Effect:

@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from tokentax.effects.judges import words_in
+from tokentax.engine.shell import TOKEN
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
@@ -19,13 +20,11 @@ MAX_PARSED_CHARS = 20_000
 
 _KEYWORDS = words_in("for while until if case select function coproc do done then else elif fi esac ! [[")
 _STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr")
-# In order: a harmless redirect, a word that expands nothing, a separator, a redirect into a file, and anything else.
-_PLAIN_TOKEN = re.compile(
-    r"""[ \t]*+(?:((?:[12]?>&[12]|[12&]?> ?/dev/null)(?![^\s;|&])|\Z)"""
-    r"""|((?:[^\s;|&<>(){}$`'"\\#]++|'[^']*+'|"(?:[^"$`\\]++|\\[^$`"\\\n])*+")++)(?![^\s;|&])|([;|\n]|&&)"""
-    r"""|((?:<< ?['"]?\w+['"]? )?>>? ?(?!/dev/)[\w./~])|(.))""",
-    re.DOTALL,
-)
+_SEPARATORS = frozenset({";", "\n", "|", "&&", "||"})
+_HARMLESS_REDIRECT = re.compile(r"(?:[12]?>&[12]|[12&]?> ?/dev/null)(?![^\s;|&])")
+_REDIRECT_INTO_FILE = re.compile(r"""(?:<< ?['"]?\w+['"]? )?>>? ?(?!/dev/)[\w./~]""")
+_PLAIN_WORD = re.compile(r"""(?:[^\s;|&<>(){}$`'"\\#]++|'[^']*+'|"(?:[^"$`\\]++|\\[^$`"\\\n])*+")++(?![^\s;|&])""")
+"""A word that expands nothing, and that no redirect touches."""
 _SPECIAL = re.compile(r"""[;|&<>(){}$`'"\\#\n]""")
 _QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
 _ESCAPED = re.compile(r'\\([$`"\\])')
@@ -50,22 +49,26 @@ def simple_commands(line: str) -> Iterator[list[str]]:
 
 
 def _plain_commands(line: str) -> list[list[str]] | None:
-    """A short cut for lists and pipelines of plain words, which most command lines are."""
+    """Take apart a list or pipeline of plain words, which most command lines are. None if it needs the grammar."""
     words: list[str] = []
     commands = [words]
-    for token in _PLAIN_TOKEN.finditer(line):
-        kind = token.lastindex
-        if kind == 2:
-            word = token[2]
-            if not words and word in _KEYWORDS:
-                return None
-            words.append(_unquoted(word) if "'" in word or '"' in word else word)
-        elif kind == 3:
+    position = 0
+    for match in TOKEN.finditer(line):
+        token, start = match[0], match.start()
+        if start < position:  # The target of a harmless redirect.
+            continue
+        if token in _SEPARATORS:
             words = []
             commands.append(words)
-        elif kind == 4:
+        elif _PLAIN_WORD.match(line, start):
+            if not words and token in _KEYWORDS:
+                return None
+            words.append(_unquoted(token) if "'" in token or '"' in token else token)
+        elif redirect := _HARMLESS_REDIRECT.match(line, start):
+            position = redirect.end()
+        elif _REDIRECT_INTO_FILE.match(line, start):
             return [WRITES_A_FILE]
-        elif kind == 5:
+        else:
             return None
     return commands
 

@@ -30,22 +30,25 @@ class Attached(NamedTuple):
 
 
 def attach(result: str, calls: Sequence[Attached]) -> str:
-    """The trigger's result, then each call as a statement of fact. Pass "" for the statements alone."""
+    """Return the trigger's result, then each call as a statement of fact. Pass "" for the statements alone."""
     return "\n\n".join(filter(None, [result, *map(_attachment, calls)]))
 
 
 def _attachment(call: Attached) -> str:
     request = f"{json.dumps(call.tool)} with {json.dumps(dict(call.args), ensure_ascii=False, default=str)}"
     outcome = "failed" if call.failed else "succeeded"
-    outcome += "" if call.exit_code is None else f" with exit code {call.exit_code}"
+    if call.exit_code is not None:
+        outcome += f" with exit code {call.exit_code}"
     output = call.output.replace("[tokentax ", "[ tokentax ")  # An output cannot pose as another call's.
     head = f"{ATTACH_MARK}{call.rule}, step {call.turn}: already called {request}. It {outcome}. Its output follows.]"
     return f"{head}\n{output}{_ATTACH_END}"
 
 
 def detach(text: str) -> tuple[str, list[Attached]]:
-    """The inverse of `attach`. A mark that is damaged or cut short stays in the text."""
-    rest, calls, position = [], [], 0
+    """Split text into the trigger's result and the attached calls. A mark that is damaged or cut short stays text."""
+    rest = []
+    calls = []
+    position = 0
     for head in _ATTACH_HEAD.finditer(text):
         end = text.find(_ATTACH_END, head.end())
         if end < 0:

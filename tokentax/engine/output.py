@@ -42,13 +42,20 @@ def text_of(content: Any) -> str:
     if content is None:
         return ""
     blocks = content.get("content") if isinstance(content, dict) and len(content) <= 4 else content
-    if isinstance(blocks, list) and blocks and all(_is_block(block) for block in blocks):
-        return "\n".join(block["text"] if isinstance(block.get("text"), str) else "[media]" for block in blocks)
+    if isinstance(blocks, list) and blocks and all(map(_is_block, blocks)):
+        return "\n".join(map(_block_text, blocks))
     return json.dumps(content, ensure_ascii=False, default=str)
 
 
+def _block_text(block: dict[str, Any]) -> str:
+    text = block.get("text")
+    return text if isinstance(text, str) else "[media]"
+
+
 def _is_block(block: Any) -> bool:
-    kind = block.get("type") if isinstance(block, dict) else None
+    if not isinstance(block, dict):
+        return False
+    kind = block.get("type")
     if kind in ("text", "input_text", "output_text"):
         return isinstance(block.get("text"), str)
     media = ("image", "image_url", "input_image", "audio", "document", "input_file")
@@ -66,7 +73,7 @@ def clip(text: str) -> str:
 
 
 def json_in(text: str) -> Any:
-    """The JSON object or array that a text is, or holds after a short preamble. None if there is none."""
+    """Return the JSON object or array that a text is, or holds after a short preamble, or else None."""
     start = _JSON_START.match(text)
     if start is None:
         return None
@@ -77,7 +84,7 @@ def json_in(text: str) -> Any:
 
 
 def exit_code_in(text: str) -> int | None:
-    """The exit code that a harness printed at either end of a command's output."""
+    """Return the exit code that a harness printed at either end of a command's output."""
     head, marker, _ = text[:300].partition("\nOutput:")
     ends = text if len(text) <= 300 else f"{text[:150]}\n{text[-150:]}"
     if marker and "Wall time" in head:  # A header that says all there is to say; the rest is the command's own text.
@@ -85,32 +92,36 @@ def exit_code_in(text: str) -> int | None:
     lowered = ends.lower()
     if "code" not in lowered and "status" not in lowered:
         return None
-    found = _EXIT_CODE.search(ends) or (_JSON_EXIT_CODE.search(ends) if text.startswith("{") else None)
+    found = _EXIT_CODE.search(ends)
+    if not found and text.startswith("{"):
+        found = _JSON_EXIT_CODE.search(ends)
     return int(found[1]) if found else None
 
 
 def http_status_in(text: str) -> int | None:
-    """The HTTP status near the start of an output."""
+    """Return the HTTP status near the start of an output."""
     head = text[:120]
     lowered = head.lower()
-    found = _HTTP_STATUS.search(head) if "http" in lowered or "status" in lowered else None
+    if "http" not in lowered and "status" not in lowered:
+        return None
+    found = _HTTP_STATUS.search(head)
     return int(found[1]) if found else None
 
 
 def reports_failure(text: str, exit_code: int | None) -> bool:
-    """Whether an output that carries no error flag is a failure all the same."""
+    """Return whether an output that carries no error flag is a failure all the same."""
     if exit_code is not None:
         return exit_code != 0
     return _ERROR_START.match(text) is not None or (http_status_in(text) or 0) >= 400
 
 
 def is_empty(text: str) -> bool:
-    """Whether an output holds nothing, or only says that nothing was found."""
+    """Return whether an output holds nothing, or only says that nothing was found."""
     return len(text) < 80 and _NOTHING.fullmatch(text.strip()) is not None
 
 
 def stable_lines(text: str) -> list[str]:
-    """The first and last lines of an output, with every number but 0 written as N."""
+    """Return the first and last lines of an output, with every number but 0 written as N."""
     lines = [line for line in text.splitlines() if line.strip()]
-    ends = lines if len(lines) <= 12 else lines[:6] + lines[-6:]
-    return [_NUMBER.sub("N", " ".join(line[:120].split())) for line in ends]
+    del lines[6:-6]
+    return [_NUMBER.sub("N", " ".join(line[:120].split())) for line in lines]

@@ -1,13 +1,13 @@
 """Steps and turns, which make up the history that rules are matched against, and the questions asked of it."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 from tokentax.engine.output import clip, exit_code_in, is_empty, json_in, reports_failure, stable_lines, text_of
-from tokentax.engine.shell import bare_name, command_name, command_of
+from tokentax.engine.shell import bare_name, command_name, command_of, legacy_command_name
 from tokentax.engine.values import NoValue
 
 USER = "@user"
@@ -40,21 +40,29 @@ def is_rule_turn(calls: Sequence[_Identified]) -> bool:
 
 
 def essential_args(tool: str, args: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that decide what a call does: no nulls, and none of a shell tool's captions and time limits."""
-    shell = tool == "write_stdin" or command_of(tool, args) is not None
-    return {name: value for name, value in args.items() if value is not None and not (shell and name in _INCIDENTAL)}
+    """Return the arguments that decide what a call does: no nulls, and no shell tool's captions and time limits."""
+    given = {name: value for name, value in args.items() if value is not None}
+    if tool == "write_stdin" or command_of(tool, args) is not None:
+        for name in _INCIDENTAL.intersection(given):
+            del given[name]
+    return given
 
 
 def request_key(tool: str, args: Mapping[str, Any]) -> str:
-    """Equal for two calls that ask for the same thing."""
+    """Return text that is equal for two calls that ask for the same thing."""
     return tool + _CANONICAL.encode(essential_args(tool, args))
 
 
-def step_name(tool: str, args: Mapping[str, Any]) -> str:
-    """What a trigger calls this step: the tool's name, or `$ make build` for a shell command."""
+def step_name(tool: str, args: Mapping[str, Any], name_of: Callable[[str], str] = command_name) -> str:
+    """Return what a trigger calls this step: the tool's name, or `$ make build` for a shell command."""
     command = command_of(tool, args)
-    name = command_name(command) if command else ""
+    name = command and name_of(command)
     return f"$ {name}" if name else tool
+
+
+def legacy_step_name(tool: str, args: Mapping[str, Any]) -> str:
+    """Return what the first release called this step."""
+    return step_name(tool, args, legacy_command_name)
 
 
 class Step:
@@ -77,6 +85,16 @@ class Step:
     @cached_property
     def name(self) -> str:
         return step_name(self.tool, self.args)
+
+    def name_for(self, legacy_names: Collection[str]) -> str:
+        """Return its name for rules that may use these names in the first release's sense. See `Rule.legacy_names`."""
+        if legacy_names and (self._legacy_name in legacy_names or bare_name(self._legacy_name) in legacy_names):
+            return self._legacy_name
+        return self.name
+
+    @cached_property
+    def _legacy_name(self) -> str:
+        return legacy_step_name(self.tool, self.args)
 
     @cached_property
     def key(self) -> str:
@@ -109,7 +127,7 @@ class Step:
         return stable_lines(self.text)
 
     def has_line(self, start: str) -> bool:
-        """Whether one of the output's first or last lines starts with these words."""
+        """Return whether one of the output's first or last lines starts with these words."""
         return any(f"{line} ".startswith(f"{start} ") for line in self.lines)
 
 
@@ -143,6 +161,7 @@ class MatchContext(NamedTuple):
     trigger: Step
     item: Any = None
     """The current item, in an action that has `each`."""
+    legacy_names: Collection[str] = ()
 
 
 def recent(history: History) -> Iterator[Turn]:
@@ -160,15 +179,15 @@ def rule_turns(history: History) -> list[Turn]:
     return turns
 
 
-def triggers(history: History) -> list[tuple[str, Step]]:
+def triggers(history: History, legacy_names: Collection[str] = ()) -> list[tuple[str, Step]]:
     """Return the last turn's steps, each under every trigger name that it has. If any failed, only those count."""
     if not history:
         return []
     answered = [step for step in history[-1].steps if step.answered]
     steps = [step for step in answered if step.failed] or answered
-    named = [(step.name, step) for step in steps]
-    for step in steps:
-        bare = bare_name(step.name)
+    named = [(step.name_for(legacy_names), step) for step in steps]
+    for name, step in named.copy():
+        bare = bare_name(name)
         if bare:
             named.append((bare, step))
     if len(history) == 1 and answered and answered[0].tool == USER:
@@ -176,19 +195,19 @@ def triggers(history: History) -> list[tuple[str, Step]]:
     return named
 
 
-def previous_name(history: History) -> str:
+def previous_name(history: History, legacy_names: Collection[str] = ()) -> str:
     """Return the name of the last action before the last turn, or "" if there has been none."""
     for turn in islice(recent(history), 1, None):
         if turn.steps and turn.steps[-1].tool != USER:
-            return turn.steps[-1].name
+            return turn.steps[-1].name_for(legacy_names)
     return ""
 
 
-def latest(history: History, name: str) -> Step:
+def latest(history: History, name: str, legacy_names: Collection[str] = ()) -> Step:
     """Return the newest step of this name, or raise NoValue."""
     for turn in recent(history):
         for step in reversed(turn.steps):
-            if step.name == name:
+            if step.name_for(legacy_names) == name:
                 return step
     raise NoValue(f"no earlier {name}")
 

@@ -49,7 +49,7 @@ def dig(value: Any, *path: str | int) -> Any:
 
 
 def dig_all(value: Any, *path: str | int) -> list[Any]:
-    """Everything at a path that may hold EACH and KEYS."""
+    """Return everything at a path that may hold EACH and KEYS."""
     if not path:
         return [value]
     if path[0] not in (EACH, KEYS):
@@ -61,17 +61,24 @@ def dig_all(value: Any, *path: str | int) -> list[Any]:
         value = json_in(value)
     if isinstance(value, dict):
         value = list(value if path[0] == KEYS else value.values())
-    return [found for item in value for found in dig_all(item, *path[1:])] if isinstance(value, list) else []
+    found = []
+    if isinstance(value, list):
+        for item in value:
+            found += dig_all(item, *path[1:])
+    return found
 
 
 def pick_all(pattern: str, *texts: Any) -> list[str]:
-    """The distinct matches of a pattern that has one group, in order."""
-    found = (match for text in texts if isinstance(text, str) for match in re.findall(pattern, clip(text)))
+    """Return the distinct matches of a pattern that has one group, in order."""
+    found = []
+    for text in texts:
+        if isinstance(text, str):
+            found += re.findall(pattern, clip(text))
     return list(dict.fromkeys(found))
 
 
 def pick(pattern: str, *texts: Any) -> str:
-    """The first match of a pattern that has one group, in the first text that has a match."""
+    """Return the first match of a pattern that has one group, in the first text that has a match."""
     for text in texts:
         if isinstance(text, str) and (found := re.search(pattern, clip(text))):
             return found[1]
@@ -79,39 +86,40 @@ def pick(pattern: str, *texts: Any) -> str:
 
 
 def few(items: list[Any]) -> list[Any]:
-    """The items, or none if there are too many to fetch unasked."""
+    """Return the items, or none if there are too many to fetch unasked."""
     return items if len(items) <= MAX_ITEMS else []
 
 
 def present(value: Any) -> Any:
-    """A value that is fit to be an argument: not null, not empty text and not an extract of something longer."""
+    """Return a value if it is fit to be an argument: not null, empty text or an extract of something longer."""
     if value is None or (isinstance(value, str) and (not value.strip() or CUT_MARK in clip(value))):
         raise NoValue("the value is empty or too long")
     return value
 
 
 def as_integer(value: Any) -> int:
+    """Return a number or its digits as a whole number."""
     if not re.fullmatch(r"-?\d{1,18}", str(value)):
         raise NoValue("not a whole number")
     return int(value)
 
 
 def as_text(value: Any) -> str:
-    """A string or number, to go into a template."""
+    """Return a string or number as text, to go into a template."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise NoValue("not text")
     return str(present(value))
 
 
 def as_shell_word(value: Any) -> str:
-    """A value that means only itself to a shell, inside or outside quotes, and is no option."""
+    """Return a value if it means only itself to a shell, inside or outside quotes, and is no option."""
     if not _SHELL_WORD.fullmatch(as_text(value)):
         raise NoValue("not a plain word")
     return str(value)
 
 
 def holds(value: Any, path: JsonPath, expected: Any, negate: bool = False) -> bool:
-    """Whether a field is there and equals (or, negated, differs from) what is expected."""
+    """Return whether a field is there and equals (or, negated, differs from) what is expected."""
     try:
         found = dig(value, *path)
     except NoValue:
@@ -120,7 +128,7 @@ def holds(value: Any, path: JsonPath, expected: Any, negate: bool = False) -> bo
 
 
 def is_blank(value: Any, path: JsonPath, negate: bool = False) -> bool:
-    """Whether a field is there and is (or, negated, is not) null, empty text, an empty list or an empty object."""
+    """Return whether a field is there and is (or, negated, is not) null or an empty text, list or object."""
     try:
         found = dig(value, *path)
     except NoValue:

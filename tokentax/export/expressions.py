@@ -239,6 +239,11 @@ def free_name(wanted: str, fallback: str, *taken: Container[str]) -> str:
     stem = re.sub(r"\W+", "_", wanted, flags=re.ASCII).strip("_")[:72]
     if not _is_plain_name(stem):
         stem = f"{fallback}_{stem}".rstrip("_")
+    return numbered(stem, *taken)
+
+
+def numbered(stem: str, *taken: Container[str]) -> str:
+    """Return the stem, with a number after it if it is taken."""
     name = stem
     number = 1
     while any(name in names for names in taken):

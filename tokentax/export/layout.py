@@ -11,7 +11,7 @@ INDENT = "    "
 _LEAST_ROOM = 24
 
 
-class Text(NamedTuple):
+class Quoted(NamedTuple):
     """A string literal, which is cut into pieces if it is too long for a line."""
 
     value: str
@@ -33,81 +33,93 @@ class Chain(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """An entry of a dictionary."""
+    """An entry of a dictionary or, with "=" between them, a keyword argument."""
 
     key: "Code"
     value: "Code"
+    separator: str = ": "
 
 
-Code = str | Text | Group | Chain | Pair
+Code = str | Quoted | Group | Chain | Pair
 """A plain string is code as it stands."""
 
 
 def literal(value: Any) -> Code:
-    """A JSON value, or a tuple of them."""
+    """Return the code for a JSON value, or a tuple of them."""
     if isinstance(value, str):
-        return Text(value)
+        return Quoted(value)
     if isinstance(value, dict):
         return Group("{", [Pair(literal(key), literal(inner)) for key, inner in value.items()], "}")
-    if isinstance(value, list | tuple):
-        opening, closing = "[]" if isinstance(value, list) else "()"
-        return Group(opening, [literal(item) for item in value], closing)
-    return f'float("{value}")' if isinstance(value, float) and not isfinite(value) else repr(value)
+    if isinstance(value, list):
+        return Group("[", list(map(literal, value)), "]")
+    if isinstance(value, tuple):
+        return Group("(", list(map(literal, value)), ")")
+    if isinstance(value, float) and not isfinite(value):
+        return f'float("{value}")'
+    return repr(value)
 
 
 def call(function: str, *arguments: Code) -> Group:
+    """Return the code that calls a function."""
     return Group(f"{function}(", arguments, ")")
 
 
 def one_line(code: Code) -> str:
+    """Return the code on one line, however long."""
     match code:
-        case Text(value):
+        case Quoted(value):
             return _quoted(value)
         case Group(opening, parts, closing):
             comma = "," if opening == "(" and len(parts) == 1 else ""
             return f"{opening}{', '.join(map(one_line, parts))}{comma}{closing}"
         case Chain(operator, parts):
             return f" {operator} ".join(map(one_line, parts))
-        case Pair(key, value):
-            return f"{one_line(key)}: {one_line(value)}"
+        case Pair(key, value, separator):
+            return f"{one_line(key)}{separator}{one_line(value)}"
         case _:
             return code
 
 
 def lines(code: Code, depth: int = 0, before: str = "", after: str = "") -> list[str]:
-    """The code as indented lines, such as `lines(condition, 1, "if ", ":")`."""
+    """Return the code as indented lines, such as `lines(condition, 1, "if ", ":")`."""
     margin, inner = INDENT * depth, depth + 1
     whole = f"{margin}{before}{one_line(code)}{after}"
     if len(whole) <= WIDTH or isinstance(code, str):
         return [whole]
+    body: list[str] = []
     match code:
-        case Pair(key, value):
-            *head, last = lines(key, depth, before, ": ")
+        case Pair(key, value, separator):
+            *head, last = lines(key, depth, before, separator)
             return head + lines(value, depth, last.removeprefix(margin), after)
         case Group(opening, parts, closing):
-            body = [line for part in parts for line in lines(part, inner, after=",")]
+            for part in parts:
+                body += lines(part, inner, after=",")
             return [f"{margin}{before}{opening}", *body, f"{margin}{closing}{after}"]
         case Chain(operator, parts):
-            body = [line for n, part in enumerate(parts) for line in lines(part, inner, f"{operator} " if n else "")]
-        case Text(value):
+            body += lines(parts[0], inner)
+            for part in parts[1:]:
+                body += lines(part, inner, f"{operator} ")
+        case Quoted(value):
             room = max(_LEAST_ROOM, WIDTH - len(INDENT * inner))
             body = [INDENT * inner + _quoted(piece) for piece in _pieces(value, room)]
     return [f"{margin}{before}(", *body, f"{margin}){after}"]
 
 
 def docstring(sentence: str, depth: int = 1) -> list[str]:
-    """A docstring that no text can break out of."""
+    """Return the lines of a docstring that no text can break out of."""
     margin = INDENT * depth
-    text = re.sub('"{3,}', "'''", "".join(each if " " <= each <= "~" else ascii(each)[1:-1] for each in sentence))
+    text = re.sub("[^ -~]", lambda found: ascii(found[0])[1:-1], sentence)
+    text = re.sub('"{3,}', "'''", text)
     opening = 'r"""' if "\\" in text else '"""'
-    if len(whole := f'{margin}{opening}{text}"""') <= WIDTH and not text.endswith(('"', "\\")):
+    whole = f'{margin}{opening}{text}"""'
+    if len(whole) <= WIDTH and not text.endswith(('"', "\\")):
         return [whole]
     wrapped = wrap(text, WIDTH - 3, initial_indent=margin + opening, subsequent_indent=margin, break_on_hyphens=False)
     return [*wrapped, f'{margin}"""']
 
 
 def _quoted(text: str) -> str:
-    """In ASCII, so that no invisible or look-alike character hides in the code."""
+    """Quote text in ASCII, so that no invisible or look-alike character hides in the code."""
     quote = "'" if '"' in text and "'" not in text else '"'
     if "\\" in text and text.isascii() and text.isprintable() and quote not in text and not text.endswith("\\"):
         return f"r{quote}{text}{quote}"
@@ -115,12 +127,13 @@ def _quoted(text: str) -> str:
 
 
 def _pieces(text: str, room: int) -> Iterator[str]:
-    """Cut after a space or a line break where one is near."""
+    """Cut text to fit, after a space or a line break where one is near."""
     while text:
         size = min(len(text), room)
         while len(_quoted(text[:size])) > room:
             size -= 1
         gap = max(text.rfind(" ", 0, size), text.rfind("\n", 0, size)) + 1
-        size = gap if size < len(text) and gap > size // 2 else size
+        if size < len(text) and gap > size // 2:
+            size = gap
         yield text[:size]
         text = text[size:]

@@ -53,7 +53,9 @@ def test_an_unknown_tool_goes_to_the_model(rules):
 
 
 def tests_for(file: RuleFile, runs: Sequence[Run], earlier: Path) -> dict[str, str]:
-    rules = [stored.rule for stored in file.enabled]
+    """Return the test file, with examples from the runs or, without runs, from the one in the folder `earlier`."""
+    # The tests build their steps directly, so those have no legacy names.
+    rules = [stored.rule._replace(legacy_names=()) for stored in file.enabled]
     moments = find_examples(rules, runs) if runs else _earlier_moments(earlier / TESTS)
     examples = [example for rule in rules for example in _examples(rule, moments.get(rule.id, []))]
     return {TESTS: _HEAD + "\n".join(lines(literal(examples), 0, "EXAMPLES = ")) + _TAIL}

@@ -2,26 +2,29 @@
 
 import os
 import re
+from collections.abc import Sequence
+from math import isfinite
 from pathlib import Path
 from textwrap import indent
-from typing import Any, get_args
+from typing import Annotated, Any
 
-from msgspec import Struct, structs
+import yaml
+from msgspec import Meta, Struct, structs
 
-from tokentax.engine.rules import Kind, Rule
-from tokentax.errors import TokentaxError
-from tokentax.masking import printable
-from tokentax.rules.decode import decode_link
-from tokentax.rules.encode import encode_link, to_yaml
-from tokentax.rules.nodes import Mistake, Node, parse_yaml
-from tokentax.table.records import Effect
+from tokentax.config_files import Node, parse_yaml, read_text
+from tokentax.engine.rules import Effect, Kind, Link, Rule, RuleAction
+from tokentax.engine.shell import bare_name
+from tokentax.engine.steps import legacy_step_name
+from tokentax.rules.syntax import MAX_INTEGER, Integer, OneLine, implied_name, read_link, write_link
 
 VERSION = 1
+NAMING = 2
+"""The way that shell commands are named. A file without this key may use the names of the first release."""
 DEFAULT_TARGET = "python"
 RULES_FILE = "rules.yaml"
 
 _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
-_COUNTS = ("runs", "tasks", "fired", "hits")
+_Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
 _HEADER = """\
 # Rules found by tokentax. Each makes a tool call that the model would have made, so that the model is not asked.
 # This file is yours to edit: `enabled` switches a rule, and `links` is what it does. `summary` is only a caption.
@@ -33,19 +36,22 @@ _HEADER = """\
 class Evidence(Struct, frozen=True):
     """A rule's held-out record when it was mined. The savings are totals over `runs`, net of misfires."""
 
-    runs: int = 0
+    runs: _Count = 0
     """All runs of the agents that it was mined from, whether it fired in them or not."""
-    tasks: int = 0
-    fired: int = 0
-    hits: int = 0
-    saved_calls: int = 0
-    saved_input_tokens: int = 0
-    saved_output_tokens: int = 0
+    tasks: _Count = 0
+    fired: _Count = 0
+    hits: _Count = 0
+    saved_calls: Integer = 0
+    saved_input_tokens: Integer = 0
+    saved_output_tokens: Integer = 0
     saved_usd: float = 0.0
 
 
 class StoredRule(Struct, frozen=True):
-    """`summary` and `rule.effect` are whatever the file says. `describe(rule)` says what the rule really does."""
+    """A rule with what its file says about it.
+
+    `summary` and `rule.effect` are whatever was written there. `describe(rule)` says what the rule really does.
+    """
 
     rule: Rule
     enabled: bool = True
@@ -56,6 +62,8 @@ class StoredRule(Struct, frozen=True):
 
 
 class RuleFile(Struct, frozen=True):
+    """The contents of a rules file."""
+
     rules: tuple[StoredRule, ...] = ()
     target: str = DEFAULT_TARGET
     """The target that the evidence was priced for."""
@@ -64,38 +72,103 @@ class RuleFile(Struct, frozen=True):
     def enabled(self) -> list[StoredRule]:
         return [stored for stored in self.rules if stored.enabled]
 
+    @property
+    def legacy_names(self) -> tuple[str, ...]:
+        """The `legacy_names` that all its rules share."""
+        return self.rules[0].rule.legacy_names if self.rules else ()
 
-def dump_rules(file: RuleFile) -> str:
-    head = _HEADER + to_yaml({"version": VERSION, "target": file.target})
-    entries = [indent(to_yaml([_entry(stored)]), "  ") for stored in file.rules]
-    return head + ("rules:\n" + "\n".join(entries) if entries else "rules: []\n")
+
+class _FileEntry(Struct):
+    version: int
+    rules: Node
+    target: str = DEFAULT_TARGET
+    naming: Annotated[int, Meta(ge=1, le=NAMING)] = 1
+
+
+class _RuleEntry(Struct):
+    id: Node
+    links: Node
+    summary: str = ""
+    enabled: bool = True
+    kind: Kind = "likely"
+    effect: Effect = "unknown"
+    agent: str = ""
+    evidence: Node | None = None
 
 
 def find_rules(path: Path) -> Path:
-    """A folder stands for the rules file in it."""
+    """Return the rules file that a path stands for: itself, or the one in that folder."""
     return path / RULES_FILE if path.is_dir() else path
 
 
 def load_rules(path: str | os.PathLike[str]) -> RuleFile:
-    """Raises TokentaxError, with the line and the cause, for any mistake."""
-    try:
-        content = Path(path).read_bytes()
-        return parse_rules(content.decode("utf-8-sig"), os.fspath(path))
-    except OSError as error:
-        raise TokentaxError(f"{path}: cannot read the rules file: {(error.strerror or str(error)).lower()}") from None
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise TokentaxError(f"{path}:{line}: a rules file must be UTF-8 text") from None
+    """Read a rules file. Any mistake raises TokentaxError, with the line and the cause."""
+    return parse_rules(read_text(path, "rules file"), os.fspath(path))
 
 
 def parse_rules(text: str, source: str = RULES_FILE) -> RuleFile:
-    try:
-        return _file(parse_yaml(text))
-    except Mistake as mistake:
-        raise TokentaxError(f"{source}:{mistake.line}: {printable(str(mistake), 300)}") from None
+    """Read the text of a rules file. `source` is its name in messages."""
+    root = parse_yaml(text, source)
+    _check_version(root)
+    entry = root.convert(_FileEntry)
+    lines: dict[str, int | None] = {}
+    rules = []
+    for node in entry.rules.items("a rule"):
+        stored = _read_rule(node)
+        if stored.rule.id in lines:
+            node.fail(f"the id `{stored.rule.id}` is already used on line {lines[stored.rule.id]}")
+        lines[stored.rule.id] = node.line
+        rules.append(stored)
+    if entry.naming < NAMING:
+        names = _shell_names(rules)
+        rules = [structs.replace(stored, rule=_with_legacy_names(stored.rule, names)) for stored in rules]
+    return RuleFile(tuple(rules), entry.target)
 
 
-def _entry(stored: StoredRule) -> dict[str, Any]:
+def dump_rules(file: RuleFile) -> str:
+    """Return the text of a rules file."""
+    head: dict[str, Any] = {"version": VERSION, "target": file.target}
+    if _shell_names(file.rules) and not file.legacy_names:
+        head["naming"] = NAMING
+    text = _HEADER + _to_yaml(head)
+    if not file.rules:
+        return text + "rules: []\n"
+    entries = [indent(_to_yaml([_write_rule(stored)]), "  ") for stored in file.rules]
+    return text + "rules:\n" + "\n".join(entries)
+
+
+def _check_version(root: Node) -> None:
+    """Refuse a later version first, since it may have keys that this one would call mistakes."""
+    node = root.mapping().get("version")
+    if node is None:
+        root.fail("the file has no `version`")
+    version = node.convert(int)
+    if version < 1:
+        node.expected("at least 1")
+    if version > VERSION:
+        node.fail(f"this file is version {version}, and this tokentax reads up to {VERSION}: upgrade tokentax")
+
+
+def _read_rule(node: Node) -> StoredRule:
+    entry = node.convert(_RuleEntry)
+    if not _ID.fullmatch(entry.id.text()):
+        entry.id.expected("up to 64 lower-case letters, digits and hyphens")
+    links = tuple(map(read_link, entry.links.one_or_more("a link")))
+    rule = Rule(entry.id.text(), links, entry.kind, entry.effect)
+    evidence = _read_evidence(entry.evidence) if entry.evidence else None
+    return StoredRule(rule, entry.enabled, entry.summary, entry.agent, evidence)
+
+
+def _read_evidence(node: Node) -> Evidence:
+    evidence = node.convert(Evidence, strict=False)  # YAML reads `1e-07` as text.
+    if not isfinite(evidence.saved_usd):
+        node.mapping()["saved_usd"].expected("a number")
+    if evidence.hits > evidence.fired:
+        node.fail("`hits` cannot be more than `fired`")
+    return evidence
+
+
+def _write_rule(stored: StoredRule) -> dict[str, Any]:
     rule = stored.rule
     entry = {
         "id": rule.id,
@@ -104,53 +177,52 @@ def _entry(stored: StoredRule) -> dict[str, Any]:
         "kind": rule.kind,
         "effect": rule.effect,
         "agent": stored.agent,
-        "links": [encode_link(link) for link in rule.links],
-        "evidence": structs.asdict(stored.evidence) if stored.evidence else "",
+        "links": list(map(write_link, rule.links)),
     }
+    if stored.evidence:
+        entry["evidence"] = structs.asdict(stored.evidence)
     return {key: value for key, value in entry.items() if value != ""}
 
 
-def _file(root: Node) -> RuleFile:
-    version = root.mapping(["version"])["version"]
-    if (number := version.integer(least=1)) > VERSION:
-        version.fail(f"this file is version {number}, and this tokentax reads up to {VERSION}: upgrade tokentax")
-    keys = root.mapping(["version", "rules"], ["target"])
-    lines: dict[str, int] = {}
-    rules = []
-    for node in keys["rules"].items("a rule"):
-        stored = _stored_rule(node)
-        if stored.rule.id in lines:
-            node.fail(f"the id `{stored.rule.id}` is already used on line {lines[stored.rule.id]}")
-        lines[stored.rule.id] = node.line
-        rules.append(stored)
-    return RuleFile(tuple(rules), keys["target"].text() if "target" in keys else DEFAULT_TARGET)
+def _shell_names(rules: Sequence[StoredRule]) -> tuple[str, ...]:
+    names: set[str] = set()
+    for stored in rules:
+        for link in stored.rule.links:
+            names |= link.shell_names()
+    return tuple(sorted(names))
 
 
-def _stored_rule(node: Node) -> StoredRule:
-    keys = node.mapping(["id", "links"], ["summary", "enabled", "kind", "effect", "agent", "evidence"])
-    if not _ID.fullmatch(keys["id"].text()):
-        keys["id"].expected("up to 64 lower-case letters, digits and hyphens")
-    rule = Rule(
-        keys["id"].text(),
-        tuple(decode_link(link) for link in keys["links"].some("a link")),
-        keys["kind"].choice(get_args(Kind), "kind") if "kind" in keys else "likely",
-        keys["effect"].choice(get_args(Effect), "effect") if "effect" in keys else "unknown",
-    )
-    return StoredRule(
-        rule,
-        enabled="enabled" not in keys or keys["enabled"].flag(),
-        summary=keys["summary"].text() if "summary" in keys else "",
-        agent=keys["agent"].text() if "agent" in keys else "",
-        evidence=_evidence(keys["evidence"]) if "evidence" in keys else None,
-    )
+def _with_legacy_names(rule: Rule, names: tuple[str, ...]) -> Rule:
+    """Return the rule with these legacy names, which the steps that it makes itself keep too."""
+
+    def renamed(action: RuleAction) -> RuleAction:
+        legacy = legacy_step_name(action.tool, action.args.outline())
+        if action.name == implied_name(action.tool, action.args) and (legacy in names or bare_name(legacy) in names):
+            return action._replace(name=legacy)
+        return action
+
+    links: list[Link] = [link._replace(actions=tuple(map(renamed, link.actions))) for link in rule.links]
+    return rule._replace(links=tuple(links), legacy_names=names)
 
 
-def _evidence(node: Node) -> Evidence:
-    figures: dict[str, Any] = {
-        key: value.number() if key == "saved_usd" else value.integer(least=0 if key in _COUNTS else None)
-        for key, value in node.mapping([], Evidence.__struct_fields__).items()
-    }
-    evidence = Evidence(**figures)
-    if evidence.hits > evidence.fired:
-        node.fail("`hits` cannot be more than `fired`")
-    return evidence
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+    def represent_text(self, text: str) -> yaml.Node:
+        # Only double quotes keep every kind of line break and control character as it is.
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if text.isprintable() else '"')
+
+    def represent_one_line(self, mapping: OneLine) -> yaml.Node:
+        return self.represent_mapping("tag:yaml.org,2002:map", mapping, flow_style=True)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(OneLine, _Dumper.represent_one_line)
+
+
+def _to_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=float("inf"))

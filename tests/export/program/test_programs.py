@@ -15,7 +15,7 @@ from tokentax.engine.sources import Ref, Template
 from tokentax.engine.steps import USER, Step, Turn
 from tokentax.export.program.checker import check_source
 from tokentax.export.program.language import ATTRIBUTES, RESERVED
-from tokentax.export.program.runner import Outcome, Programs
+from tokentax.export.program.runner import Programs, StepView
 from tokentax.rules.file import StoredRule
 
 ITEM = Ref("item")
@@ -189,7 +189,7 @@ def test_calls_are_capped_whatever_the_program_says():
 
 def test_the_runner_has_every_word_that_the_checker_accepts():
     assert Programs("", print)._vocabulary().keys() == RESERVED
-    assert all(hasattr(Outcome(None), name) for name in ATTRIBUTES)
+    assert all(hasattr(StepView(None), name) for name in ATTRIBUTES)
 
 
 def test_rules_that_are_off_are_left_out_and_a_crawl_is_listed():

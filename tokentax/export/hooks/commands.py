@@ -2,8 +2,6 @@
 
 import os
 import signal
-import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,7 +20,10 @@ _RUNAWAY_BYTES = 50_000_000
 
 
 def run_command(command: str | list[str], folder: str, deadline: float) -> tuple[str, int | None]:
-    """The output and the exit code, which is None if the command had to be stopped."""
+    """Return a command's output and its exit code, which is None if it had to be stopped."""
+    import subprocess
+    import tempfile
+
     words = ["bash", "-c", command] if isinstance(command, str) else command
     with tempfile.TemporaryFile() as sink:  # A pipe would be held open by whatever the command leaves running.
         process = subprocess.Popen(
@@ -55,15 +56,17 @@ def _both_ends(file: IO[bytes]) -> bytes:
 
 
 def has_room(calls: Sequence[Attached]) -> bool:
-    """Whether each of these calls could be shown, with a little of its output."""
+    """Return whether each of these calls could be shown, with a little of its output."""
     return len(_report(calls, 0)) + LEAST_OUTPUT_BYTES * len(calls) <= OUTPUT_LIMIT_BYTES
 
 
 def fitted(calls: Sequence[Attached]) -> str:
-    """The calls as text within the limit. The longest outputs lose their middles."""
+    """Return the calls as text within the limit. The longest outputs lose their middles."""
     room = OUTPUT_LIMIT_BYTES
-    while len(report := _report(calls, room)) > OUTPUT_LIMIT_BYTES and room:
+    report = _report(calls, room)
+    while len(report) > OUTPUT_LIMIT_BYTES and room:
         room = room * 19 // 20
+        report = _report(calls, room)
     return report.decode()
 
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from tokentax.engine.shell import _HEREDOC, _TOKEN, command_name
+from tokentax.engine.shell import command_name, shell_tokens
 from tokentax.engine.steps import USER, Step
 
 _FAILURE = re.compile(r"(?:Error: )?Exit code (\d+)\b")
@@ -12,71 +12,83 @@ _PIPEFAIL = re.compile(r"\bset +(?:-\w+ +)*-\w*o +pipefail\b")
 _BACKGROUND_KEYS = ("interrupted", "backgroundTaskId", "isImage")
 
 
-class Seen(NamedTuple):
-    """A step. One that must trigger nothing has no output."""
-
-    step: Step
-    sure: bool = True
-    """False if it may have failed although it looks as if it succeeded, or the other way round."""
+class UncertainStep(Step):
+    """A step that may have failed although it looks as if it succeeded, or the other way round."""
 
 
-def claude_code_step(event: Mapping[str, Any]) -> Seen | None:
+def claude_code_step(event: Mapping[str, Any]) -> Step | None:
+    """Return the step in one of Claude Code's events. A step that must trigger nothing has no output."""
     if event["hook_event_name"] == "UserPromptSubmit":
-        return _prompt(event["prompt"])
+        return _prompt_step(event["prompt"])
     tool, args = event["tool_name"], event["tool_input"]
-    unfinished = Seen(Step(tool, args, None))
+    unfinished = Step(tool, args, None)
     command = args["command"] if tool == "Bash" else ""
     if event.get("is_interrupt") or runs_in_background(args, command):
         return unfinished
     if event["hook_event_name"] == "PostToolUseFailure":
         code = _FAILURE.match(event["error"])
-        if tool == "Bash" and not code:  # It timed out, or never ran.
+        if code:
+            return step_type(command)(tool, args, event["error"], True, int(code[1]))
+        if tool == "Bash":  # It timed out, or never ran.
             return unfinished
-        return Seen(
-            Step(tool, args, event["error"], True, int(code[1]) if code else None), not hides_exit_code(command)
-        )
+        return Step(tool, args, event["error"], True)
     response = event["tool_response"]
+    if tool.startswith("mcp__"):
+        return Step(tool, args, response)
     if tool != "Bash":  # A built-in tool's response is not the text that the model reads.
-        return Seen(Step(tool, args, response if tool.startswith("mcp__") else ""))
+        return Step(tool, args, "")
     if any(map(response.get, _BACKGROUND_KEYS)) or "Shell cwd was reset" in response["stderr"]:
         return unfinished
     output = "\n".join(filter(None, [response["stdout"], response["stderr"]]))
     # Claude Code reports exit 1 from the likes of grep and diff as a success that has an interpretation.
-    return Seen(Step(tool, args, output), not (hides_exit_code(command) or response.get("returnCodeInterpretation")))
+    if response.get("returnCodeInterpretation"):
+        return UncertainStep(tool, args, output)
+    return step_type(command)(tool, args, output)
 
 
-def codex_step(event: Mapping[str, Any]) -> Seen | None:
-    """Codex calls a hook after failures too, and gives it no exit code."""
+def codex_step(event: Mapping[str, Any]) -> Step | None:
+    """Return the step in one of Codex's events. Codex calls a hook after failures too, and gives it no exit code."""
     if event["hook_event_name"] == "UserPromptSubmit":
-        return _prompt(event["prompt"])
+        return _prompt_step(event["prompt"])
     tool, args, output = event["tool_name"], event["tool_input"], event["tool_response"]
     if tool == "Bash":
-        output = None if runs_in_background(args, args["command"]) else output
-        tool, args = "exec_command", {"cmd": args["command"], "workdir": event["cwd"]}
-    elif tool == "apply_patch":
+        if runs_in_background(args, args["command"]):
+            output = None
+        return UncertainStep("exec_command", {"cmd": args["command"], "workdir": event["cwd"]}, output)
+    if tool == "apply_patch":
         args = {"input": args["command"]}
-    return Seen(Step(tool, args, output), sure=False)
+    return UncertainStep(tool, args, output)
 
 
-def _prompt(text: str) -> Seen | None:
-    return None if text.startswith("<task-notification") else Seen(Step(USER, {}, text))
+def _prompt_step(text: str) -> Step | None:
+    return None if text.startswith("<task-notification") else Step(USER, {}, text)
+
+
+def step_type(command: str) -> type[Step]:
+    """Return the class for a command's step, by whether its exit code can be believed."""
+    return UncertainStep if hides_exit_code(command) else Step
 
 
 def runs_in_background(args: Mapping[str, Any], command: str) -> bool:
+    """Return whether the call comes back before its command has finished."""
     return bool(args.get("run_in_background")) or "&" in _tokens(command)
 
 
 def hides_exit_code(command: str) -> bool:
-    """Whether a program's failure may not show in the exit code, as in `make | tail` and `make; echo done`."""
+    """Return whether a program's failure may not show in the exit code, as in `make | tail` and `make; echo done`."""
     tokens = _tokens(command)
+    if "`" in command or "$(" in command or "!" in tokens:
+        return True
     while tokens and tokens[-1] in (";", "\n"):
         tokens.pop()
-    masks = {"||", ";", "\n", "&"} | (set() if _PIPEFAIL.search(command) else {"|"})
-    ends = [at for at, token in enumerate(tokens) if token in masks and tokens[at - 1] not in ("&&", "|")]
-    substituted = "`" in command or "$(" in command
-    return substituted or "!" in tokens or bool(ends and command_name(" ".join(tokens[: ends[-1]])))
+    masks = {"||", ";", "\n", "&"}
+    if not _PIPEFAIL.search(command):
+        masks.add("|")
+    for index in reversed(range(len(tokens))):
+        if tokens[index] in masks and tokens[index - 1] not in ("&&", "|"):
+            return bool(command_name(" ".join(tokens[:index])))
+    return False
 
 
 def _tokens(command: str) -> list[str]:
-    tokens = _TOKEN.findall(_HEREDOC.sub(r"\3", command).replace("\\\n", " ").replace("|&", "|"))
-    return [token for token in tokens if token[0] != "#"]
+    return shell_tokens(command.replace("|&", "|"))

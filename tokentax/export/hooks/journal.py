@@ -1,9 +1,7 @@
 """What a hook remembers between its runs, for rules that look back. The harness's own transcript can lag."""
 
-import hashlib
 import json
 import os
-import tempfile
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -21,6 +19,9 @@ class Journal:
     """One agent's turns, a line each, in a folder that only this user can read."""
 
     def __init__(self, event: Mapping[str, Any]) -> None:
+        import hashlib
+        import tempfile
+
         folder = Path(tempfile.gettempdir(), f"tokentax-hook-{os.getuid()}")
         folder.mkdir(mode=0o700, exist_ok=True)
         status = folder.lstat()
@@ -30,6 +31,7 @@ class Journal:
         self._path = folder / f"{hashlib.sha256(agent.encode()).hexdigest()[:32]}.jsonl"
 
     def read(self) -> list[Turn]:
+        """Return the turns that a rule can still see, oldest first."""
         turns = []
         with suppress(FileNotFoundError), self._path.open(encoding="ascii", errors="replace") as file:
             for line in deque(file, WINDOW):
@@ -39,10 +41,13 @@ class Journal:
         return turns
 
     def add(self, turns: Sequence[Turn]) -> None:
-        lines = [json.dumps([[_entry(step) for step in turn.steps], turn.by_rule]) + "\n" for turn in turns]
+        """Append turns."""
+        text = ""
+        for turn in turns:
+            text += json.dumps([list(map(_journal_entry, turn.steps)), turn.by_rule]) + "\n"
         self._path.touch(mode=0o600)
         with self._path.open("ab", buffering=0) as file:  # One write, since hooks may run side by side.
-            file.write("".join(lines).encode())
+            file.write(text.encode())
 
     def restart(self, source: object) -> None:
         """Forget what the model has forgotten, and conversations that have long been idle."""
@@ -54,6 +59,6 @@ class Journal:
                     path.unlink()
 
 
-def _entry(step: Step) -> list[Any]:
+def _journal_entry(step: Step) -> list[Any]:
     args = {name: clip(value) if isinstance(value, str) else value for name, value in step.args.items()}
     return [step.tool, args, step.text if step.answered else None, step.failed, step.exit_code]

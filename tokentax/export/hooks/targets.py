@@ -8,9 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokentax.engine.rules import SWITCH, Rule
+from tokentax.engine.guards import Guard, Not
+from tokentax.engine.rules import SWITCH, Link, Rule, RuleAction
+from tokentax.engine.sources import Source
 from tokentax.engine.steps import START, USER
-from tokentax.export.carry import standalone_module
+from tokentax.export.bundle import ENGINE_MODULES, joined_source
 from tokentax.export.hooks import commands, events, host, journal
 from tokentax.export.hooks.eligibility import (
     Obstacle,
@@ -20,19 +22,25 @@ from tokentax.export.hooks.eligibility import (
     looks_back,
     runnable_links,
 )
-from tokentax.export.python import rule_functions
+from tokentax.export.layout import Code, Group, Pair, call, docstring, lines, literal
+from tokentax.export.python import function_names
 from tokentax.export.target import Export, Shortened, Target, Unsupported
+from tokentax.masking import printable
+from tokentax.rules.describe import describe
 from tokentax.rules.file import RuleFile
 
 SCRIPT = "tokentax_hook.py"
+HOOK_MODULES = (events, journal, commands, host)
 
 _GRACE_S = 15
-_DOC = """\
-A hook for {title}, written by tokentax. It needs Python 3.11, bash and nothing else.
+_HEAD = '''\
+# ruff: noqa
+"""A hook for {title}, written by tokentax. It needs Python 3.11, bash and nothing else.
 
 After a step that a rule knows, it runs the rule's commands and shows their output to the model. They run with your
 rights, outside any sandbox and without a permission prompt. Set {switch}=off to stop that.
-"""
+"""'''
+_DIVIDER = "# What follows is copied from tokentax, so that the rules fire here exactly as they did in the back-test."
 
 
 class _Harness(NamedTuple):
@@ -45,7 +53,9 @@ class _Harness(NamedTuple):
 
 
 def _export(harness: _Harness, file: RuleFile, folder: Path) -> Export:
-    rules, shortened, unsupported = [], [], []
+    rules = []
+    shortened = []
+    unsupported = []
     for stored in file.enabled:
         links, reason = runnable_links(stored.rule, harness.obstacle)
         if links:
@@ -55,37 +65,72 @@ def _export(harness: _Harness, file: RuleFile, folder: Path) -> Export:
         elif reason:
             unsupported.append(Unsupported(stored.rule.id, reason))
     remember = any(map(looks_back, rules))
-    script = standalone_module(
-        _DOC.format(title=harness.title, switch=SWITCH),
-        rule_functions(rules),
-        f'if __name__ == "__main__":\n    run_hook(RULES, {harness.read_step.__name__}, remember={remember})',
-        extra=[events, journal, commands, host],
-    )
     settings = {"hooks": _registrations(harness, rules, remember, folder.absolute() / SCRIPT)}
-    steps = [
-        f"Read {folder / SCRIPT}: it runs its commands without a permission prompt.",
-        f"Nothing was installed. Merge {folder / harness.snippet} into {harness.install}.",
-    ]
-    return Export(
-        {SCRIPT: script, harness.snippet: json.dumps(settings, indent=2) + "\n"},
-        unsupported,
-        steps if rules else [f"No rule can run as a hook for {harness.title}, so there is nothing to install."],
-        shortened,
-    )
+    files = {SCRIPT: _script(harness, rules, remember), harness.snippet: json.dumps(settings, indent=2) + "\n"}
+    if rules:
+        steps = [
+            f"Read {folder / SCRIPT}: it runs its commands without a permission prompt.",
+            f"Nothing was installed. Merge {folder / harness.snippet} into {harness.install}.",
+        ]
+    else:
+        steps = [f"No rule can run as a hook for {harness.title}, so there is nothing to install."]
+    return Export(files, unsupported, steps, shortened)
+
+
+def _script(harness: _Harness, rules: Sequence[Rule], remember: bool) -> str:
+    """Return the hook. Each rule is in a function, so that it can stand above the classes that it is made of."""
+    names = function_names(rules)
+    blocks = [_HEAD.format(title=harness.title, switch=SWITCH)]
+    for rule in rules:
+        body = [*docstring(printable(describe(rule))), *lines(_constructor(rule), 1, "return ")]
+        blocks.append("\n".join([f"def {names[rule.id]}():", *body]))
+    blocks.append(f"{_DIVIDER}\n\n{joined_source(*ENGINE_MODULES, *HOOK_MODULES).rstrip()}")
+    listed = Group("[", [f"{name}()" for name in names.values()], "]")
+    main = call("run_hook", listed, harness.read_step.__name__, f"remember={remember}")
+    blocks.append("\n".join(['if __name__ == "__main__":', *lines(main, 1)]))
+    return "\n\n\n".join(blocks) + "\n"
+
+
+def _constructor(part: Any) -> Code:
+    """Return the code that builds a rule, or any part of one, with every default left out."""
+    if isinstance(part, Not):
+        return call("Not", _constructor(part.guard))
+    if isinstance(part, Guard):
+        fields = {"value": part.value, "path": part.path}
+        defaults = {"value": None, "path": ()}
+    elif isinstance(part, Rule | Link | RuleAction | Source):
+        fields = part._asdict()
+        defaults = part._field_defaults
+    elif isinstance(part, tuple):
+        return Group("(", list(map(_constructor, part)), ")")
+    else:
+        return literal(part)
+    arguments = []
+    for name, value in fields.items():
+        if name not in defaults or value != defaults[name]:
+            arguments.append(Pair(name, _constructor(value), "="))
+    return call(type(part).__name__, *arguments)
 
 
 def _registrations(harness: _Harness, rules: Sequence[Rule], remember: bool, script: Path) -> dict[str, Any]:
-    """A hook that remembers has to see everything. Any other is started only for its rules' triggers."""
+    """Return the settings by event. A hook that remembers must see everything, and any other only its triggers."""
     # Python exits 2 if the script has been moved, which would block the user's message.
     command = f"python3 -I {shlex.quote(str(script))} || true"
     group = {"hooks": [{"type": "command", "command": command, "timeout": commands.TIME_LIMIT_S + _GRACE_S}]}
     if remember:
         return {event: [group] for event in (*harness.tool_events, "UserPromptSubmit", "SessionStart")}
-    names = {name for rule in rules for link in rule.links for name in link.after}
+    names: set[str] = set()
+    for rule in rules:
+        for link in rule.links:
+            names.update(link.after)
     tools = sorted({"Bash" if name.startswith("$ ") else name for name in names - {START, USER}})
-    matched = {"matcher": f"^({'|'.join(map(re.escape, tools))})$", **group}
-    registered: dict[str, Any] = {event: [matched] for event in harness.tool_events if tools}
-    return registered | ({"UserPromptSubmit": [group]} if USER in names else {})
+    registered: dict[str, Any] = {}
+    if tools:
+        for event in harness.tool_events:
+            registered[event] = [{"matcher": f"^({'|'.join(map(re.escape, tools))})$", **group}]
+    if USER in names:
+        registered["UserPromptSubmit"] = [group]
+    return registered
 
 
 _CLAUDE_CODE = _Harness(

@@ -1,28 +1,62 @@
-"""Run programs against a harness's tools. This is copied into generated code, so it uses only what can go with it."""
+"""Run programs against a harness's tools. This is copied beside them, so it uses only the engine."""
 
 import json
-import logging
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from types import FunctionType
 from typing import Any
 
-from tokentax.engine.attach import Attached, attach
+from tokentax.engine.driver import Conversation, RunTool, ToolCall, as_result, log_exception
 from tokentax.engine.output import http_status_in
 from tokentax.engine.rules import MAX_RULE_TURNS
 from tokentax.engine.shell import bare_name
-from tokentax.engine.steps import USER, Request, Step, Turn, is_due, latest, previous_name, triggers, user_messages
-from tokentax.engine.values import NoValue, pick, present
-from tokentax.export.program.helpers import MISSING, items_at, matches_at, or_missing, value_helpers
-from tokentax.export.standalone import Result, RunTool, _as_result
+from tokentax.engine.steps import Request, Step, Turn, is_due, latest, previous_name, triggers, user_messages
+from tokentax.engine.values import (
+    NoValue,
+    as_integer,
+    as_shell_word,
+    as_text,
+    dig,
+    dig_all,
+    few,
+    is_blank,
+    pick,
+    pick_all,
+    present,
+)
 
 MAX_CALLS = 200
 """How many calls programs may make before the model is asked."""
 MAX_ARGUMENT_CHARS = 100_000
+NAMING_MARK = "# tokentax naming: 2"
+"""A line that says that a file's shell names are not those of the first release."""
+
+_SHELL_NAME = re.compile(r"""["'](\$ [^"'\n]+)["']""")
 
 
-class Name(str):
+class Missing(str):
+    """A value that is not there. It is false, and neither equal nor unequal to anything.
+
+    It is a string so that it shows through an f-string or a list: a call that holds it anywhere is not made.
+    """
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        return False
+
+    def __ne__(self, other: object) -> bool:
+        return False
+
+    __hash__ = str.__hash__
+
+
+MISSING = Missing("\ufdd0missing\ufdd0")
+
+
+class StepName(str):
     """A step's name. That of `$ tool word` is also equal to `$ tool`, where a trigger would answer to both."""
 
     def __eq__(self, other: object) -> bool:
@@ -34,27 +68,12 @@ class Name(str):
     __hash__ = str.__hash__
 
 
-class Outcome:
+class StepView:
     """What a program can see of a step. `step` is None for a call that was not made."""
 
     def __init__(self, step: Step | None, on_read: Callable[[Any], None] | None = None, **facts: Any) -> None:
         self._on_read = on_read
-        self._facts = {
-            "made": step is not None,
-            "succeeded": step is not None and not step.failed,
-            "failed": step is not None and step.failed,
-            "empty": step is not None and step.empty,
-            "name": Name(step.name) if step else MISSING,
-            "args": step.args if step else MISSING,
-            "text": step.text.strip() if step else MISSING,
-            "data": step.data if step else MISSING,
-            "exit_code": step.exit_code if step else MISSING,
-            "http_status": http_status_in(step.text) if step else MISSING,
-            "has_line": step.has_line if step else lambda start: False,
-            "previous": MISSING,
-            "turn": 0,
-            **facts,
-        }
+        self._facts = {"previous": MISSING, "turn": 0, **_facts_of(step), **facts}
 
     def __getattr__(self, name: str) -> Any:
         if name not in self._facts:
@@ -64,99 +83,117 @@ class Outcome:
         return self._facts[name]
 
 
-class Tool:
+def _facts_of(step: Step | None) -> dict[str, Any]:
+    if step is None:
+        return {
+            **dict.fromkeys(("made", "succeeded", "failed", "empty"), False),
+            **dict.fromkeys(("name", "args", "text", "data", "exit_code", "http_status"), MISSING),
+            "has_line": lambda start: False,
+        }
+    return {
+        "made": True,
+        "succeeded": not step.failed,
+        "failed": step.failed,
+        "empty": step.empty,
+        "name": StepName(step.name),
+        "args": step.args,
+        "text": step.text.strip(),
+        "data": step.data,
+        "exit_code": step.exit_code,
+        "http_status": http_status_in(step.text),
+        "has_line": step.has_line,
+    }
+
+
+class ToolHandle:
     """What `tool("name")` gives a program."""
 
-    def __init__(self, request: Callable[[dict[str, Any], bool, int], Outcome]) -> None:
+    def __init__(self, name: str, request: Callable[[ToolCall], StepView]) -> None:
+        self._name = name
         self._request = request
 
-    def __call__(self, /, **args: Any) -> Outcome:
-        return self._request(args, False, 1)
+    def __call__(self, /, **args: Any) -> StepView:
+        return self._request(ToolCall(self._name, args))
 
-    def once(self, /, **args: Any) -> Outcome:
-        return self._request(args, True, 1)
+    def once(self, /, **args: Any) -> StepView:
+        return self._request(ToolCall(self._name, args, once=True))
 
-    def at_most(self, times: int, /, **args: Any) -> Outcome:
-        return self._request(args, False, times)
+    def at_most(self, times: int, /, **args: Any) -> StepView:
+        return self._request(ToolCall(self._name, args, limit=times))
 
 
-class Programs:
+class Programs(Conversation):
     """Follows one conversation, and applies each function whose only parameter is `trigger`.
 
+    A program uses each result as it arrives, so its calls are made one at a time rather than turn by turn.
     `source` is executed, so pass only what `tokentax check` accepts.
     """
 
     def __init__(self, source: str, run_tool: RunTool) -> None:
-        self._run_tool = run_tool
-        self._history: list[Turn] = []
-        self._made: list[tuple[Attached, Outcome]] = []
+        legacy_names = [] if NAMING_MARK in source.splitlines() else _SHELL_NAME.findall(source)
+        super().__init__(run_tool, set(legacy_names))
         self._running = ""
-        self._cause = Outcome(None)
+        self._results: list[StepView] = []
+        """Those of the running program's calls."""
+        self._cause = StepView(None)
         """The step that the running program looked at last. A call is taken to follow from it."""
         names: dict[str, Any] = {"__builtins__": self._vocabulary()}
         exec(compile(source, "programs", "exec"), names)
         self._programs = {name: found for name, found in names.items() if _takes_trigger(found)}
 
     def call(self, tool: str, args: dict[str, Any]) -> str:
-        """The composite tool: make the model's call, and return its output with those of its follow-ups."""
-        result = _as_result(self._run_tool(tool, args))
+        """Make the model's call, and return its output with those of its follow-ups. This is the composite tool."""
+        result = as_result(self._run_tool(tool, args))
         return f"{result.output}{self.after_tools([(tool, args, result)])}"
 
-    def after_user(self, message: str) -> str:
-        """Run what is due, and return text to add to the message."""
-        return self._follow([Step(USER, {}, message)])
-
-    def after_tools(self, calls: Iterable[tuple[str, dict[str, Any], Any]]) -> str:
-        """The same for the tool, arguments and output or Result of each call in one reply."""
-        return self._follow([Step(tool, args, *_as_result(output)) for tool, args, output in calls])
-
-    def _follow(self, steps: list[Step]) -> str:
-        self._history.append(Turn(steps))
-        self._made = []
+    def _make_calls(self) -> None:
+        """Offer each step to every program, except those whose calls led to it."""
         previous = previous_name(self._history)
-        waiting: list[tuple[Outcome, set[str]]] = [
-            (Outcome(step, self._look_at, name=Name(name), previous=previous), set())
-            for name, step in triggers(self._history)
-            if name != bare_name(step.name)
-        ]
+        waiting: list[tuple[StepView, set[str]]] = []
+        for name, step in triggers(self._history):
+            if name != bare_name(step.name):
+                waiting.append((StepView(step, self._look_at, name=StepName(name), previous=previous), set()))
         while waiting:
             trigger, ancestors = waiting.pop(0)
-            for name in [name for name in self._programs if name not in ancestors]:
-                waiting += [(outcome, ancestors | {name}) for outcome in self._apply(name, trigger)]
-        calls = sorted((call for call, _ in self._made), key=lambda call: call.turn)
-        return "\n\n" + attach("", calls) if calls else ""
+            for name in self._programs:
+                if name not in ancestors:
+                    waiting += [(result, ancestors | {name}) for result in self._apply(name, trigger)]
 
-    def _apply(self, name: str, trigger: Outcome) -> list[Outcome]:
-        before = len(self._made)
-        self._running, self._cause = name, trigger
+    def _apply(self, name: str, trigger: StepView) -> list[StepView]:
+        self._running = name
+        self._cause = trigger
+        self._results = []
         try:
             self._programs[name](trigger)
         except Exception:  # What it has done so far is reported, and the model goes on from there.
-            logging.getLogger("tokentax").exception("The program %s stopped", name)
-        return [outcome for _, outcome in self._made[before:]]
+            log_exception(f"The program {name} stopped")
+        return self._results
 
-    def _request(self, tool: str, args: dict[str, Any], once: bool, limit: int) -> Outcome:
-        written, turn, cause = json.dumps(args, ensure_ascii=False), self._cause.turn + 1, self._cause.name
+    def _request(self, call: ToolCall) -> StepView:
+        written = json.dumps(call.args, ensure_ascii=False)
+        turn = self._cause.turn + 1
         whole = MISSING not in written and len(written) <= MAX_ARGUMENT_CHARS
         in_bounds = turn <= MAX_RULE_TURNS and len(self._made) < MAX_CALLS
-        if not (whole and in_bounds and is_due(self._history, Request(tool, args), once, limit)):
-            return Outcome(None)
-        try:
-            result = _as_result(self._run_tool(tool, json.loads(written)))
-        except Exception as error:  # The model is told, and decides what to do.
-            result = Result(f"{type(error).__name__}: {error}", is_error=True)
-        step = Step(tool, args, *result)
-        previous = self._cause.previous if cause.startswith("@") else str(cause)
-        outcome = Outcome(step, self._look_at, previous=previous, turn=turn)
-        rule = re.sub(r"[^a-z0-9]", "-", self._running.lower().removeprefix("rule_"))
-        self._made.append((Attached(rule, tool, args, result.output, step.failed, step.exit_code, turn), outcome))
+        if not (whole and in_bounds and is_due(self._history, Request(call.tool, call.args), call.once, call.limit)):
+            return StepView(None)
+        rule_id = re.sub(r"[^a-z0-9]", "-", self._running.lower().removeprefix("rule_"))
+        step = self._make(rule_id, call, turn)
         self._history.append(Turn([step], by_rule=True))
-        return outcome
+        cause = self._cause.name
+        previous = self._cause.previous if cause.startswith("@") else str(cause)
+        self._results.append(StepView(step, self._look_at, previous=previous, turn=turn))
+        return self._results[-1]
 
-    def _look_at(self, outcome: Outcome) -> None:
-        self._cause = outcome
+    def _run(self, call: ToolCall) -> Any:
+        """Give the tool a copy in plain JSON types, so that it cannot change values that the program still holds."""
+        return self._run_tool(call.tool, json.loads(json.dumps(call.args)))
+
+    def _look_at(self, view: StepView) -> None:
+        self._cause = view
 
     def _looping(self, items: Callable[..., list[Any]]) -> Callable[..., Iterator[Any]]:
+        """Wrap a helper that gives a list, so that each round follows from the step that the loop did."""
+
         def loop(*given: Any) -> Iterator[Any]:
             cause = self._cause
             for item in items(*given):
@@ -165,23 +202,58 @@ class Programs:
 
         return loop
 
-    def _last(self, name: str) -> Outcome:
+    def _last(self, name: str) -> StepView:
         try:
-            return Outcome(latest(self._history, name))
+            return StepView(latest(self._history, name))
         except NoValue:
-            return Outcome(None)
+            return StepView(None)
 
     def _vocabulary(self) -> dict[str, Any]:
-        return value_helpers() | {
+        return {
             "range": range,
-            "tool": lambda name: Tool(partial(self._request, name)),
+            "tool": partial(ToolHandle, request=self._request),
             "last": self._last,
-            "said": or_missing(lambda pattern: present(pick(pattern, *user_messages(self._history)))),
-            "each": self._looping(items_at),
-            "each_match": self._looping(matches_at),
-            "each_said": self._looping(lambda pattern: matches_at(pattern, user_messages(self._history), "*")),
+            "field": _or_missing(dig),
+            "need": _or_missing(lambda value, *path: present(dig(value, *path))),
+            "blank": _or_missing(lambda value, *path: is_blank(value, path)),
+            "filled": _or_missing(lambda value, *path: is_blank(value, path, negate=True)),
+            "pick": _or_missing(lambda pattern, value, *path: present(pick(pattern, dig(value, *path)))),
+            "said": _or_missing(lambda pattern: present(pick(pattern, *user_messages(self._history)))),
+            "integer": _or_missing(as_integer),
+            "text": _or_missing(as_text),
+            "word": _or_missing(as_shell_word),
+            "each": self._looping(_items_at),
+            "each_match": self._looping(_matches_at),
+            "each_said": self._looping(lambda pattern: _matches_at(pattern, user_messages(self._history), "*")),
         }
 
 
 def _takes_trigger(found: object) -> bool:
     return isinstance(found, FunctionType) and found.__code__.co_varnames[: found.__code__.co_argcount] == ("trigger",)
+
+
+def _or_missing(helper: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a helper so that it gives MISSING when it is given that, or finds no value."""
+
+    def lenient(*given: Any) -> Any:
+        if any(value is MISSING for value in given):
+            return MISSING
+        try:
+            return helper(*given)
+        except NoValue:
+            return MISSING
+
+    return lenient
+
+
+def _items_at(value: Any, *path: str | int) -> list[Any]:
+    """Return everything at a path. An item that is not fit to be an argument is replaced by MISSING."""
+    if value is MISSING:
+        return []
+    return list(map(_or_missing(present), few(dig_all(value, *path))))
+
+
+def _matches_at(pattern: str, value: Any, *path: str | int) -> list[Any]:
+    if value is MISSING:
+        return []
+    return _items_at(pick_all(pattern, *dig_all(value, *path)), "*")
