@@ -86,7 +86,9 @@ def rules(awkward=False, rule_id="rule"):
         return Link(after, guards, made, draw(st.booleans()), draw(st.booleans()), draw(st.integers(1, 3)))
 
     kinds, effects = st.sampled_from(["fixed", "likely", "prefetch"]), st.sampled_from(["read", "safe", "write"])
-    return st.builds(Rule, st.just(rule_id), st.lists(links(), min_size=1, max_size=2).map(tuple), kinds, effects, st.just(()))
+    return st.builds(
+        Rule, st.just(rule_id), st.lists(links(), min_size=1, max_size=2).map(tuple), kinds, effects, st.just(())
+    )
 
 
 def random_history(rng):
