@@ -55,6 +55,30 @@ def placeholder_ids(calls: Iterable[Call]) -> set[str]:
     return placeholders
 
 
+def find_copies(calls: Sequence[Call], is_same: Callable[[Call, Call], bool]) -> tuple[set[Call], set[Call]]:
+    """Return the calls that are copies of others, and those whose id identifies nothing.
+
+    `is_same` tells whether two calls with one id are one call. The copy in the longest file is the one that is kept, so
+    that a cut copy does not take a call away from those that follow it.
+    """
+    file_sizes = Counter(call.path for call in calls)
+    firsts: dict[str, Call] = {}
+    placeholders, counting_files = set(), set()
+    for call in sorted(calls, key=lambda call: -file_sizes[call.path]):
+        first = firsts.setdefault(call.id, call) if call.id else call
+        if first is not call and not is_same(first, call):
+            placeholders.add(call.id)
+            counting_files |= {first.path, call.path}
+    copies, unidentified = set(), set()
+    for call in calls:
+        # Where ids are counters, two runs that open alike share their first ids without being copies.
+        if call.id in placeholders or (call.path in counting_files and may_be_counter(call.id or "")):
+            unidentified.add(call)
+        elif call.id and firsts[call.id] is not call:
+            copies.add(call)
+    return copies, unidentified
+
+
 # Copies
 
 

@@ -196,13 +196,21 @@ def _pair_outputs(events: list[Event]) -> dict[Action, ToolOutput]:
                     by_id[action.id] = action
         elif isinstance(event, ToolOutput):
             if isinstance(event.answers, Action):
-                outputs.setdefault(event.answers, event)
+                _answer(event.answers, event, outputs)
             elif event.answers in by_id:
-                outputs.setdefault(by_id.pop(event.answers), event)
+                _answer(by_id.pop(event.answers), event, outputs)
             elif event.by_position or not event.answers or _asks_twice(latest, event.answers):
                 unplaced.append(event)
     _pair_by_position(latest, unplaced, outputs)
     return outputs
+
+
+def _answer(action: Action, output: ToolOutput, outputs: dict[Action, ToolOutput]) -> None:
+    """Record an action's output. The text of the first stands, and so does a failure that only a second shows."""
+    first = outputs.setdefault(action, output)
+    if first is not output:
+        exit_code = output.exit_code if first.exit_code is None else first.exit_code
+        outputs[action] = replace(first, failed=first.failed or output.failed, exit_code=exit_code)
 
 
 def _asks_twice(actions: tuple[Action, ...], call_id: str) -> bool:

@@ -47,7 +47,7 @@ class HarnessText(Input):
 
 
 class ToolOutput(Input):
-    """The result of an action. Only the first for each action counts."""
+    """The result of an action. Of two for one action, the first gives the text."""
 
     answers: Action | str = ""
     """The action, or its id. With no id, it answers the last reply's first action that has no result."""

@@ -17,7 +17,7 @@ _REGISTRY: tuple[str, ...] = (
     "swe_agent:SweAgentReader",
     "mini_swe_agent:MiniSweAgentReader",
     "litellm:LiteLlmReader",
-    "otel:OtelReader",
+    "otel.reader:OtelReader",
     "langfuse:LangfuseReader",
     "langsmith:LangSmithReader",
     "atif:AtifReader",

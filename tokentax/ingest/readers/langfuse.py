@@ -5,14 +5,14 @@ from typing import Any
 
 from tokentax.ingest.fields import first, mapping, timestamp
 from tokentax.ingest.reader import Record
-from tokentax.ingest.spans.assemble import SpanReader
-from tokentax.ingest.spans.counts import set_langfuse_usage
+from tokentax.ingest.spans.langfuse_usage import langfuse_usage
 from tokentax.ingest.spans.payloads import read_request, read_response
-from tokentax.ingest.spans.span import Kind, Span
+from tokentax.ingest.spans.reader import SpanReader
+from tokentax.ingest.spans.span import Span, SpanKind
 from tokentax.providers.fields import number
 from tokentax.providers.usage import service_tier
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, SpanKind] = {
     "GENERATION": "model",
     "TOOL": "tool",
     "AGENT": "agent",
@@ -92,10 +92,14 @@ def _is_observation(record: Record) -> bool:
 
 def _read_generation(span: Span, fields: Record) -> None:
     response = read_response(fields.get("output"))
-    call = span.new_call(first(fields, *_MODEL) or response.model, response.id)
     parameters = mapping(first(fields, "modelParameters", "model_parameters"))
-    call.service_tier = service_tier(response.tier or parameters.get("service_tier"))
     cost = mapping(first(fields, "costDetails", "cost_details")).get("total") or first(fields, *_COST)
-    call.logged_cost_usd = number(cost) or None  # Langfuse writes 0 for a model that it has no price for.
-    span.metered = set_langfuse_usage(call, next(filter(None, (mapping(fields.get(name)) for name in _USAGE)), {}))
+    span.set_call(
+        first(fields, *_MODEL) or response.model,
+        response.id,
+        service_tier=service_tier(response.tier or parameters.get("service_tier")),
+        logged_cost_usd=number(cost) or None,  # Langfuse writes 0 for a model that it has no price for.
+    )
+    usages = [mapping(fields.get(name)) for name in _USAGE]
+    span.set_usage(*langfuse_usage(next(filter(None, usages), {})))
     span.set_content(read_request(fields.get("input")), response.reply)

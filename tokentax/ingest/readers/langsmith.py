@@ -3,20 +3,20 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tokentax.ingest.building.calls import inclusive
-from tokentax.ingest.drafts import Call
+from msgspec.structs import replace
+
+from tokentax.ingest.building.calls import inclusive, with_usage
 from tokentax.ingest.fields import decoded, first, mapping, timestamp
 from tokentax.ingest.reader import Record
-from tokentax.ingest.responses import set_usage
-from tokentax.ingest.spans.assemble import SpanReader
 from tokentax.ingest.spans.payloads import read_request, read_response
-from tokentax.ingest.spans.span import Kind, Span
+from tokentax.ingest.spans.reader import SpanReader
+from tokentax.ingest.spans.span import Span, SpanKind
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import has_counts
 from tokentax.providers.usage import service_tier
-from tokentax.table.records import Usage
+from tokentax.table.records import Call, Usage
 
-_KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool"}
+_KINDS: dict[str, SpanKind] = {"llm": "model", "tool": "tool"}
 _TIERS = ("priority", "flex")
 
 
@@ -70,7 +70,7 @@ def _is_run(row: object) -> bool:
 
 
 def _sole(payload: Any, name: str) -> Any:
-    """LangSmith wraps a value that is no object in one."""
+    """Return a payload without the object that LangSmith wraps around a value that is none."""
     payload = decoded(payload)
     return payload[name] if isinstance(payload, dict) and payload.keys() == {name} else payload
 
@@ -79,21 +79,18 @@ def _read_model(span: Span, row: Record, metadata: Record, parameters: Record) -
     outputs = mapping(row.get("outputs"))
     response = read_response(outputs)
     model = response.model or metadata.get("ls_model_name") or first(parameters, "model", "model_name")
-    call = span.new_call(model, response.id)
-    call.service_tier = service_tier(response.tier)
-    call.logged_cost_usd = number(row.get("total_cost")) or None
-    _set_usage(call, row, outputs, metadata)
-    span.metered = call.usage != Usage()
+    cost = number(row.get("total_cost")) or None
+    span.set_call(model, response.id, service_tier=service_tier(response.tier), logged_cost_usd=cost)
+    span.call = _with_counts(span.call, row, outputs, metadata)
     span.set_content(read_request(row.get("inputs"), tools=parameters.get("tools")), response.reply)
 
 
-def _set_usage(call: Call, row: Record, outputs: Record, metadata: Record) -> None:
-    """The provider's own counts come before the export's columns, which LangSmith may have estimated."""
+def _with_counts(call: Call, row: Record, outputs: Record, metadata: Record) -> Call:
+    """Return the call with the provider's own counts, or else the export's, which LangSmith may have estimated."""
     usage = mapping(outputs.get("usage_metadata") or metadata.get("usage_metadata") or _generation_usage(outputs))
     raw = outputs.get("usage") or first(mapping(outputs.get("llm_output")), "token_usage", "usage")
     if not usage and has_counts(raw):
-        set_usage(call, raw)
-        return
+        return with_usage(call, raw)
     usage = usage or row
     inputs = mapping(first(usage, "input_token_details", "prompt_token_details"))
     details = inputs | mapping(first(usage, "output_token_details", "completion_token_details"))
@@ -108,8 +105,8 @@ def _set_usage(call: Call, row: Record, outputs: Record, metadata: Record) -> No
         long_write,
         count(counts.get("reasoning")),
     )
-    call.usage, call.cache_logged = inclusive(logged, count(usage.get("total_tokens"))), bool(inputs)
-    call.service_tier = call.service_tier or tier
+    whole = inclusive(logged, count(usage.get("total_tokens")))
+    return replace(call, usage=whole, cache_logged=bool(inputs), service_tier=call.service_tier or tier)
 
 
 def _generation_usage(outputs: Record) -> Any:

@@ -6,14 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentax.ingest.drafts import Run
-from tokentax.ingest.exchanges.exchange import Exchange, Extractor
-from tokentax.ingest.exchanges.runs import runs_of
 from tokentax.ingest.fields import Labels, cost_in, labels_of, timestamp
+from tokentax.ingest.linking.exchange import Exchange, ExchangeReader
+from tokentax.ingest.linking.runs import runs_of
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import name_in, object_in
 from tokentax.providers.parse import has_counts
-from tokentax.table.records import Diagnostic
+from tokentax.table.records import Diagnostic, Run
 
 _REDACTED = "redacted-by-litellm"
 _CONVERSATIONS = ("completion", "responses", "messages", "generate_content", "pass_through")
@@ -26,7 +25,7 @@ class LiteLlmReader(Reader[Exchange]):
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)
-        self._extractor = Extractor(path, diagnostics)
+        self._exchange_reader = ExchangeReader(path, diagnostics)
         self._exchanges: list[Exchange] = []
         self._remarks: defaultdict[str, list[int | None]] = defaultdict(list)
 
@@ -56,32 +55,38 @@ class LiteLlmReader(Reader[Exchange]):
         calls: defaultdict[str | None, set[str | None]] = defaultdict(set)
         for exchange in parts:
             calls[exchange.labels.run_id].add(exchange.call.id)
+        exchanges = []
         for exchange in parts:
             if len(calls[exchange.labels.run_id]) == 1:
-                exchange.labels = replace(exchange.labels, run_id=None)
-        return runs_of(parts, "litellm")
+                exchanges.append(replace(exchange, labels=replace(exchange.labels, run_id=None)))
+            else:
+                exchanges.append(exchange)
+        return runs_of(exchanges, "litellm")
 
     def _exchange(self, payload: Record, cost: float | None, line: int | None) -> Exchange:
         kind, labels = str(payload["call_type"]), _labels(payload)
-        talks = any(word in kind for word in _CONVERSATIONS)
-        readable = talks and not _is_redacted(payload.get("messages"))
-        request = object_in(payload, "model_parameters") | {"messages": payload["messages"]} if readable else {}
-        response = (object_in(payload, "response") if readable else {}) | {
+        is_conversation = any(word in kind for word in _CONVERSATIONS)
+        has_messages = is_conversation and not _is_redacted(payload.get("messages"))
+        request: Record = {}
+        response = {
             "id": _provider_id(name_in(payload, "id", "request_id")),
             "model": payload.get("model"),
             "usage": _usage(payload),
         }
+        if has_messages:
+            request = object_in(payload, "model_parameters") | {"messages": payload["messages"]}
+            response = object_in(payload, "response") | response
         start, end = timestamp(payload["startTime"]), timestamp(payload.get("endTime"))
-        exchange = self._extractor.exchange(request, response, labels if talks else Labels(), line)
-        call = exchange.call
-        call.logged_cost_usd, call.time = cost, end or start
-        call.duration_s = end - start if start and end and end >= start else None
-        if not talks:
-            call.purpose, exchange.conversation = "embedding" if "embedding" in kind else kind, self.path
-        elif not readable:
-            exchange.conversation = labels.run_id
+        duration = end - start if start and end and end >= start else None
+        exchange = self._exchange_reader.read(request, response, labels, line)
+        call = replace(exchange.call, logged_cost_usd=cost, time=end or start, duration_s=duration)
+        if not is_conversation:  # A file's embeddings and the like are the side calls of one run.
+            purpose = "embedding" if "embedding" in kind else kind
+            return replace(exchange, call=replace(call, purpose=purpose), labels=Labels(), conversation=self.path)
+        if not has_messages:
             self._remarks["requests logged without their messages, which give a bill but no rules"].append(line)
-        return exchange
+            return replace(exchange, call=call, conversation=labels.run_id)
+        return replace(exchange, call=call)
 
 
 def _is_redacted(messages: Any) -> bool:
@@ -90,7 +95,7 @@ def _is_redacted(messages: Any) -> bool:
 
 
 def _usage(payload: Record) -> Record:
-    """The fullest usage in the payload. Its own two counts have no cache detail."""
+    """Return the fullest usage in the payload. Its own two counts have no cache detail."""
     found = (
         object_in(object_in(payload, "metadata"), "usage_object"),
         object_in(object_in(payload, "response"), "usage"),
@@ -106,7 +111,7 @@ def _labels(payload: Record) -> Labels:
 
 
 def _provider_id(name: str | None) -> str | None:
-    """LiteLLM wraps the id of a Responses response, but logs `previous_response_id` as the provider knows it."""
+    """Return the id that LiteLLM wrapped in its own. It logs `previous_response_id` as the provider knows it."""
     if not name or not name.startswith(_WRAPPED_ID):
         return name
     try:

@@ -1,17 +1,19 @@
 """Logs of requests to Chat Completions, Responses or Anthropic Messages, each with its response."""
 
 import json
+from collections import defaultdict
+from functools import reduce
 from typing import Any
 
-from tokentax.ingest.build import apply_labels
-from tokentax.ingest.drafts import Run
-from tokentax.ingest.exchanges.exchange import Exchange, Extractor
-from tokentax.ingest.exchanges.runs import runs_of
-from tokentax.ingest.fields import Labels, cost_in, duration_in, labels_of, time_in
+from msgspec.structs import replace
+
+from tokentax.ingest.fields import Labels, cost_in, duration_in, labels_of, time_in, with_labels
+from tokentax.ingest.linking.exchange import Exchange, ExchangeReader
+from tokentax.ingest.linking.runs import runs_of
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import first_of, object_in
 from tokentax.providers.parse import assemble_stream, is_response, is_stream_event, stream_events
-from tokentax.table.records import Diagnostic
+from tokentax.table.records import Diagnostic, Run
 
 _REQUESTS = ("request", "request_body", "req", "kwargs", "params")
 _RESPONSES = ("response", "response_body", "resp", "res", "completion", "chunks", "events", "result")
@@ -27,7 +29,7 @@ class RequestLogReader(Reader[Exchange | Labels]):
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)
-        self._extractor = Extractor(path, diagnostics)
+        self._exchange_reader = ExchangeReader(path, diagnostics)
         self._parts: list[Exchange | Labels] = []
         self._unanswered: list[int | None] = []
 
@@ -61,14 +63,12 @@ class RequestLogReader(Reader[Exchange | Labels]):
 
     @classmethod
     def combine(cls, parts: list[Exchange | Labels], diagnostics: list[Diagnostic]) -> list[Run]:
+        outcomes: dict[str | None, list[Labels]] = defaultdict(list)
+        for part in parts:
+            if isinstance(part, Labels):
+                outcomes[part.run_id].append(part)
         runs = runs_of([part for part in parts if isinstance(part, Exchange)], "api-log")
-        named: dict[str | None, list[Run]] = {}
-        for run in runs:
-            named.setdefault(run.id, []).append(run)
-        for labels in (part for part in parts if isinstance(part, Labels)):
-            for run in named.get(labels.run_id, ()):
-                apply_labels(run, labels)
-        return runs
+        return [reduce(with_labels, outcomes[run.id], run) for run in runs]
 
     def _exchange(
         self, record: Record, request: Record, response: Record, labels: Labels, line: int | None
@@ -76,18 +76,19 @@ class RequestLogReader(Reader[Exchange | Labels]):
         cost, duration = cost_in(record) or cost_in(object_in(response, "usage")), duration_in(record)
         if isinstance(request.get("metadata"), dict):
             labels = labels.over(labels_of(request["metadata"]))
-        exchange = self._extractor.exchange(request, response, labels, line)
-        call = exchange.call
-        call.logged_cost_usd, call.duration_s, call.time = cost, duration, time_in(record) or call.time
+        exchange = self._exchange_reader.read(request, response, labels, line)
+        call = replace(
+            exchange.call, logged_cost_usd=cost, duration_s=duration, time=time_in(record) or exchange.call.time
+        )
         if "custom_id" in record:
-            call.service_tier = "batch"
-        elif not request and not exchange.conversation:
-            exchange.conversation = f"{self.path}:{labels.run_id}"
-        return exchange
+            return replace(exchange, call=replace(call, service_tier="batch"))
+        if not request and not exchange.conversation:  # Responses alone can be linked only by their order.
+            return replace(exchange, call=call, conversation=f"{self.path}:{labels.run_id}")
+        return replace(exchange, call=call)
 
 
 def _request(record: Record) -> Record:
-    """The request, under a name of its own or spread over the record. Empty if it was not logged."""
+    """Return the request, under a name of its own or spread over the record. Empty if it was not logged."""
     for name in _REQUESTS:
         request = _body(record.get(name))
         if isinstance(request, dict) and any(field in request for field in _PROMPTS):
@@ -96,7 +97,7 @@ def _request(record: Record) -> Record:
 
 
 def _response(record: Record) -> Record | None:
-    """The whole response, or None if the request failed or is still running."""
+    """Return the whole response, or None if the request failed or is still running."""
     response = _body(first_of(record, *_RESPONSES))
     if isinstance(response, list):
         response = assemble_stream(response)
@@ -114,7 +115,7 @@ def _response(record: Record) -> Record | None:
 
 
 def _body(value: Any) -> Any:
-    """What an HTTP envelope, a batch result, JSON text or server-sent events hold."""
+    """Return what an HTTP envelope, a batch result, JSON text or server-sent events hold."""
     if isinstance(value, dict):
         value = value.get("message") if value.get("type") == "succeeded" else first_of(value, *_BODIES) or value
     if not isinstance(value, str):

@@ -1,1 +1,1 @@
-"""What tracing formats share: they log model calls and tool executions as a tree of spans, not as conversations."""
+"""What the tracing formats share: spans in a neutral form, the trees that they make, and the runs in those trees."""

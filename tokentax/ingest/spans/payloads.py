@@ -10,12 +10,12 @@ from tokentax.table.records import ToolDefinition
 _LANGCHAIN_ROLES = {"SystemMessage": "system", "HumanMessage": "user", "AIMessage": "assistant", "ToolMessage": "tool"}
 
 
-class Request(NamedTuple):
+class LoggedRequest(NamedTuple):
     messages: list[Message]
     tools: tuple[ToolDefinition, ...] = ()
 
 
-class Response(NamedTuple):
+class LoggedResponse(NamedTuple):
     reply: Message | None = None
     id: str | None = None
     """The provider's id."""
@@ -23,7 +23,7 @@ class Response(NamedTuple):
     tier: str | None = None
 
 
-def read_request(payload: Any, system: Any = None, tools: Any = None) -> Request:
+def read_request(payload: Any, system: Any = None, tools: Any = None) -> LoggedRequest:
     """A list of messages, or a request body that holds one. Some formats log `system` and `tools` apart."""
     payload = decoded(payload)
     if isinstance(payload, dict) and "role" not in payload:
@@ -38,10 +38,10 @@ def read_request(payload: Any, system: Any = None, tools: Any = None) -> Request
         parts = decoded(system)
         messages.insert(0, _message({"role": "system", "parts": parts if isinstance(parts, list) else [system]}))
     declared = [each for tool in _items(tools) for each in mapping(tool).get("function_declarations") or [tool]]
-    return Request(messages, tool_definitions([decoded(tool) for tool in declared] or offered))
+    return LoggedRequest(messages, tool_definitions([decoded(tool) for tool in declared] or offered))
 
 
-def read_response(payload: Any) -> Response:
+def read_response(payload: Any) -> LoggedResponse:
     """A reply's text, message or messages, or a response body that holds them."""
     payload = decoded(payload)
     body = details = mapping(payload)
@@ -58,7 +58,7 @@ def read_response(payload: Any) -> Response:
         details = mapping(message.get("response_metadata"))
     parts = [_message(item) for item in _items(payload)]
     reply = merge_reply(parts) if parts else None
-    return Response(reply, details.get("id"), first(details, "model_name", "model"), details.get("service_tier"))
+    return LoggedResponse(reply, details.get("id"), first(details, "model_name", "model"), details.get("service_tier"))
 
 
 def tool_arguments(payload: Any) -> Any:

@@ -4,8 +4,8 @@ from typing import Any
 
 from tokentax.ingest.fields import decoded, first, mapping
 from tokentax.ingest.reader import Record
-from tokentax.ingest.readers.otel.envelopes import Event
-from tokentax.ingest.spans.payloads import Request, Response, read_request, read_response
+from tokentax.ingest.readers.otel.envelopes import SpanEvent
+from tokentax.ingest.spans.payloads import LoggedRequest, LoggedResponse, read_request, read_response
 
 _DETAILS = "gen_ai.client.inference.operation.details"
 CLOSING_EVENTS = ("gen_ai.choice", _DETAILS)
@@ -14,7 +14,7 @@ _RESPONSE_BODY = ("gcp.vertex.agent.llm_response", "langfuse.observation.output"
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 
 
-def request_of(attributes: Record, events: list[Event]) -> Request:
+def request_of(attributes: Record, events: list[SpanEvent]) -> LoggedRequest:
     attributes = _with_events(attributes, events)
     messages = (
         _whole(attributes.get("gen_ai.input.messages"))
@@ -30,7 +30,7 @@ def request_of(attributes: Record, events: list[Event]) -> Request:
     return read_request(messages, attributes.get("gen_ai.system_instructions"), tools)
 
 
-def response_of(attributes: Record, events: list[Event]) -> Response:
+def response_of(attributes: Record, events: list[SpanEvent]) -> LoggedResponse:
     attributes = _with_events(attributes, events)
     body = read_response(_whole(first(attributes, *_RESPONSE_BODY)))
     messages = (
@@ -41,7 +41,7 @@ def response_of(attributes: Record, events: list[Event]) -> Response:
     return body._replace(reply=read_response(messages).reply) if messages else body
 
 
-def _with_events(attributes: Record, events: list[Event]) -> Record:
+def _with_events(attributes: Record, events: list[SpanEvent]) -> Record:
     for name, fields in events:
         if name == _DETAILS or name.startswith("gen_ai.content."):
             attributes = fields | attributes

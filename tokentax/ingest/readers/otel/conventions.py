@@ -1,13 +1,12 @@
 """Read a span's attributes, under whichever convention's names they were written."""
 
 from tokentax.ingest.building.calls import inclusive
-from tokentax.ingest.drafts import Call
 from tokentax.ingest.fields import first, mapping
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.otel.content import request_of, response_of
-from tokentax.ingest.readers.otel.envelopes import Event
-from tokentax.ingest.spans.counts import set_langfuse_usage
-from tokentax.ingest.spans.span import Kind, Span
+from tokentax.ingest.readers.otel.envelopes import SpanEvent
+from tokentax.ingest.spans.langfuse_usage import langfuse_usage
+from tokentax.ingest.spans.span import Span, SpanKind
 from tokentax.providers.fields import count, number
 from tokentax.providers.usage import service_tier
 from tokentax.table.records import Usage
@@ -19,7 +18,7 @@ _KIND_NAMES = (
     "llm.request.type",
     "traceloop.span.kind",
 )
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("llm", "chat", "text_completion", "completion", "generate_content", "generation"), "model"),
     **dict.fromkeys(("tool", "execute_tool"), "tool"),
     **dict.fromkeys(("agent", "invoke_agent"), "agent"),
@@ -80,7 +79,8 @@ _WRITE = (
 _REASONING = ("reasoning.output_tokens", "completion_details.reasoning", "reasoning_tokens", "details.reasoning_tokens")
 
 
-def read_span(span: Span, attributes: Record, events: list[Event]) -> Span:
+def read_span(span: Span, attributes: Record, events: list[SpanEvent]) -> Span:
+    """Fill a span in from its attributes and events, and return it."""
     span.kind = _kind(attributes)
     span.failed |= bool(attributes.get("error.type"))
     span.session = str(first(attributes, *_SESSION) or "")
@@ -90,27 +90,35 @@ def read_span(span: Span, attributes: Record, events: list[Event]) -> Span:
     if span.kind == "tool":
         _read_tool(span, attributes, events)
     elif span.kind == "agent":
-        span.metered = _set_usage(span.new_call(first(attributes, *_MODEL), None), attributes)
+        span.set_call(first(attributes, *_MODEL), None, logged_cost_usd=_cost(attributes))
+        span.set_usage(*_usage(attributes))
     elif span.kind == "model":
-        response = response_of(attributes, events)
-        model = first(attributes, *_MODEL) or response.model
-        model = model or mapping(attributes.get("llm.invocation_parameters")).get("model")
-        call = span.new_call(model, attributes.get("gen_ai.response.id") or response.id)
-        call.service_tier = service_tier(first(attributes, *_TIER) or response.tier)
-        span.metered = _set_usage(call, attributes)
-        span.set_content(request_of(attributes, events), response.reply)
+        _read_model(span, attributes, events)
     return span
 
 
-def read_logged_content(path: str, line: int | None, trace: str, span_id: str, events: list[Event]) -> Span:
-    """The messages of a model span, from events that went to the logs."""
+def _read_model(span: Span, attributes: Record, events: list[SpanEvent]) -> None:
+    response = response_of(attributes, events)
+    model = first(attributes, *_MODEL) or response.model
+    span.set_call(
+        model or mapping(attributes.get("llm.invocation_parameters")).get("model"),
+        attributes.get("gen_ai.response.id") or response.id,
+        service_tier=service_tier(first(attributes, *_TIER) or response.tier),
+        logged_cost_usd=_cost(attributes),
+    )
+    span.set_usage(*_usage(attributes))
+    span.set_content(request_of(attributes, events), response.reply)
+
+
+def read_logged_content(path: str, line: int | None, trace: str, span_id: str, events: list[SpanEvent]) -> Span:
+    """Return a span with the messages of a model span, from events that went to the logs."""
     span = Span(path, line, trace, f"{span_id} {events[-1][0]}", span_id, "content", "", 0.0, 0.0)
-    span.new_call(None, None)
+    span.set_call(None, None)
     span.set_content(request_of({}, events), response_of({}, events).reply)
     return span
 
 
-def _kind(attributes: Record) -> Kind:
+def _kind(attributes: Record) -> SpanKind:
     for name in _KIND_NAMES:
         if kind := _KINDS.get(str(attributes.get(name)).lower()):
             return kind
@@ -120,7 +128,7 @@ def _kind(attributes: Record) -> Kind:
     return "model" if first(attributes, *_MODEL) and (replied or "gen_ai.system" in attributes) else "other"
 
 
-def _read_tool(span: Span, attributes: Record, events: list[Event]) -> None:
+def _read_tool(span: Span, attributes: Record, events: list[SpanEvent]) -> None:
     logged = dict(events)
     arguments = first(attributes, *_TOOL_INPUT) or logged.get("gen_ai.tool.message", {}).get("content")
     output = first(attributes, *_TOOL_OUTPUT)
@@ -130,22 +138,26 @@ def _read_tool(span: Span, attributes: Record, events: list[Event]) -> None:
     span.set_tool(name, first(attributes, *_TOOL_ID), arguments, output)
 
 
-def _set_usage(call: Call, attributes: Record) -> bool:
+def _cost(attributes: Record) -> float | None:
     cost = first(attributes, *_COST) or mapping(attributes.get("langfuse.observation.cost_details")).get("total")
-    call.logged_cost_usd = number(cost) or None
-    if details := mapping(attributes.get("langfuse.observation.usage_details")):
-        return set_langfuse_usage(call, details)
-    counts = {
-        name.removeprefix(prefix): value
-        for name, value in attributes.items()
-        if name.startswith(_USAGE_PREFIXES)
-        for prefix in _USAGE_PREFIXES
-        if name.startswith(prefix)
-    }
-    prompt, output, read, write, reasoning = (
-        count(first(counts, *names)) for names in (_INPUT, _OUTPUT, _READ, _WRITE, _REASONING)
+    return number(cost) or None
+
+
+def _usage(attributes: Record) -> tuple[Usage, bool]:
+    """Return a span's usage, and whether it tells what was cached."""
+    details = mapping(attributes.get("langfuse.observation.usage_details"))
+    if details:
+        return langfuse_usage(details)
+    counts = {}
+    for name, value in attributes.items():
+        if name.startswith(_USAGE_PREFIXES):
+            counts[name.split(".", 2)[2]] = value
+    usage = Usage(
+        input_tokens=count(first(counts, *_INPUT)),
+        output_tokens=count(first(counts, *_OUTPUT)),
+        cache_read_tokens=count(first(counts, *_READ)),
+        cache_write_tokens=count(first(counts, *_WRITE)),
+        reasoning_tokens=count(first(counts, *_REASONING)),
     )
     total = count(first(counts, "total_tokens", "total"))
-    call.usage = inclusive(Usage(prompt, output, read, write, 0, reasoning), total)
-    call.cache_logged = first(counts, *_READ, *_WRITE) is not None
-    return call.usage != Usage()
+    return inclusive(usage, total), first(counts, *_READ, *_WRITE) is not None

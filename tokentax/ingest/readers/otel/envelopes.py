@@ -9,7 +9,7 @@ from tokentax.ingest.fields import decoded, first, mapping, timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.spans.span import Span
 
-Event = tuple[str, Record]
+SpanEvent = tuple[str, Record]
 
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
@@ -41,7 +41,7 @@ def holds_logs(record: Record) -> bool:
     return "scopeLogs" in _head(record.get("resourceLogs"))
 
 
-def log_events(record: Record) -> Iterator[tuple[tuple[str, str], Event]]:
+def log_events(record: Record) -> Iterator[tuple[tuple[str, str], SpanEvent]]:
     """The GenAI events in a batch of OTLP logs, each with the trace and span that it belongs to."""
     for batch in record["resourceLogs"]:
         for scope in batch.get("scopeLogs") or ():
@@ -53,7 +53,7 @@ def log_events(record: Record) -> Iterator[tuple[tuple[str, str], Event]]:
                     yield owner, (name, attributes | mapping(_value(entry.get("body"))))
 
 
-def raw_span(row: Record, resource: Record, path: str, line: int | None) -> tuple[Span, Record, list[Event]]:
+def raw_span(row: Record, resource: Record, path: str, line: int | None) -> tuple[Span, Record, list[SpanEvent]]:
     """A span of no kind as yet, with its attributes and events."""
     ids = mapping(row.get("context")) | row
     trace = _id(first(ids, *_TRACE_ID)) or "untraced"

@@ -102,7 +102,7 @@ def test_a_handoff_starts_another_run(tmp_path):
 def test_a_shortened_history_is_a_new_context(tmp_path):
     summary = [SYSTEM, {"role": "user", "content": "So far: nothing"}, *SECOND[2:]]
     [run] = read(tmp_path, [chat("a", 0, 900, FIRST, asks("c1", "make")), chat("b", 2, 200, summary, DONE)]).runs
-    assert [bool(call.reset) for call in run.calls] == [False, True]
+    assert [call.reset for call in run.calls] == [None, "compaction"]
 
 
 def test_a_conversation_id_joins_traces_that_have_no_messages(tmp_path):
@@ -139,8 +139,8 @@ def test_turns_of_the_runtime_are_not_calls(tmp_path):
 def test_missing_usage_is_estimated(tmp_path):
     [run] = read(tmp_path, [chat("a", 0, None, FIRST, asks("c1", "make")), chat("b", 2, None, SECOND, DONE)]).runs
     first, second = run.calls
-    assert first.usage.input_tokens == 7  # Four tokens of system prompt and three of request.
-    assert second.usage == Usage(7 + first.usage.output_tokens + 1, 2)
+    assert first.usage.input_tokens == 15  # Four of system prompt, three of request, and four around each.
+    assert second.usage == Usage(15 + first.usage.output_tokens + 5, 6)
     assert all(call.estimated and not call.cache_logged for call in run.calls)
 
 

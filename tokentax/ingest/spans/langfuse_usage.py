@@ -1,11 +1,10 @@
-"""Read token counts whose convention the producer may not have kept to."""
+"""Read Langfuse's free-form token counts, which its own exports and its OpenTelemetry attributes both hold."""
 
 from typing import Any
 
 from msgspec.structs import replace
 
 from tokentax.ingest.building.calls import inclusive
-from tokentax.ingest.drafts import Call
 from tokentax.ingest.fields import first
 from tokentax.providers.chat import logs_cache
 from tokentax.providers.fields import count
@@ -16,11 +15,10 @@ _INPUT = ("input", "input_tokens", "prompt_tokens", "promptTokens")
 _OUTPUT = ("output", "output_tokens", "completion_tokens", "completionTokens")
 
 
-def set_langfuse_usage(call: Call, details: dict[str, Any]) -> bool:
-    """Read Langfuse's free-form counts, which are disjoint unless `total` shows otherwise. False if there are none."""
+def langfuse_usage(details: dict[str, Any]) -> tuple[Usage, bool]:
+    """Return the usage, and whether it tells what was cached. Counts are disjoint unless `total` shows otherwise."""
     if any(isinstance(value, dict) for value in details.values()):
-        call.usage, call.cache_logged = parse_usage(details), logs_cache(details)
-        return call.usage != Usage()
+        return parse_usage(details), logs_cache(details)
     prompt, output = count(first(details, *_INPUT)), count(first(details, *_OUTPUT))
     read = _largest(details, "cache_read", "cached", "cache_hit")
     long_write = _largest(details, "_1h")
@@ -34,10 +32,13 @@ def set_langfuse_usage(call: Call, details: dict[str, Any]) -> bool:
         usage = replace(usage, input_tokens=prompt + more_input)
     if beyond not in (0, more_input):
         usage = replace(usage, output_tokens=output + more_output)
-    call.usage, call.cache_logged = inclusive(usage), any("cache" in name for name in details)
-    return call.usage != Usage()
+    return inclusive(usage), any("cache" in name for name in details)
 
 
 def _largest(details: dict[str, Any], *words: str) -> int:
-    """Integrations may log one count under two names, so these are not added up."""
-    return max((count(value) for name, value in details.items() if any(word in name for word in words)), default=0)
+    """Return the largest count whose name has one of these words. Integrations may log one count under two names."""
+    largest = 0
+    for name, value in details.items():
+        if any(word in name for word in words):
+            largest = max(largest, count(value))
+    return largest

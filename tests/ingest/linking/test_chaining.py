@@ -21,7 +21,7 @@ from tests.ingest.api_logs import (
     write,
 )
 from tokentax.ingest import read_traces
-from tokentax.ingest.exchanges import marks
+from tokentax.ingest.linking import fingerprints
 from tokentax.providers.parse import parse_message
 
 THREE_RUNS = [[f"{name} {step}" for step in range(3)] for name in "abc"]
@@ -89,7 +89,7 @@ def test_the_chain_survives_edits_to_the_history(tmp_path, edit, call_id):
         edit(history, step)
     [run] = read(tmp_path, lines).runs
     assert results(run) == THREE_RUNS[0]
-    assert not any(bool(call.reset) for call in run.calls)
+    assert not any(call.reset for call in run.calls)
 
 
 @pytest.mark.parametrize("call_id", ["call_{step:020}", "c{step}"])
@@ -97,7 +97,7 @@ def test_a_trimmed_history_is_a_new_context(tmp_path, call_id):
     lines = session("a", 3, call_id)
     del histories(lines)[3][1:3]
     [run] = read(tmp_path, lines).runs
-    assert [bool(call.reset) for call in run.calls] == [False, False, False, True]
+    assert [call.reset for call in run.calls] == [None, None, None, "compaction"]
     assert results(run) == THREE_RUNS[0]
 
 
@@ -105,7 +105,7 @@ def test_a_lost_line_does_not_split_the_run(tmp_path):
     lines = session("a", 3)
     [run] = read(tmp_path, [lines[0], *lines[2:]]).runs
     assert results(run) == ["a 0", "a 2"]
-    assert [bool(call.reset) for call in run.calls] == [False, True, False]
+    assert [call.reset for call in run.calls] == [None, "gap", None]
 
 
 def test_a_discarded_reply_is_a_billed_retry(tmp_path):
@@ -187,7 +187,7 @@ def test_a_compaction_is_a_side_call_that_starts_a_new_context(tmp_path):
         stored("r3", [summary, user("More")], [says("Yes")], 90),
     ]
     [run] = read(tmp_path, lines).runs
-    assert [(bool(call.reset), call.user_text) for call in run.calls] == [(False, "Hi"), (True, "More")]
+    assert [(call.reset, call.user_text) for call in run.calls] == [(None, "Hi"), ("compaction", "More")]
     assert [call.purpose for call in run.side_calls] == ["compaction"]
 
 
@@ -198,7 +198,7 @@ def test_turns_made_by_a_rule_are_no_calls(tmp_path, logged):
     histories([last])[0][3:] = [turn, result("tokentax_r1_0", "passed")]
     ruled = exchange("chatcmpl-forged", histories([ruled])[0], turn, None)
     [run] = read(tmp_path, [first, ruled, last] if logged else [first, last]).runs
-    assert (prompts(run), results(run), bool(run.calls[1].reset)) == ([100, 300], ["a 0"], False)
+    assert (prompts(run), results(run), run.calls[1].reset) == ([100, 300], ["a 0"], None)
     assert [action.result for action in run.calls[1].rule_turns[0]] == ["passed"]
 
 
@@ -209,7 +209,7 @@ def test_a_run_id_gathers_restarts_subagents_and_side_calls(tmp_path):
     lines += session("c", 1, opening=[system("Main."), user("Summary so far.")], run_id="r")
     main, scout = read(tmp_path, lines).runs
     assert results(main) == ["a 0", "a 1", "a 2", "c 0"]
-    assert [bool(call.reset) for call in main.calls] == [False] * 4 + [True, False]
+    assert [call.reset for call in main.calls] == [None] * 4 + ["compaction", None]
     assert [call.purpose for call in main.side_calls] == ["side"]
     assert (main.id, scout.parent_id, results(scout)) == ("r", "r", ["b 0"])
 
@@ -232,7 +232,7 @@ def test_a_placeholder_response_id_merges_nothing(tmp_path):
 
 def test_the_work_for_a_line_does_not_grow_with_its_history(tmp_path, monkeypatch):
     parsed = []
-    monkeypatch.setattr(marks, "parse_message", lambda raw: parsed.append(1) or parse_message(raw))
+    monkeypatch.setattr(fingerprints, "parse_message", lambda raw: parsed.append(1) or parse_message(raw))
     assert len(read(tmp_path, session("a", 99)).runs[0].calls) == 100
     assert 0 < len(parsed) <= 100 * 10
 

@@ -1,0 +1,231 @@
+"""Reduce a request and its response to what is new in them."""
+
+import sys
+from collections import deque
+from collections.abc import Container, Hashable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from tokentax.engine.output import clip
+from tokentax.engine.steps import is_rule_turn
+from tokentax.ingest.building.calls import actions_of, response_call, side_calls_of
+from tokentax.ingest.building.estimates import message_tokens, tool_tokens, with_estimates
+from tokentax.ingest.building.events import Input, System, ToolOutput, message_inputs, shortened
+from tokentax.ingest.errors import MALFORMED, cause_of
+from tokentax.ingest.fields import Labels
+from tokentax.ingest.linking.fingerprints import Messages, PromptPrint, ReplyPrint, reply_print
+from tokentax.providers.fields import name_in
+from tokentax.providers.messages import Message, merge_reply, spoken_text
+from tokentax.providers.parse import (
+    billing_fields,
+    has_counts,
+    messages_in,
+    parse_response,
+    system_in,
+    tool_definitions,
+    tools_in,
+)
+from tokentax.providers.responses import stored_history
+from tokentax.table.records import Action, Call, Diagnostic, ToolDefinition
+
+MAX_REPLIES_BACK = 3
+"""How many replies back a request's predecessor is looked for. Harnesses forge turns, and logs lose lines."""
+
+
+class Stretch(Struct, gc=False, array_like=True):
+    """A reply near the end of a request's history, and the inputs after it. A history's opening has no reply."""
+
+    inputs: list[Input]
+    prints: tuple[PromptPrint, ReplyPrint] | None = None
+    """Set if the reply may be that of a logged call."""
+    rule_actions: tuple[Action, ...] = ()
+    """Set if the tokentax runtime made the reply."""
+    has_reasoning: bool = False
+
+
+class Prompt(Struct, frozen=True, gc=False, array_like=True):
+    """What a request shows of its conversation. The history itself is not kept."""
+
+    fingerprint: PromptPrint
+    stretches: list[Stretch]
+    """Oldest first."""
+    system: str
+    system_chars: int
+    tools: tuple[ToolDefinition, ...]
+    opening: str
+    """An extract of the first message, if a person wrote it."""
+
+    def linkable(self) -> list[int]:
+        """Return the positions of the stretches whose reply may be that of a logged call."""
+        return [index for index, stretch in enumerate(self.stretches) if stretch.prints]
+
+    def latest_linkable(self) -> int:
+        """Return the position of the last such stretch, or else of the first stretch."""
+        return max(self.linkable(), default=0)
+
+
+class Exchange(Struct, frozen=True, eq=False, gc=False, array_like=True):
+    """One request and its response."""
+
+    call: Call
+    prompt: Prompt
+    reply: ReplyPrint | None
+    """None if the reply is not logged."""
+    source: str
+    """The file or trace that holds it. Weak evidence links only exchanges of one source."""
+    labels: Labels = Labels()
+    side_calls: Sequence[Call] = ()
+    response_id: str | None = None
+    previous_id: str | None = None
+    """The response that this request continues, when the server keeps the history."""
+    conversation: str | None = None
+    """The conversation that this request continues, likewise."""
+    compacts: bool = False
+    agent: Hashable = None
+    """Exchanges of different agents are never linked, even if one was handed the other's history."""
+    may_be_cut: bool = False
+    """The log may hold only the end of the history that was sent."""
+    earlier_chars: int = 0
+    """The size of the history before its last inputs, if its usage is left for the builder to estimate."""
+    outputs: Sequence[ToolOutput] = ()
+    """The results of its actions, where the log has them apart from the next request."""
+
+    @property
+    def continues_stored_history(self) -> bool:
+        return bool(self.previous_id or self.conversation)
+
+
+def read_prompt(
+    messages: Messages,
+    system: str,
+    tools: tuple[ToolDefinition, ...],
+    replies_back: int,
+    logged: Container[ReplyPrint] = (),
+) -> Prompt:
+    """Reduce a request to its prompt. `system` is a system prompt that was sent apart from the messages.
+
+    The history is read from its end, as far as a reply that is among the `logged` ones, or for `replies_back` replies.
+    With 0, all of it is new, because the server keeps the rest.
+    """
+    system = _whole_system(system, messages)
+    opening = ""
+    if messages.first < len(messages) and messages[messages.first].role == "user":
+        opening = spoken_text(messages[messages.first].text)
+    return Prompt(
+        messages.prompt_print(len(messages)),
+        _last_stretches(messages, replies_back, logged),
+        sys.intern(clip(system)),
+        len(system),
+        tools,
+        sys.intern(clip(opening)),
+    )
+
+
+def _whole_system(system: str, messages: Messages) -> str:
+    pieces = [system] + [message.text for message in messages.between(0, messages.first)]
+    return "\n".join(filter(None, pieces))
+
+
+def _last_stretches(messages: Messages, replies_back: int, logged: Container[ReplyPrint]) -> list[Stretch]:
+    stretches: list[Stretch] = []
+    end, linkable = len(messages), 0
+    while True:
+        reply_end = _start_of(messages, end, replies=False)
+        stretch = Stretch(_inputs(messages.between(max(reply_end, messages.first), end)))
+        stretches.append(stretch)
+        if reply_end == 0:
+            break
+        end = _start_of(messages, reply_end, replies=True)
+        reply = merge_reply(messages.between(end, reply_end))
+        fingerprint = reply_print(reply)
+        is_logged = replies_back > 0 and fingerprint in logged
+        stretch.has_reasoning = reply.reasoning
+        if is_rule_turn(reply.tool_calls) and not is_logged:
+            stretch.rule_actions = actions_of(reply.tool_calls)
+        elif replies_back:
+            stretch.prints = messages.prompt_print(end), fingerprint
+            linkable += 1
+            if is_logged or linkable == replies_back:
+                break
+    return stretches[::-1]
+
+
+def _start_of(messages: Messages, end: int, replies: bool) -> int:
+    """Return where the assistant's items that end at `end` begin or, without `replies`, those of anyone else."""
+    while end and (messages[end - 1].role == "assistant") == replies:
+        end -= 1
+    return end
+
+
+def _inputs(messages: list[Message]) -> list[Input]:
+    """Return the events of these messages. Only the messages that open a history are its system prompt."""
+    events = []
+    for message in messages:
+        events += message_inputs(message)
+    return shortened([event for event in events if not isinstance(event, System)])
+
+
+class ExchangeReader:
+    """Makes the exchanges of one request log. The work for each grows with its history only if usage is missing."""
+
+    def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
+        self._path = path
+        self._diagnostics = diagnostics
+        self._replies: set[ReplyPrint] = set()
+        self._toolsets: deque[tuple[Any, tuple[ToolDefinition, ...]]] = deque(maxlen=8)
+
+    def read(self, request: dict[str, Any], response: dict[str, Any], labels: Labels, line: int | None) -> Exchange:
+        """Return the exchange. If its history or reply is malformed and its usage is logged, it has that alone."""
+        try:
+            return self._read(request, response, labels, line)
+        except MALFORMED as error:
+            if not has_counts(response.get("usage")):
+                raise
+            bare = self._read({"model": request.get("model")}, billing_fields(response), labels, line)
+            message = f"only the usage of this call was read: {cause_of(error)}"
+            self._diagnostics.append(Diagnostic(self._path, line, message))
+            return bare
+
+    def _read(self, request: dict[str, Any], raw: dict[str, Any], labels: Labels, line: int | None) -> Exchange:
+        messages = Messages(messages_in(request))
+        response = parse_response(raw, request.get("model"))
+        call = response_call(response, self._path, line)
+        previous_id, conversation = stored_history(request, raw)
+        replies_back = 0 if previous_id or conversation else MAX_REPLIES_BACK
+        prompt = read_prompt(messages, system_in(request), self._tools(request), replies_back, self._replies)
+        if response.receipt.incomplete:
+            prompt_tokens = _prompt_tokens(messages, system_in(request)) + tool_tokens(prompt.tools)
+            call = with_estimates(call, prompt_tokens, message_tokens(response.message))
+        reply = reply_print(response.message)
+        self._replies.add(reply)
+        return Exchange(
+            call,
+            prompt,
+            reply,
+            source=self._path,
+            labels=labels,
+            side_calls=side_calls_of(call, response.side_usage),
+            response_id=name_in(raw, "id"),
+            previous_id=previous_id,
+            conversation=conversation,
+            compacts=bool(response.message.compaction),
+        )
+
+    def _tools(self, request: dict[str, Any]) -> tuple[ToolDefinition, ...]:
+        """Return the tools on offer. Every request of a run repeats them, so recent sets are remembered."""
+        offered = tools_in(request)
+        for raw, tools in self._toolsets:
+            if raw == offered:
+                return tools
+        tools = tool_definitions(offered)
+        self._toolsets.appendleft((offered, tools))
+        return tools
+
+
+def _prompt_tokens(messages: Messages, system: str) -> int:
+    tokens = sum(map(message_tokens, messages.between(messages.first, len(messages))))
+    system = _whole_system(system, messages)
+    if system:
+        tokens += message_tokens(Message("system", system))
+    return tokens
