@@ -15,6 +15,7 @@ from tests.ingest.readers.claude.logs import (
 )
 from tests.ingest.readers.jsonl import read_logs, totals
 from tokentax.ingest import read_traces
+from tokentax.ingest.readers.claude.reader import ClaudeReader
 from tokentax.table.records import Usage
 
 TWO_CALLS = (reply("m1", usage(100, 1), bash("a", "ls")), output("a", "x"), reply("m2", usage(120, 1), text("y" * 900)))
@@ -77,6 +78,26 @@ def test_copies_change_nothing(tmp_path):
     lines = stream(*TWO_CALLS, result("r", usage(440, 300), 0.2))
     table = read_logs(tmp_path, once=lines, twice=lines + lines)
     assert (totals(table), [run.logged_cost_usd for run in table.runs]) == ((4, 440, 300), [0.2])
+
+
+def test_combining_twice_gives_the_same_runs():
+    reader = ClaudeReader("log", [])
+    for number, line in enumerate(stream(*TWO_CALLS, result("r", usage(440, 300), 0.2))):
+        reader.feed(line, number)
+    parts = reader.finish()
+    before = repr(parts)
+    first = repr(ClaudeReader.combine(parts, []))
+    [run] = ClaudeReader.combine(parts, [])
+    assert (run.logged_cost_usd, len(run.side_calls)) == (0.2, 2)
+    assert (repr([run]), repr(parts)) == (first, before)
+
+
+def test_searches_that_only_the_totals_show_go_to_the_last_call(tmp_path):
+    last = result("r", usage(220, 300))
+    last["modelUsage"][MODEL]["webSearchRequests"] = 3
+    table = read_logs(tmp_path, log=stream(*TWO_CALLS, last))
+    assert [call.web_searches for call in table.runs[0].calls] == [0, 3]
+    assert totals(table) == (2, 220, 300)
 
 
 def test_a_stream_that_stops_early_is_estimated_and_says_so(tmp_path):

@@ -107,16 +107,37 @@ def test_compaction_and_rewinds_start_a_new_context(run_of):
         user("From the top", parentUuid=None),
         reply("m6", usage(100, 1)),
     )
-    assert [bool(call.reset) for call in run.calls] == [False, False, True, False, True, True]
+    assert [call.reset for call in run.calls] == [None, None, "rewind", None, "compaction", "rewind"]
     assert run.calls[4].user_text is None
 
 
-def test_missing_usage_is_estimated(run_of):
+def test_a_history_with_no_link_is_no_reset_if_its_final_prompt_grew(run_of):
+    run = run_of(reply("m1", usage(100, 1)), reply("m2", None, parentUuid=None), reply("m2", usage(110, 1)))
+    assert [call.reset for call in run.calls] == [None, None]
+
+
+def test_a_command_that_the_harness_answered_counts_only_if_nothing_else_was_said(run_of):
+    answered = user("<command-name>/model</command-name>"), user("<local-command-stdout>Set</local-command-stdout>")
+    run = run_of(
+        *answered,
+        reply("m1", usage(10, 1)),
+        user("Go on"),
+        *answered,
+        reply("m2", usage(20, 1)),
+        user("<command-name>/ship</command-name>"),
+        user("<system-reminder>Be brief</system-reminder>Today"),
+        reply("m3", usage(30, 1)),
+    )
+    assert [call.user_text for call in run.calls] == ["/model", "Go on", "/ship\nToday"]
+
+
+def test_missing_usage_is_estimated_without_the_tokenizer(run_of, monkeypatch):
+    monkeypatch.setattr("tokentax.ingest.building.estimates.count_tokens", None)
     run = run_of(
         reply("m1", usage(100, 10), bash("a", "ls")), output("a", "x" * 400), reply("m2", None, text("y" * 80))
     )
     call = run.calls[1]
-    assert (call.usage, call.estimated, call.cache_logged) == (Usage(210, 20), True, False)
+    assert (call.usage, call.estimated, call.cache_logged) == (Usage(100 + 10 + 104, 20), True, False)
 
 
 def test_newer_versions_log_the_prompt_the_tools_and_a_running_cost(run_of):
@@ -195,7 +216,7 @@ def test_the_fast_path_agrees_with_the_slow_one_and_declines_other_lines():
         slow.feed(line, number)
     for raw in (b"", b"{", b"[]", b'{"type": "user", "session_id": "s", "uuid": "u"}', b'{"uuid": "\xff"}'):
         assert not fast.feed_raw(raw, 9)
-    assert fast.finish() == slow.finish()
+    assert repr(fast.finish()) == repr(slow.finish())
 
 
 def test_real_transcripts(corpus):

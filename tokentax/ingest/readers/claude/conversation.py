@@ -1,231 +1,305 @@
-"""Build one run from Claude Code's lines, which log each content block of a reply on its own."""
+"""Translate one agent's lines into events. Claude Code logs each content block of a reply on a line of its own."""
 
 import json
 import re
 import sys
 from typing import Any
 
-from msgspec import Struct, field
-
 from tokentax.engine.output import clip
-from tokentax.ingest.build import add_user_text, estimate_usage, new_action, set_result, set_system
-from tokentax.ingest.drafts import Action, Call, Run
+from tokentax.ingest.building.builder import RunBuilder, wait_s
+from tokentax.ingest.building.calls import new_action, side_calls_of, with_usage
+from tokentax.ingest.building.estimates import tokens_by_length
+from tokentax.ingest.building.events import (
+    Reply,
+    Reset,
+    UserText,
+    harness_text,
+    system_text,
+    tool_output,
+    user_role_text,
+)
+from tokentax.ingest.dedupe import may_be_counter
 from tokentax.ingest.fields import timestamp
-from tokentax.ingest.hooked import HookOutput
-from tokentax.ingest.readers.claude.lines import Attachment, Block, Line, Message, ToolDetail, blocks_of
-from tokentax.ingest.responses import SHORTEST_RESPONSE_ID, set_usage, side_iterations
+from tokentax.ingest.readers.claude.lines import Attachment, ContentBlock, Line, LineMessage, ToolDetail, blocks_of
+from tokentax.providers import anthropic
 from tokentax.providers.fields import count, number
-from tokentax.table.records import ToolDefinition
+from tokentax.providers.parse import parse_usage
+from tokentax.table.records import Call, Run, ToolDefinition
 from tokentax.tokens import CHARS_PER_TOKEN
 
 _INJECTED = re.compile(
-    r"\s*(?:\[Request interrupted|<(?:task-notification|local-command-|system-reminder|ide_|bash-std|teammate-message"
-    r"|user-prompt-submit-hook))"
+    r"\s*(?:\[Request interrupted|<(?:task-notification|ide_|bash-std|teammate-message|user-prompt-submit-hook))"
 )
+"""The openings of texts in the user's role that are Claude Code's own to their end."""
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>")
 _COMMAND_ARGS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
-_BEFORE_ANY_CALL, _NO_HISTORY = -1, -2
+_NO_HISTORY = -2
+"""In place of the index of a reply, for a line with no parent. A line that comes before the first reply has -1."""
 
 
-class Reply(Struct, gc=False):
-    """A call, with what is needed only while its lines arrive."""
+class ClaudeReply(Reply):
+    """A reply, with what is needed only while its lines arrive."""
 
-    call: Call
-    index: int
-    requested_at: float | None
-    restarted: bool
-    """Its history does not reach back to an earlier call."""
-    usage: dict[str, Any] | None = None
-    side_calls: list[Call] = field(default_factory=list)
+    index: int = 0
+    """Its position among the conversation's replies."""
+    requested_at: float | None = None
+    logged_usage: dict[str, Any] | None = None
+    side_replies: tuple[Reply, ...] = ()
+    """The work that its usage lists beside its own counts, such as an advisor's."""
     chars: int = 0
     """The size of its content. Measured only where the logged output may fall short."""
 
 
-class Conversation:
-    """The lines of one agent. Pass `partial_output` if their output counts were taken before the reply ended."""
+class ClaudeConversation:
+    """Takes one agent's lines in order. Pass `partial_output` if their output was counted before the reply ended."""
 
     def __init__(self, run: Run, partial_output: bool = False) -> None:
-        self.run = run
-        self.replies: list[Reply] = []
+        self.builder = RunBuilder(run, late_usage=True, count=tokens_by_length)
+        self.replies: list[ClaudeReply] = []
         self._partial_output = partial_output
-        self._by_id: dict[str, Reply] = {}
-        self._actions: dict[str, tuple[Action, Call]] = {}
-        self._call_above: dict[str | None, int] = {None: _NO_HISTORY}
-        """For each line's uuid, the index of the nearest call in its history."""
-        self._said: list[str] = []
-        self._hooked = HookOutput()
-        self._command: str | None = None
-        self._compacted = False
+        self._prompts = _Prompts(self.builder)
+        self._by_id: dict[str, ClaudeReply] = {}
+        self._unanswered: dict[str, ClaudeReply] = {}
+        """By the id of a tool call that has no result yet, the reply that made it."""
+        self._reply_above: dict[str | None, int] = {None: _NO_HISTORY}
+        """For each line's uuid, the index of the nearest reply in its history."""
+        self._restarts: dict[int, Reset] = {}
+        """By index, the reset before each reply whose history reaches no earlier one. `finish` decides its kind."""
         self._input_time: str | float | None = None
         self._input_since_reply = False
 
     def add(self, entry: Line, line: int | None) -> None:
-        above = self._call_above.get(entry.parent_uuid, len(self.replies) - 1)
-        repeated = entry.uuid is not None and entry.uuid in self._call_above
+        """Take the next line, which may repeat an earlier one."""
+        above = self._reply_above.get(entry.parent_uuid, len(self.replies) - 1)
+        repeated = entry.uuid is not None and entry.uuid in self._reply_above
         if entry.type in ("assistant", "user"):
             message = entry.message
-            if not isinstance(message, Message):
+            if not isinstance(message, LineMessage):
                 raise ValueError(f"the {entry.type} line has no message")
             if entry.type == "user":
-                self._add_input(entry, message, repeated)
+                self._add_user_line(entry, message, repeated)
             elif message.model != "<synthetic>" and not entry.is_api_error_message:
-                above = self._add_reply(entry, message, above, line).index
+                above = self._add_reply_line(entry, message, above, line).index
         elif not repeated:
-            self._add_event(entry)
+            self._add_other_line(entry)
         if entry.uuid:
-            self._call_above[entry.uuid] = above
+            self._reply_above[entry.uuid] = above
 
     def update_usage(self, message_id: str, usage: dict[str, Any]) -> None:
         """Take the final counts of a reply, which may name only those that changed."""
-        if reply := self._by_id.get(message_id):
-            known = {name: value for name, value in usage.items() if value is not None}
-            _keep_fullest(reply, (reply.usage or {}) | known)
+        reply = self._by_id.get(message_id)
+        if reply:
+            changed = {name: value for name, value in usage.items() if value is not None}
+            _take_usage(reply, (reply.logged_usage or {}) | changed)
 
-    def finish(self) -> Run:
-        previous = None
+    def finish(self) -> dict[Reply, Call]:
+        """Add what depends on each reply's final usage, and return the finished calls. Call it once, at the end."""
+        for index, reset in self._restarts.items():
+            # A link may only be missing. If so, the prompt went on growing.
+            if 0 < self.replies[index].call.usage.input_tokens <= self.replies[index - 1].call.usage.input_tokens:
+                reset.kind = "rewind"
         for reply in self.replies:
-            call = reply.call
-            if call.estimated or not (call.usage.input_tokens or call.usage.output_tokens):
-                _estimate(reply, None if call.new_context else previous)
-            if previous and reply.restarted and call.usage.input_tokens <= previous.usage.input_tokens:
-                call.new_context = True
-            self.run.calls.append(call)
-            self.run.side_calls += reply.side_calls
-            previous = call
-        return self.run
+            reply.tokens = max(1, reply.chars // CHARS_PER_TOKEN)
+            if reply.side_replies:
+                self.builder.add(*reply.side_replies)
+        return self.builder.calls()
 
-    def _add_reply(self, entry: Line, message: Message, above: int, line: int | None) -> Reply:
-        own_id = entry.request_id or entry.uuid
-        call_id = message.id or (own_id and f"claude:{own_id}")
-        reply = self._by_id.get(call_id) if call_id else None
-        if reply and self._input_since_reply and _is_placeholder(reply, message):
-            call_id = own_id and f"claude:{own_id}"
-            reply = self._by_id.get(call_id) if call_id else None
-        cost = None if entry.cost_usd is None else number(entry.cost_usd)
+    def _add_reply_line(self, entry: Line, message: LineMessage, above: int, line: int | None) -> ClaudeReply:
+        """Start or continue the reply that an `assistant` line belongs to, and return it."""
+        call_id = self._call_id(entry, message)
+        cost = number(entry.cost_usd)
         time = timestamp(entry.timestamp)
+        reply = self._by_id.get(call_id or "")
         if reply is None:
-            call = Call(self.run.path, line, call_id, message.model and sys.intern(message.model), time=time)
-            reply = Reply(call, len(self.replies), timestamp(self._input_time), above == _NO_HISTORY)
-            _keep_fullest(reply, message.usage)
+            model = message.model and sys.intern(message.model)
+            call = Call(self.builder.run.path, line, call_id, model, time=time)
+            reply = ClaudeReply(call, index=len(self.replies), requested_at=timestamp(self._input_time))
+            _take_usage(reply, message.usage)
             self._begin(reply, above, message.id)
-        elif message.usage != reply.usage:
-            _keep_fullest(reply, message.usage)
-        call = reply.call
+        elif message.usage != reply.logged_usage:
+            _take_usage(reply, message.usage)
         if cost is not None:
-            call.logged_cost_usd = max(cost, call.logged_cost_usd or 0)
-        if time and reply.requested_at and time > reply.requested_at:
-            call.duration_s = time - reply.requested_at
-        measure = self._partial_output or not call.usage.output_tokens
+            reply.update(logged_cost_usd=max(cost, reply.call.logged_cost_usd or 0))
+        duration_s = wait_s(reply.requested_at, time)  # A reply ends with its last line.
+        if duration_s:
+            reply.update(duration_s=duration_s)
         for block in blocks_of(message.content):
-            if self._add_block(call, block) and measure:
-                reply.chars += len(block.text or block.thinking or f"{block.name}{block.input}")
+            self._add_block(reply, block)
         return reply
 
-    def _begin(self, reply: Reply, above: int, message_id: str | None) -> None:
-        call = reply.call
-        rewound = _BEFORE_ANY_CALL <= above < reply.index - 1
-        call.new_context = bool(self.replies) and (self._compacted or rewound)
-        for text in self._said or filter(None, [self._command]):
-            add_user_text(call, text)
-        self._hooked.deliver(call)
-        self._said, self._command, self._input_time = [], None, None
-        self._compacted = self._input_since_reply = False
+    def _call_id(self, entry: Line, message: LineMessage) -> str | None:
+        """Return the message's id, or else one made from the request's or the line's."""
+        if message.id and not self._has_placeholder_id(message.id, message.usage):
+            return message.id
+        own_id = entry.request_id or entry.uuid
+        return own_id and f"claude:{own_id}"
+
+    def _has_placeholder_id(self, message_id: str, usage: dict[str, Any] | None) -> bool:
+        """Return whether a gateway gave a message the id of an earlier reply, which had another prompt."""
+        earlier = self._by_id.get(message_id)
+        if not (earlier and usage and self._input_since_reply and may_be_counter(message_id)):
+            return False
+        earlier_tokens = earlier.call.usage.input_tokens
+        prompt_tokens = parse_usage(usage).input_tokens
+        return earlier_tokens > 0 and prompt_tokens > 0 and earlier_tokens != prompt_tokens
+
+    def _begin(self, reply: ClaudeReply, above: int, message_id: str | None) -> None:
+        """Add a new reply, after the reset that its place in the tree of lines implies."""
+        if above == _NO_HISTORY:
+            if self.replies:
+                self._restarts[reply.index] = Reset(None)
+                self.builder.add(self._restarts[reply.index])
+        elif above < reply.index - 1:
+            self.builder.add(Reset("rewind"))
+        self._prompts.end()
+        self.builder.add(reply)
         self.replies.append(reply)
-        for key in (call.id, message_id):
+        self._input_time = None
+        self._input_since_reply = False
+        for key in (reply.call.id, message_id):
             if key:
                 self._by_id[key] = reply
 
-    def _add_block(self, call: Call, block: Block) -> bool:
-        """False if the call already has this block."""
+    def _add_block(self, reply: ClaudeReply, block: ContentBlock) -> None:
+        """Add a block to a reply, unless an earlier line had it."""
         if block.type == "tool_use":
-            held = self._actions.get(block.id or "")
-            if block.id and held and held[1] is call:
-                return False
+            if block.id and any(action.id == block.id for action in reply.call.actions):
+                return
             action = new_action(block.id, block.name, block.input)
-            call.actions.append(action)
-            self._actions[action.id] = action, call
+            reply.update(actions=(*reply.call.actions, action))
+            self._unanswered[action.id] = reply
         elif block.text:
             text = clip(block.text)
-            if text in call.text:
-                return False
-            call.text = clip(f"{call.text}\n{text}") if call.text else text
-        return True
+            if text in reply.call.text:
+                return
+            reply.extend(text)
+        if self._partial_output or not reply.call.usage.output_tokens:
+            reply.chars += len(block.text or block.thinking or f"{block.name}{block.input}")
 
-    def _add_input(self, entry: Line, message: Message, repeated: bool) -> None:
-        human = not (repeated or entry.is_meta or entry.is_synthetic or entry.is_compact_summary)
+    def _add_user_line(self, entry: Line, message: LineMessage, repeated: bool) -> None:
+        from_harness = entry.is_meta or entry.is_synthetic or entry.is_compact_summary
+        if entry.is_compact_summary and not repeated:
+            self.builder.add(Reset("compaction"))
         for block in blocks_of(message.content):
-            if block.type != "tool_result":
-                if human and block.text:
-                    self._hear(block.text)
-            elif held := self._actions.get(block.tool_use_id or ""):
-                action, call = held
-                if action.result is None and isinstance(entry.tool_use_result, ToolDetail):
-                    call.web_searches += count(entry.tool_use_result.search_count)
-                set_result(action, block.content, bool(block.is_error))
-                self._hooked.carrier = action
+            if block.type == "tool_result":
+                self._add_result(entry, block)
+            elif repeated or not block.text:
+                continue
+            elif from_harness:
+                self.builder.add(harness_text(block.text))
+            else:
+                self._prompts.add(block.text)
         if not repeated:
-            self._compacted |= bool(entry.is_compact_summary)
-            self._input_time, self._input_since_reply = entry.timestamp, True
+            self._input_time = entry.timestamp
+            self._input_since_reply = True
 
-    def _add_event(self, entry: Line) -> None:
-        attached = entry.attachment
+    def _add_result(self, entry: Line, block: ContentBlock) -> None:
+        """Add a tool's result, and charge any searches that it took to the reply that asked for it."""
+        call_id = block.tool_use_id or ""
+        reply = self._unanswered.get(call_id)
+        if reply is None:
+            return
+        detail = entry.tool_use_result
+        if isinstance(detail, ToolDetail) and detail.search_count:
+            reply.update(web_searches=reply.call.web_searches + count(detail.search_count))
+        self.builder.add(tool_output(call_id, block.content, bool(block.is_error)))
+        del self._unanswered[call_id]
+
+    def _add_other_line(self, entry: Line) -> None:
         if entry.subtype in ("compact_boundary", "microcompact_boundary"):
-            self._compacted = True
+            self.builder.add(Reset("compaction"))
         elif entry.subtype == "local_command" and isinstance(entry.content, str):
-            self._hear(entry.content)
-        elif attached and attached.type == "prompt_snapshot":
-            _describe(self.run, attached)
-        elif attached and attached.type == "hook_additional_context":
-            for text in attached.content if isinstance(attached.content, list) else [attached.content]:
-                self._hooked.add(text)
-        elif attached and attached.type == "queued_command" and attached.command_mode in (None, "prompt"):
-            for block in blocks_of(attached.prompt):
+            self._prompts.add(entry.content)
+        elif entry.attachment:
+            self._add_attachment(entry.attachment)
+
+    def _add_attachment(self, attachment: Attachment) -> None:
+        if attachment.type == "prompt_snapshot":
+            self._add_snapshot(attachment)
+        elif attachment.type == "hook_additional_context":
+            texts = attachment.content if isinstance(attachment.content, list) else [attachment.content]
+            for text in texts:
+                if isinstance(text, str):
+                    self.builder.add(harness_text(text))
+        elif attachment.type == "queued_command" and attachment.command_mode in (None, "prompt"):
+            for block in blocks_of(attachment.prompt):
                 if block.text:
-                    self._hear(block.text)
+                    self._prompts.add(block.text)
 
-    def _hear(self, text: str) -> None:
-        """Keep what a person typed. A command that the harness answered itself counts only if nothing else was said."""
-        if text.startswith("<command-") and (name := _COMMAND.search(text)):
-            arguments = _COMMAND_ARGS.search(text)
-            self._command = f"{name[1]} {arguments[1] if arguments else ''}".strip()
-            self._said.append(self._command)
-        elif text.startswith("<local-command-std") and self._said[-1:] == [self._command]:
-            self._said.pop()
-        elif not _INJECTED.match(text):
-            self._said.append(text)
+    def _add_snapshot(self, snapshot: Attachment) -> None:
+        """Take the system prompt and the tools, which newer versions log in one snapshot or two."""
+        run = self.builder.run
+        if snapshot.system_prompt and not run.system_chars:
+            self.builder.add(system_text("\n".join(snapshot.system_prompt)))
+        if snapshot.tools and not run.tools:
+            self.builder.update(tools=tuple(map(_tool_definition, snapshot.tools)))
 
 
-def _describe(run: Run, snapshot: Attachment) -> None:
-    """Newer versions log the system prompt and the tools, in one snapshot or two."""
-    if snapshot.system_prompt and not run.system_chars:
-        set_system(run, "\n".join(snapshot.system_prompt))
-    if snapshot.tools and not run.tools:
-        sizes = ((str(tool["name"]), len(json.dumps(tool.get("schema") or tool))) for tool in snapshot.tools)
-        run.tools = tuple(ToolDefinition(name, chars) for name, chars in sizes)
+class _Prompts:
+    """Translates the texts in the user's role, slash commands among them.
+
+    A command that the harness answered itself counts only if nothing else was said before the next reply.
+    """
+
+    def __init__(self, builder: RunBuilder) -> None:
+        self._builder = builder
+        self._command: str | None = None
+        """The latest command, held back until it is known whether it counts."""
+        self._command_answered = False
+        self._user_spoke = False
+
+    def add(self, text: str) -> None:
+        """Take the next text."""
+        command = _command_in(text)
+        if command is not None:
+            self._release_command()
+            self._command = command
+        elif text.startswith("<local-command-std") and self._command is not None:
+            self._command_answered = True
+        else:
+            events = user_role_text(text, injected=_INJECTED)
+            if isinstance(events[-1], UserText):
+                self._release_command()
+                self._user_spoke = True
+            self._builder.add(*events)
+
+    def end(self) -> None:
+        """End the prompt, as a reply begins."""
+        if not self._user_spoke:
+            self._command_answered = False
+        self._release_command()
+        self._user_spoke = False
+
+    def _release_command(self) -> None:
+        if self._command is not None and not self._command_answered:
+            self._builder.add(*user_role_text(self._command))
+            self._user_spoke = True
+        self._command = None
+        self._command_answered = False
 
 
-def _keep_fullest(reply: Reply, usage: dict[str, Any] | None) -> None:
-    """The lines of a reply log its usage so far, so the one with most output is the latest."""
-    if usage and count(usage.get("output_tokens")) >= reply.call.usage.output_tokens:
-        usage = usage if "input_tokens" in usage else (reply.usage or {}) | usage
-        set_usage(reply.call, usage)
-        reply.side_calls = side_iterations(reply.call, usage)
-        reply.usage = usage
+def _command_in(text: str) -> str | None:
+    """Return a slash command as it was typed, if the text is the markup for one."""
+    name = text.startswith("<command-") and _COMMAND.search(text)
+    if not name:
+        return None
+    arguments = _COMMAND_ARGS.search(text)
+    if not arguments:
+        return name[1].strip()
+    return f"{name[1]} {arguments[1]}".strip()
 
 
-def _is_placeholder(reply: Reply, message: Message) -> bool:
-    """Whether a gateway gave this message the id of an earlier reply, which had another prompt."""
-    if len(message.id or "") >= SHORTEST_RESPONSE_ID or not message.usage:
-        return False
-    other = Call("", None)
-    set_usage(other, message.usage)
-    return 0 != reply.call.usage.input_tokens != other.usage.input_tokens != 0
+def _tool_definition(tool: dict[str, Any]) -> ToolDefinition:
+    return ToolDefinition(str(tool["name"]), len(json.dumps(tool.get("schema") or tool)))
 
 
-def _estimate(reply: Reply, previous: Call | None) -> None:
-    """Size a call that logged no usage from the call before it and the text since."""
-    call, carried, chars = reply.call, 0, reply.call.user_chars
-    if previous:
-        carried = previous.usage.input_tokens + previous.usage.output_tokens
-        chars += sum(action.result_chars for action in previous.actions)
-    estimate_usage(call, carried + chars // CHARS_PER_TOKEN, max(1, reply.chars // CHARS_PER_TOKEN))
+def _take_usage(reply: ClaudeReply, usage: dict[str, Any] | None) -> None:
+    """Give a reply this usage, unless it has a later one. Each line logs the usage so far, so most output is latest."""
+    if not usage or count(usage.get("output_tokens")) < reply.call.usage.output_tokens:
+        return
+    if "input_tokens" not in usage:
+        usage = (reply.logged_usage or {}) | usage
+    call = reply.call = with_usage(reply.call, usage)
+    reply.exact = call.usage.output_tokens > 0 and not call.estimated
+    reply.side_replies = tuple(map(Reply, side_calls_of(call, anthropic.side_usage(usage))))
+    reply.logged_usage = usage

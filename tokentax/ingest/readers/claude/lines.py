@@ -9,7 +9,7 @@ from msgspec import Struct
 from tokentax.ingest.reader import Record
 
 
-class Block(Struct, gc=False):
+class ContentBlock(Struct, gc=False):
     """A content block of any type."""
 
     type: str = ""
@@ -23,16 +23,20 @@ class Block(Struct, gc=False):
     is_error: bool | None = None
 
 
-class Message(Struct, gc=False):
-    content: str | list[Block] | None = None
+class LineMessage(Struct, gc=False):
+    """The message on a `user` or `assistant` line."""
+
+    content: str | list[ContentBlock] | None = None
     id: str | None = None
     model: str | None = None
     usage: dict[str, Any] | None = None
 
 
 class Attachment(Struct, gc=False, rename="camel"):
+    """Something that the harness added to the prompt, or a snapshot of how the prompt opens."""
+
     type: str = ""
-    prompt: str | list[Block] | None = None
+    prompt: str | list[ContentBlock] | None = None
     command_mode: str | None = None
     content: Any = None
     system_prompt: Any = None
@@ -46,6 +50,8 @@ class ToolDetail(Struct, gc=False, rename="camel"):
 
 
 class Progress(Struct, gc=False, rename="camel"):
+    """The data of a `progress` line, which may hold a line of a subagent."""
+
     type: str = ""
     agent_id: str | None = None
     message: "Line | str | None" = None
@@ -64,7 +70,7 @@ class Line(Struct, gc=False, rename="camel"):
     is_sidechain: bool | None = None
     cwd: str | None = None
     timestamp: str | float | None = None
-    message: Message | str | None = None
+    message: LineMessage | str | None = None
     request_id: str | None = None
     cost_usd: float | str | None = msgspec.field(default=None, name="costUSD")
     total_cost_usd: float | str | None = msgspec.field(default=None, name="totalCostUSD")
@@ -78,16 +84,22 @@ class Line(Struct, gc=False, rename="camel"):
     tool_use_result: ToolDetail | list[Any] | str | float | bool | None = None
 
 
-def blocks_of(content: str | list[Block] | None) -> list[Block]:
-    return [Block("text", content)] if isinstance(content, str) else content or []
+def blocks_of(content: str | list[ContentBlock] | None) -> list[ContentBlock]:
+    """Return content as blocks, though it may be plain text or missing."""
+    if isinstance(content, str):
+        return [ContentBlock("text", content)]
+    return content or []
 
 
-def line_of(record: Record, skip: Callable[[str], None]) -> Line:
-    """Raises ValueError, naming the field, if the record has another shape. A reply may lose only its content."""
+def parse_line(record: Record, skip: Callable[[str], None]) -> Line:
+    """Convert a record to a line. A reply with malformed content loses only that, and `skip` is told.
+
+    Raises ValueError, naming the field, if the record has another shape.
+    """
     try:
         return msgspec.convert(record, Line)
     except msgspec.ValidationError as error:
         if record.get("type") != "assistant" or "$.message.content" not in str(error):
             raise ValueError(str(error)) from None
         skip(f"the content of a reply is malformed: {error}")
-        return line_of(record | {"message": record["message"] | {"content": None}}, skip)
+        return parse_line(record | {"message": record["message"] | {"content": None}}, skip)

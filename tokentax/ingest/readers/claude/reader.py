@@ -2,18 +2,22 @@
 
 from typing import Any
 
-from tokentax.ingest.drafts import Run
+from msgspec.structs import replace
+
 from tokentax.ingest.errors import cause_of
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.readers.claude.stream import Session, StreamReader
+from tokentax.ingest.readers.claude.stream import StreamReader
+from tokentax.ingest.readers.claude.totals import UNLOGGED, StreamSession
 from tokentax.ingest.readers.claude.transcript import TranscriptReader
-from tokentax.table.records import Diagnostic
+from tokentax.table.records import Diagnostic, Run
 
 _UNDECIDED_LINES = 2000
 """So many lines may wait for a `result` line to show that they are a stream."""
 
 
-class ClaudeReader(Reader[Run | Session]):
+class ClaudeReader(Reader[Run | StreamSession]):
+    """Hands each line to the reader of transcripts or to that of streams."""
+
     title = "Claude Code transcripts, and its stream-json and json output"
     joins_files = True
 
@@ -43,12 +47,12 @@ class ClaudeReader(Reader[Run | Session]):
     def feed_raw(self, raw: bytes, line: int) -> bool:
         return not self._undecided and (self._current or self._transcripts).feed_raw(raw, line)
 
-    def finish(self) -> list[Run | Session]:
+    def finish(self) -> list[Run | StreamSession]:
         self._switch_to(self._transcripts)
         return [*self._transcripts.finish(), *self._streams.finish()]
 
     def _switch_to(self, reader: Reader[Any]) -> None:
-        """Lines that could be of either format go to the first one that shows itself."""
+        """Make this the current reader, and give it the lines so far that could have been of either format."""
         self._current = reader
         for record, line in self._undecided:
             try:
@@ -58,24 +62,25 @@ class ClaudeReader(Reader[Run | Session]):
         self._undecided.clear()
 
     @classmethod
-    def combine(cls, parts: list[Run | Session], diagnostics: list[Diagnostic]) -> list[Run]:
-        """Calls that a stream knows only from its totals have no ids to match, so a transcript replaces them."""
+    def combine(cls, parts: list[Run | StreamSession], diagnostics: list[Diagnostic]) -> list[Run]:
+        """Join both formats. A transcript replaces the calls that only a stream's totals show, which match no id."""
         transcripts = TranscriptReader.combine([part for part in parts if isinstance(part, Run)], diagnostics)
-        streams = StreamReader.combine([part for part in parts if isinstance(part, Session)], diagnostics)
+        streams = StreamReader.combine([part for part in parts if isinstance(part, StreamSession)], diagnostics)
         transcribed = {run.id for run in transcripts}
+        runs = list(transcripts)
         for run in streams:
             if run.id in transcribed:
-                run.side_calls = [call for call in run.side_calls if call.purpose != "unlogged"]
-        return transcripts + [run for run in streams if run.calls or run.side_calls]
+                run = replace(run, side_calls=tuple(call for call in run.side_calls if call.purpose != UNLOGGED))
+            if run.calls or run.side_calls:
+                runs.append(run)
+        return runs
 
 
 def _is_bare_line(record: Record) -> bool:
-    """A line of either format that was cut down to its message, as in logs that are kept only for their usage."""
+    """Return whether this is a line of either format cut down to its message, as in logs kept only for their usage."""
     kind, message = record.get("type", "assistant"), record.get("message")
     if not isinstance(message, dict):
         return False
-    return (
-        message.get("role") == "user"
-        if kind == "user"
-        else kind == "assistant" and "input_tokens" in message.get("usage", ())
-    )
+    if kind == "user":
+        return message.get("role") == "user"
+    return kind == "assistant" and "input_tokens" in message.get("usage", ())

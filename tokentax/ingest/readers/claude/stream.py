@@ -4,92 +4,30 @@ from collections import defaultdict
 from functools import partial
 from typing import Any
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
-from tokentax.ingest.drafts import Run
+from tokentax.ingest.building.events import Reply
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.readers.claude.conversation import Conversation
-from tokentax.ingest.readers.claude.lines import line_of
-from tokentax.ingest.readers.claude.totals import Logged, Result, continues, result_of, settle
-from tokentax.table.records import Diagnostic, ToolDefinition
+from tokentax.ingest.readers.claude.conversation import ClaudeConversation, ClaudeReply
+from tokentax.ingest.readers.claude.lines import parse_line
+from tokentax.ingest.readers.claude.totals import ResultLine, StreamedCall, StreamSession, parse_result, reconcile
+from tokentax.table.records import Call, Diagnostic, Run, ToolDefinition
 from tokentax.tokens import CHARS_PER_TOKEN
 
-
-class Session(Struct):
-    """One file's share of a session, before its calls are reconciled with its totals."""
-
-    main: Run
-    model: str | None = None
-    subagents: list[Run] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
+_RepliesByAgent = dict[str | None, list[ClaudeReply]]
+"""The main conversation is None, and comes first."""
 
 
-class _Stream:
-    """The lines of one session. Subagents are told apart by the tool call that started them."""
+class StreamReader(Reader[StreamSession]):
+    """Sorts a stream's lines by session. Its calls are final only once `combine` has seen every file's totals."""
 
-    def __init__(self, run: Run) -> None:
-        self.session = Session(run)
-        self._conversations: dict[str | None, Conversation] = {None: Conversation(run, partial_output=True)}
-        self._taken: dict[str | None, int] = defaultdict(int)
-        self._streaming: dict[str | None, str] = {}
-        self._final: set[str | None] = set()
-        self._results: dict[str, Result] = {}
-
-    def conversation(self, agent: str | None, line: int | None) -> Conversation:
-        if agent not in self._conversations:
-            main = self.session.main
-            run = Run(f"{main.id}/{agent}", main.harness, main.path, line, parent_id=main.id, project=main.project)
-            run.carries_reasoning = True
-            self._conversations[agent] = Conversation(run, partial_output=True)
-        return self._conversations[agent]
-
-    def start(self, record: Record) -> None:
-        tools = tuple(ToolDefinition(name) for name in record.get("tools") or () if isinstance(name, str))
-        model, project = record.get("model"), record.get("cwd")
-        self.session.main.tools = tools
-        self.session.main.project = project if isinstance(project, str) else None
-        self.session.model = model if isinstance(model, str) else None
-
-    def add_event(self, agent: str | None, event: dict[str, Any], line: int | None) -> None:
-        """With `--include-partial-messages`, the provider's own events give each reply's final usage."""
-        if event.get("type") == "message_start":
-            self._streaming[agent] = str(event["message"]["id"])
-        elif event.get("type") == "message_delta" and event.get("usage") and agent in self._streaming:
-            self.conversation(agent, line).update_usage(self._streaming[agent], event["usage"])
-            self._final.add(self._streaming[agent])
-
-    def add_result(self, result: Result) -> None:
-        if self._results.setdefault(result.id, result) is result:
-            result.main, result.others = self._take_calls()
-
-    def finish(self) -> tuple[Session, list[Logged]]:
-        """The session, and the calls with an open output count that no result covers."""
-        main, others = self._take_calls()
-        _, *self.session.subagents = [conversation.finish() for conversation in self._conversations.values()]
-        self.session.results = list(self._results.values())
-        return self.session, [found for found in main + others if found.chars]
-
-    def _take_calls(self) -> tuple[list[Logged], list[Logged]]:
-        main: list[Logged] = []
-        others: list[Logged] = []
-        for agent, conversation in self._conversations.items():
-            for reply in conversation.replies[self._taken[agent] :]:
-                chars = 0 if reply.call.id in self._final else max(1, reply.chars)
-                (others if agent else main).append(Logged(reply.call, chars))
-                others += map(Logged, reply.side_calls)
-            self._taken[agent] = len(conversation.replies)
-        return main, others
-
-
-class StreamReader(Reader[Session]):
     title = "Claude Code stream-json and json output"
     joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)
         self._session = path
-        self._streams: dict[str, _Stream] = {}
+        self._sessions: dict[str, _SessionLines] = {}
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -107,53 +45,130 @@ class StreamReader(Reader[Session]):
         kind = record.get("type")
         if kind not in ("assistant", "user", "system", "stream_event", "result"):
             return
-        session = self._session = str(record.get("session_id") or self._session)
-        if session not in self._streams:
-            self._streams[session] = _Stream(Run(session, "claude-stream", self.path, line, carries_reasoning=True))
-        stream, agent = self._streams[session], str(record.get("parent_tool_use_id") or "") or None
+        self._session = str(record.get("session_id") or self._session)
+        if self._session not in self._sessions:
+            run = Run(self._session, "claude-stream", self.path, line, carries_reasoning=True)
+            self._sessions[self._session] = _SessionLines(run)
+        session = self._sessions[self._session]
+        agent = str(record.get("parent_tool_use_id") or "") or None
         if kind == "result":
-            stream.add_result(result_of(record, session, line))
+            session.add_result(parse_result(record, self._session, line))
         elif kind == "stream_event":
-            stream.add_event(agent, record["event"], line)
+            session.add_stream_event(agent, record["event"], line)
         elif record.get("subtype") == "init":
-            stream.start(record)
+            session.add_init(record)
         elif kind != "system" or record.get("subtype") == "compact_boundary":
-            stream.conversation(agent, line).add(line_of(record, partial(self.skip, line)), line)
+            session.conversation(agent, line).add(parse_line(record, partial(self.skip, line)), line)
 
-    def finish(self) -> list[Session]:
+    def finish(self) -> list[StreamSession]:
         sessions = []
-        for stream in self._streams.values():
-            session, uncovered = stream.finish()
+        for lines in self._sessions.values():
+            session, uncovered = lines.finish()
             sessions.append(session)
-            for call, chars in uncovered:
-                output = max(call.usage.output_tokens, chars // CHARS_PER_TOKEN)
-                call.usage, call.estimated = replace(call.usage, output_tokens=output), True
             if uncovered:
-                self.note(uncovered[0].call.line, "no result line follows, so output tokens from here on are estimated")
+                self.note(uncovered[0].line, "no result line follows, so output tokens from here on are estimated")
         return sessions
 
     @classmethod
-    def combine(cls, parts: list[Session], diagnostics: list[Diagnostic]) -> list[Run]:
-        """A resumed session's totals may include those of another file."""
-        results: dict[str, list[Result]] = defaultdict(list)
+    def combine(cls, parts: list[StreamSession], diagnostics: list[Diagnostic]) -> list[Run]:
+        """Reconcile each session with its totals. Those of a resumed session may include another file's."""
+        results: dict[str, list[ResultLine]] = defaultdict(list)
         for session in parts:
             results[session.main.id] += session.results
+        runs = []
         for session in parts:
-            _settle(session, results[session.main.id])
-        runs = (run for session in parts for run in (session.main, *session.subagents))
+            runs += reconcile(session, results[session.main.id])
         return [run for run in runs if run.calls or run.side_calls]
 
 
-def _settle(session: Session, known: list[Result]) -> None:
-    if not session.results:
-        return
-    own = {result.id for result in session.results}
-    carried = (result for result in known if result.id not in own and continues(session.results[0], result))
-    before = max(carried, key=lambda result: result.total.input_tokens, default=None)
-    group: list[Result] = []
-    for result in session.results:
-        if group and not continues(result, group[-1]):
-            settle(session.main, session.model, group, before)
-            group, before = [], None
-        group.append(result)
-    settle(session.main, session.model, group, before)
+class _SessionLines:
+    """Takes one session's lines in order. Subagents are told apart by the tool call that started them."""
+
+    def __init__(self, run: Run) -> None:
+        self._main = ClaudeConversation(run, partial_output=True)
+        self._model: str | None = None
+        self._conversations: dict[str | None, ClaudeConversation] = {None: self._main}
+        self._covered: dict[str | None, int] = defaultdict(int)
+        """For each agent, how many of its replies came before the latest result."""
+        self._streaming: dict[str | None, str] = {}
+        """For each agent, the id of the message that its stream events are about."""
+        self._final_ids: set[str] = set()
+        """The ids of the messages whose whole output was logged."""
+        self._results: dict[str, tuple[ResultLine, _RepliesByAgent]] = {}
+
+    def conversation(self, agent: str | None, line: int | None) -> ClaudeConversation:
+        """Return an agent's conversation, starting it if need be."""
+        if agent not in self._conversations:
+            main = self._main.builder.run
+            run = Run(f"{main.id}/{agent}", main.harness, main.path, line, carries_reasoning=True)
+            run = replace(run, parent_id=main.id, project=main.project)
+            self._conversations[agent] = ClaudeConversation(run, partial_output=True)
+        return self._conversations[agent]
+
+    def add_init(self, record: Record) -> None:
+        """Take the tools, the project and the model from an `init` line."""
+        tools = tuple(ToolDefinition(name) for name in record.get("tools") or () if isinstance(name, str))
+        model, project = record.get("model"), record.get("cwd")
+        self._main.builder.update(tools=tools, project=project if isinstance(project, str) else None)
+        self._model = model if isinstance(model, str) else None
+
+    def add_stream_event(self, agent: str | None, event: dict[str, Any], line: int | None) -> None:
+        """Take a reply's final usage from the provider's own events, which `--include-partial-messages` prints."""
+        if event.get("type") == "message_start":
+            self._streaming[agent] = str(event["message"]["id"])
+        elif event.get("type") == "message_delta" and event.get("usage") and agent in self._streaming:
+            self.conversation(agent, line).update_usage(self._streaming[agent], event["usage"])
+            self._final_ids.add(self._streaming[agent])
+
+    def add_result(self, result: ResultLine) -> None:
+        """Take a result, which covers the replies since the one before it, unless it is a repeat."""
+        if result.id not in self._results:
+            self._results[result.id] = result, self._take_replies()
+
+    def finish(self) -> tuple[StreamSession, list[Call]]:
+        """Return the session, and the calls whose output is estimated because no result covers them."""
+        calls: dict[Reply, Call] = {}
+        finished = {}
+        for agent, conversation in self._conversations.items():
+            finished[agent] = conversation.finish()
+            calls |= finished[agent]
+        results = []
+        for result, replies in self._results.values():
+            main, others = self._streamed_calls(replies, calls)
+            results.append(replace(result, main=main, others=others))
+
+        main, others = self._streamed_calls(self._take_replies(), calls)
+        estimates = {call: _with_output_by_size(call, chars) for call, chars in main + others if chars}
+        runs = []
+        for agent, conversation in self._conversations.items():
+            runs.append(conversation.builder.run_of(estimates.get(call, call) for call in finished[agent].values()))
+        return StreamSession(runs[0], runs[1:], self._model, results), list(estimates)
+
+    def _take_replies(self) -> _RepliesByAgent:
+        """Return the replies since the last time."""
+        replies = {}
+        for agent, conversation in self._conversations.items():
+            replies[agent] = conversation.replies[self._covered[agent] :]
+            self._covered[agent] = len(conversation.replies)
+        return replies
+
+    def _streamed_calls(
+        self, replies: _RepliesByAgent, calls: dict[Reply, Call]
+    ) -> tuple[list[StreamedCall], list[StreamedCall]]:
+        """Return the calls of these replies: those of the main conversation, then those of subagents and side calls."""
+        main: list[StreamedCall] = []
+        others: list[StreamedCall] = []
+        for agent, own_replies in replies.items():
+            group = others if agent else main
+            for reply in own_replies:
+                if reply in calls:  # A rule's turn is no call.
+                    chars = 0 if reply.call.id in self._final_ids else max(1, reply.chars)
+                    group.append(StreamedCall(calls[reply], chars))
+                others += [StreamedCall(calls[side]) for side in reply.side_replies]
+        return main, others
+
+
+def _with_output_by_size(call: Call, chars: int) -> Call:
+    """Return the call with at least the output that content of this size takes."""
+    output_tokens = max(call.usage.output_tokens, chars // CHARS_PER_TOKEN)
+    return replace(call, usage=replace(call.usage, output_tokens=output_tokens), estimated=True)

@@ -5,25 +5,27 @@ at all: compaction, small side calls, lines that were damaged, and every call of
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from msgspec import Struct, field
-from msgspec.structs import astuple, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
-from tokentax.ingest.drafts import Call, Run
+from tokentax.ingest.building.estimates import spread, sum_usage, usage_beyond
 from tokentax.ingest.reader import Record
-from tokentax.ingest.spread import spread
 from tokentax.providers import anthropic
 from tokentax.providers.fields import count, number
-from tokentax.table.records import Usage
+from tokentax.table.records import Call, Run, Usage
+
+UNLOGGED = "unlogged"
+"""The purpose of a call that only a total shows."""
 
 _FRAMING_CHARS = 100  # What a reply costs beyond its content.
 _ASSUMED_PROMPT_TOKENS = 50_000  # Where no prompt was seen: small enough to stay clear of long-context prices.
 _MOST_UNLOGGED_CALLS = 10_000
 
 
-class Logged(NamedTuple):
+class StreamedCall(NamedTuple):
     """A call that the stream shows."""
 
     call: Call
@@ -31,37 +33,52 @@ class Logged(NamedTuple):
     """The size of its content while its output count is still open, and 0 once that is final."""
 
 
-class Result(Struct):
+class ResultLine(Struct, frozen=True):
     """A `result` line, with the calls since the one before it."""
 
     id: str
     line: int | None
     turn: Usage
-    """The main conversation's calls in this turn."""
+    """The main conversation's calls since the previous result."""
     turn_calls: int
     models: dict[str, Usage]
-    """Running totals of all calls. Newer versions carry them, and the next two, across resumes."""
+    """Running totals of all calls. Newer versions keep them, and the next two, across resumes."""
     searches: int
     cost_usd: float | None
-    main: list[Logged] = field(default_factory=list)
-    others: list[Logged] = field(default_factory=list)
+    main: list[StreamedCall] = []
+    others: list[StreamedCall] = []
+    """The calls of subagents, and side calls."""
 
     @property
     def total(self) -> Usage:
-        return _sum(self.models.values())
+        return sum_usage(self.models.values())
 
 
-def result_of(record: Record, session: str, line: int | None) -> Result:
+class StreamSession(Struct, frozen=True):
+    """One file's share of a session, before its calls are reconciled with its totals."""
+
+    main: Run
+    subagents: list[Run]
+    model: str | None
+    results: list[ResultLine]
+
+
+_NOTHING_SPENT = ResultLine("", None, Usage(), 0, {}, 0, None)
+
+
+def parse_result(record: Record, session: str, line: int | None) -> ResultLine:
+    """Return a `result` line, as yet with no calls."""
     models: dict[str, Any] = record.get("modelUsage") or {}
     turn = anthropic.parse_usage(record.get("usage") or {})
-    return Result(
-        str(record.get("uuid") or f"{session}:{record.get('duration_ms')}:{turn.input_tokens}:{turn.output_tokens}"),
-        line,
-        turn,
-        count(record.get("num_turns")),
-        {name: _model_usage(totals) for name, totals in models.items()},
-        sum(count(totals.get("webSearchRequests")) for totals in models.values()),
-        number(record.get("total_cost_usd", record.get("cost_usd"))),
+    result_id = record.get("uuid") or f"{session}:{record.get('duration_ms')}:{turn.input_tokens}:{turn.output_tokens}"
+    return ResultLine(
+        id=str(result_id),
+        line=line,
+        turn=turn,
+        turn_calls=count(record.get("num_turns")),
+        models={name: _model_usage(totals) for name, totals in models.items()},
+        searches=sum(count(totals.get("webSearchRequests")) for totals in models.values()),
+        cost_usd=number(record.get("total_cost_usd", record.get("cost_usd"))),
     )
 
 
@@ -70,104 +87,181 @@ def _model_usage(totals: dict[str, Any]) -> Usage:
     return Usage(count(totals.get("inputTokens")) + read + write, count(totals.get("outputTokens")), read, write)
 
 
-def continues(result: Result, earlier: Result) -> bool:
-    """Whether a result's running totals include an earlier one's. They start again after `/clear` or an old resume."""
-    if not result.models:
-        return False
-    own = max(result.turn.input_tokens, sum(found.call.usage.input_tokens for found in result.main))
-    total, before = result.total, earlier.total
-    grew = total.output_tokens >= before.output_tokens + result.turn.output_tokens
-    return grew and total.input_tokens >= before.input_tokens + own
+def reconcile(session: StreamSession, known: list[ResultLine]) -> list[Run]:
+    """Return a session's runs, with calls that add up to its totals. `known` holds its results from every file."""
+    reconciler = _Reconciler(session)
+    before = _spent_before(session.results, known)
+    for results in _by_running_total(session.results):
+        reconciler.settle(results, before)
+        before = _NOTHING_SPENT
+    return reconciler.runs()
 
 
-def settle(run: Run, model: str | None, results: list[Result], before: Result | None) -> None:
-    """Make the calls add up to results that share running totals, less what was already spent `before` them."""
-    last = results[-1]
-    totals = {name: _less(usage, before.models.get(name) if before else None) for name, usage in last.models.items()}
-    model = model or max(totals, key=lambda name: totals[name].input_tokens, default=None)
-    seen: list[Logged] = []
+def _spent_before(results: list[ResultLine], known: list[ResultLine]) -> ResultLine:
+    """Return the latest result of another file that these results' running totals include."""
+    if not results:
+        return _NOTHING_SPENT
+    own_ids = {result.id for result in results}
+    included = [result for result in known if result.id not in own_ids and _continues(results[0], result)]
+    return max(included, key=lambda result: result.total.input_tokens, default=_NOTHING_SPENT)
+
+
+def _by_running_total(results: list[ResultLine]) -> list[list[ResultLine]]:
+    """Split the results wherever their running totals start again, as after `/clear` or an old version's resume."""
+    groups: list[list[ResultLine]] = []
     for result in results:
-        name = result.main[0].call.model if result.main else model
-        unlogged = _add_up(result.main, result.turn, 0 if result.main else result.turn_calls)
-        seen += [Logged(found.call) if result.turn.output_tokens else found for found in result.main]
-        seen += map(Logged, _add_unlogged(run, result, "turn", name, unlogged))
-        seen += result.others
-    for name, found in _by_model(seen, totals).items():
-        calls = _add_unlogged(run, last, name, name, _add_up(found, totals[name], 0))
-        seen += map(Logged, calls)
-    searches = last.searches - (before.searches if before else 0) - sum(found.call.web_searches for found in seen)
-    if seen and searches > 0:
-        seen[-1].call.web_searches += searches
-    if last.cost_usd is not None:
-        spent = max(0.0, last.cost_usd - ((before.cost_usd or 0) if before else 0))
-        run.logged_cost_usd = (run.logged_cost_usd or 0) + spent
-
-
-def _add_up(seen: Sequence[Logged], total: Usage, calls: int) -> list[Usage]:
-    """Share the missing output among the open calls. Returns the usage of the calls that only the total shows."""
-    missing = _less(total, _sum(found.call.usage for found in seen))
-    if not missing.input_tokens:
-        calls = 0
-    elif not calls:
-        prompts = [found.call.usage.input_tokens for found in seen]
-        typical = sum(prompts) / len(prompts) if any(prompts) else _ASSUMED_PROMPT_TOKENS
-        calls = max(1, round(missing.input_tokens / typical))
-    calls = min(calls, _MOST_UNLOGGED_CALLS)
-    still_open = [found for found in seen if found.chars] or ([] if calls else list(seen))
-    weights = [found.chars + _FRAMING_CHARS for found in still_open]
-    typical_weight = math.ceil(sum(weights) / len(weights)) if weights else 1
-    shares = spread(missing.output_tokens, weights + [typical_weight] * calls)
-    for (call, _), share in zip(still_open, shares, strict=False):
-        call.usage = replace(call.usage, output_tokens=call.usage.output_tokens + share)
-        call.estimated |= missing.output_tokens > 0
-    return _divide(missing, shares[len(weights) :])
-
-
-def _divide(usage: Usage, outputs: list[int]) -> list[Usage]:
-    kinds = (usage.fresh_tokens, usage.cache_read_tokens, usage.cache_write_tokens - usage.long_write_tokens)
-    columns = [spread(tokens, [1] * len(outputs)) for tokens in (*kinds, usage.long_write_tokens)]
-    return [
-        Usage(fresh + read + short + long, output, read, short + long, long)
-        for fresh, read, short, long, output in zip(*columns, outputs, strict=True)
-    ]
-
-
-def _add_unlogged(run: Run, result: Result, scope: str, model: str | None, usages: list[Usage]) -> list[Call]:
-    time = next((call.time for call in reversed(run.calls) if call.time), None)
-    name, prefix = model and _plain(model), f"claude:{result.id}:{scope}"
-    calls = [
-        Call(run.path, result.line, f"{prefix}:{index}", name, usage, estimated=True, time=time, purpose="unlogged")
-        for index, usage in enumerate(usages)
-    ]
-    run.side_calls += calls
-    return calls
-
-
-def _by_model(seen: list[Logged], totals: dict[str, Usage]) -> dict[str, list[Logged]]:
-    """Totals are keyed by the name that was asked for, which may be an alias of the model that replied."""
-    if not totals:
-        return {}
-    groups: dict[str, list[Logged]] = {name: [] for name in totals}
-    busiest = sorted(totals, key=lambda name: -totals[name].input_tokens)
-    for found in seen:
-        model = found.call.model or ""
-        similar = (name for name in busiest if model in name or _plain(name) in model)
-        groups[model if model in totals else next(similar, busiest[0])].append(found)
+        if groups and _continues(result, groups[-1][-1]):
+            groups[-1].append(result)
+        else:
+            groups.append([result])
     return groups
 
 
-def _plain(model: str) -> str:
-    """Without a context-window suffix such as `[1m]`."""
+def _continues(result: ResultLine, earlier: ResultLine) -> bool:
+    """Return whether a result's running totals include an earlier one's."""
+    if not result.models:
+        return False
+    own_input = max(result.turn.input_tokens, sum(call.usage.input_tokens for call, _ in result.main))
+    total, before = result.total, earlier.total
+    output_grew = total.output_tokens >= before.output_tokens + result.turn.output_tokens
+    return output_grew and total.input_tokens >= before.input_tokens + own_input
+
+
+class _Reconciler:
+    """Works out what the totals add to a session's calls. The session itself is left as it is."""
+
+    def __init__(self, session: StreamSession) -> None:
+        self._session = session
+        self._revised: dict[Call, Call] = {}
+        self._unlogged: list[Call] = []
+        self._cost_usd: float | None = None
+
+    def runs(self) -> list[Run]:
+        """Return the session's runs, with all that was settled."""
+        main = self._session.main
+        main = replace(main, side_calls=(*main.side_calls, *self._unlogged), logged_cost_usd=self._cost_usd)
+        return [run.with_calls(self._latest) for run in (main, *self._session.subagents)]
+
+    def settle(self, results: list[ResultLine], before: ResultLine) -> None:
+        """Make the calls add up to results that share running totals, less what was already spent `before` them."""
+        last = results[-1]
+        totals = {name: usage_beyond(usage, before.models.get(name, Usage())) for name, usage in last.models.items()}
+        model = self._session.model or max(totals, key=lambda name: totals[name].input_tokens, default=None)
+        seen: list[StreamedCall] = []
+        for result in results:
+            seen += self._settle_turn(result, model)
+            seen += result.others
+        for name, calls in _by_model(seen, totals).items():
+            unlogged = self._share_output(calls, totals[name])
+            seen += self._add_unlogged(last, name, name, unlogged)
+        self._settle_searches(seen, last.searches - before.searches)
+        if last.cost_usd is not None:
+            spent_usd = max(0.0, last.cost_usd - (before.cost_usd or 0))
+            self._cost_usd = (self._cost_usd or 0) + spent_usd
+
+    def _latest(self, call: Call) -> Call:
+        return self._revised.get(call, call)
+
+    def _settle_turn(self, result: ResultLine, model: str | None) -> list[StreamedCall]:
+        """Make the main conversation's calls add up to a result's own usage, and return them with any that it adds."""
+        calls = result.main
+        if calls:
+            model = calls[0].call.model
+            unlogged = self._share_output(calls, result.turn)
+        else:
+            unlogged = self._share_output(calls, result.turn, result.turn_calls)
+        if result.turn.output_tokens:  # Their output is final now.
+            calls = [StreamedCall(call) for call, _ in calls]
+        return calls + self._add_unlogged(result, "turn", model, unlogged)
+
+    def _share_output(self, seen: Sequence[StreamedCall], total: Usage, logged_count: int = 0) -> list[Usage]:
+        """Share the missing output among the open calls, and return the usage of each call that only the total shows.
+
+        `logged_count` is the number of those, if the log gives it.
+        """
+        usages = [self._latest(call).usage for call, _ in seen]
+        missing = usage_beyond(total, sum_usage(usages))
+        unlogged_count = 0
+        if missing.input_tokens:
+            unlogged_count = min(logged_count or _count_prompts(missing.input_tokens, usages), _MOST_UNLOGGED_CALLS)
+        still_open = [streamed for streamed in seen if streamed.chars]
+        if not (still_open or unlogged_count):
+            still_open = list(seen)
+        weights = [chars + _FRAMING_CHARS for _, chars in still_open]
+        mean_weight = math.ceil(sum(weights) / len(weights)) if weights else 1
+        shares = spread(missing.output_tokens, weights + [mean_weight] * unlogged_count)
+        if missing.output_tokens:
+            for (call, _), share in zip(still_open, shares, strict=False):
+                latest = self._latest(call)
+                usage = replace(latest.usage, output_tokens=latest.usage.output_tokens + share)
+                self._revised[call] = replace(latest, usage=usage, estimated=True)
+        return _divide(missing, shares[len(weights) :])
+
+    def _add_unlogged(
+        self, result: ResultLine, scope: str, model: str | None, usages: list[Usage]
+    ) -> list[StreamedCall]:
+        """Add a side call for each usage, and return them. `scope` sets their ids apart from the result's others."""
+        main = self._session.main
+        time = next((call.time for call in reversed(main.calls) if call.time), None)
+        model = model and _without_window(model)
+        calls = []
+        for index, usage in enumerate(usages):
+            call_id = f"claude:{result.id}:{scope}:{index}"
+            calls.append(
+                Call(main.path, result.line, call_id, model, usage, estimated=True, time=time, purpose=UNLOGGED)
+            )
+        self._unlogged += calls
+        return list(map(StreamedCall, calls))
+
+    def _settle_searches(self, seen: list[StreamedCall], searches: int) -> None:
+        """Give the last call the web searches that no call shows."""
+        missing = searches - sum(self._latest(call).web_searches for call, _ in seen)
+        if seen and missing > 0:
+            latest = self._latest(seen[-1].call)
+            self._revised[seen[-1].call] = replace(latest, web_searches=latest.web_searches + missing)
+
+
+def _count_prompts(input_tokens: int, usages: list[Usage]) -> int:
+    """Estimate how many calls like these it takes to make up so much input."""
+    prompts = [usage.input_tokens for usage in usages]
+    mean_prompt = sum(prompts) / len(prompts) if any(prompts) else _ASSUMED_PROMPT_TOKENS
+    return max(1, round(input_tokens / mean_prompt))
+
+
+def _divide(usage: Usage, outputs: list[int]) -> list[Usage]:
+    """Return a usage for each output, with an equal share of each kind of input."""
+    equal = [1] * len(outputs)
+    fresh_shares = spread(usage.fresh_tokens, equal)
+    reads = spread(usage.cache_read_tokens, equal)
+    short_writes = spread(usage.cache_write_tokens - usage.long_write_tokens, equal)
+    long_writes = spread(usage.long_write_tokens, equal)
+    usages = []
+    for output, fresh, read, short, long in zip(outputs, fresh_shares, reads, short_writes, long_writes, strict=True):
+        usages.append(Usage(fresh + read + short + long, output, read, short + long, long))
+    return usages
+
+
+def _by_model(seen: list[StreamedCall], totals: dict[str, Usage]) -> dict[str, list[StreamedCall]]:
+    """Group the calls under the names by which the totals are kept."""
+    if not totals:
+        return {}
+    groups: dict[str, list[StreamedCall]] = {name: [] for name in totals}
+    busiest_first = sorted(totals, key=lambda name: -totals[name].input_tokens)
+    for streamed in seen:
+        groups[_requested_name(streamed.call.model or "", busiest_first)].append(streamed)
+    return groups
+
+
+def _requested_name(model: str, names: list[str]) -> str:
+    """Return the name under which a model was asked for, which may be an alias of it. The first, if none is like it."""
+    if model in names:
+        return model
+    for name in names:
+        if model in name or _without_window(name) in model:
+            return name
+    return names[0]
+
+
+def _without_window(model: str) -> str:
+    """Return a model's name without a context-window suffix such as `[1m]`."""
     return model.partition("[")[0]
-
-
-def _sum(usages: Iterable[Usage]) -> Usage:
-    return Usage(*map(sum, zip(*map(astuple, usages), strict=True)))
-
-
-def _less(total: Usage, part: Usage | None) -> Usage:
-    if part is None:
-        return total
-    _, output, read, write, long, _ = (max(0, a - b) for a, b in zip(astuple(total), astuple(part), strict=True))
-    fresh = max(0, total.fresh_tokens - part.fresh_tokens)
-    return Usage(fresh + read + write, output, read, write, min(long, write))

@@ -5,12 +5,12 @@ from functools import partial
 
 import msgspec
 
-from tokentax.ingest.drafts import Call, Run
+from tokentax.ingest.dedupe import merge_partial_copies
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.readers.claude.conversation import Conversation
-from tokentax.ingest.readers.claude.lines import Line, line_of
+from tokentax.ingest.readers.claude.conversation import ClaudeConversation
+from tokentax.ingest.readers.claude.lines import Line, parse_line
 from tokentax.providers.fields import number
-from tokentax.table.records import Diagnostic
+from tokentax.table.records import Diagnostic, Run
 
 _MESSAGES = ("assistant", "user")
 _EVENTS = ("attachment", "progress", "system", "cost-state")
@@ -29,9 +29,12 @@ _BOOKKEEPING = {
     "summary": "leafUuid",
     "worktree-state": "sessionId",
 }
+"""The types of the lines that say nothing about a call, each with a key by which it is recognised."""
 
 
 class TranscriptReader(Reader[Run]):
+    """Sorts a transcript's lines by session and agent, and makes a run of each."""
+
     title = "Claude Code transcripts"
     joins_files = True
 
@@ -39,7 +42,7 @@ class TranscriptReader(Reader[Run]):
         super().__init__(path, diagnostics)
         self._decode = msgspec.json.Decoder(Line).decode
         self._session = path
-        self._conversations: dict[tuple[str, str | None], Conversation] = {}
+        self._conversations: dict[tuple[str, str | None], ClaudeConversation] = {}
         self._sidechain_of: dict[str | None, str] = {}
 
     @staticmethod
@@ -54,7 +57,7 @@ class TranscriptReader(Reader[Run]):
 
     def feed(self, record: Record, line: int | None) -> None:
         if record.get("type") in _MESSAGES + _EVENTS:
-            self._add(line_of(record, partial(self.skip, line)), line)
+            self._add(parse_line(record, partial(self.skip, line)), line)
 
     def feed_raw(self, raw: bytes, line: int) -> bool:
         try:
@@ -67,60 +70,54 @@ class TranscriptReader(Reader[Run]):
         return entry.type in _BOOKKEEPING
 
     def finish(self) -> list[Run]:
-        return [found.finish() for found in self._conversations.values() if found.replies]
+        runs = []
+        for conversation in self._conversations.values():
+            if conversation.replies:
+                runs.append(conversation.builder.run_of(conversation.finish().values()))
+        return runs
 
     @classmethod
     def combine(cls, parts: list[Run], diagnostics: list[Diagnostic]) -> list[Run]:
-        """A subagent may be logged twice, in its own file and in part within its parent's. Make one run of both."""
+        """Make one run of a subagent that is logged twice, in its own file and in part within its parent's."""
+        main_runs = []
         copies = defaultdict(list)
         for run in parts:
             if run.parent_id:
                 copies[run.id].append(run)
-        return [run for run in parts if not run.parent_id] + [_joined(runs) for runs in copies.values()]
+            else:
+                main_runs.append(run)
+        return main_runs + list(map(merge_partial_copies, copies.values()))
 
     def _add(self, entry: Line, line: int | None) -> None:
         self._session = entry.session_id or self._session
-        agent = (entry.agent_id or self._sidechain(entry)) if entry.is_sidechain else None
+        agent = None
+        if entry.is_sidechain:
+            agent = entry.agent_id or self._sidechain(entry)
         conversation = self._conversation(agent, entry, line)
         conversation.add(entry, line)
         if entry.type == "cost-state":  # A running total, which includes subagents and calls that have no line.
-            conversation.run.logged_cost_usd = number(entry.total_cost_usd)
+            conversation.builder.update(logged_cost_usd=number(entry.total_cost_usd))
         nested = entry.data
         if nested and nested.type == "agent_progress" and isinstance(nested.message, Line):
             nested.message.timestamp = nested.message.timestamp or entry.timestamp
             self._conversation(nested.agent_id or "agent", entry, line).add(nested.message, line)
 
     def _sidechain(self, entry: Line) -> str:
-        """Early versions gave subagents no id, so each is named after its first line."""
+        """Return the uuid of a subagent's first line, which names it where early versions gave it no id."""
         root = self._sidechain_of.get(entry.parent_uuid) or entry.uuid or "sidechain"
         if entry.uuid:
             self._sidechain_of[entry.uuid] = root
         return root
 
-    def _conversation(self, agent: str | None, entry: Line, line: int | None) -> Conversation:
+    def _conversation(self, agent: str | None, entry: Line, line: int | None) -> ClaudeConversation:
+        """Return the conversation of an agent of the current session, starting it if need be."""
         session = self._session
-        found = self._conversations.get((session, agent))
-        if found is None:
-            run = Run(session, "claude-code", self.path, line, carries_reasoning=True)
+        conversation = self._conversations.get((session, agent))
+        if conversation is None:
+            conversation = ClaudeConversation(Run(session, "claude-code", self.path, line, carries_reasoning=True))
             if agent:
-                run.id, run.parent_id = f"{session}/{agent}", session
-            found = self._conversations[session, agent] = Conversation(run)
-        found.run.project = found.run.project or entry.cwd
-        return found
-
-
-def _joined(copies: list[Run]) -> Run:
-    if len(copies) == 1:
-        return copies[0]
-    copies.sort(key=lambda run: -sum(1 + bool(call.text) for call in run.calls))
-    fullest = copies[0]
-    calls: dict[object, Call] = {}
-    for run in copies:
-        for index, call in enumerate(run.calls):
-            kept = calls.setdefault(call.id or index, call)
-            if (not call.estimated, call.usage.output_tokens) > (not kept.estimated, kept.usage.output_tokens):
-                kept.usage, kept.estimated, kept.cache_logged = call.usage, call.estimated, call.cache_logged
-    in_order = len(calls) == len(fullest.calls)
-    fullest.calls = fullest.calls if in_order else sorted(calls.values(), key=lambda call: call.time or 0)
-    fullest.side_calls = [call for run in copies for call in run.side_calls]
-    return fullest
+                conversation.builder.update(id=f"{session}/{agent}", parent_id=session)
+            self._conversations[session, agent] = conversation
+        if entry.cwd and not conversation.builder.run.project:
+            conversation.builder.update(project=entry.cwd)
+        return conversation
