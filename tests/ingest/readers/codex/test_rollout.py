@@ -17,6 +17,7 @@ from tests.ingest.readers.codex.logs import (
 )
 from tests.ingest.readers.jsonl import read_logs, totals
 from tokentax.ingest import read_traces
+from tokentax.ingest.building.estimates import FRAME_TOKENS
 from tokentax.table.records import Usage
 
 PARENT = (counted(100, 100), counted(250, 150))
@@ -61,8 +62,23 @@ def test_cache_and_reasoning_are_inside_the_counts(run_of):
 def test_compaction_is_a_side_call(run_of):
     compacted = line("compacted", compaction_response_id="r2", latest_token_usage_record=recorded("r1", 500)["payload"])
     run = run_of(counted(500, 500), recorded("r2", 400), compacted, counted(500, 0), counted(950, 450))
-    assert [(call.usage.input_tokens, bool(call.reset)) for call in run.calls] == [(500, False), (450, True)]
+    assert [(call.usage.input_tokens, call.reset) for call in run.calls] == [(500, None), (450, "compaction")]
     assert [(call.usage.input_tokens, call.purpose) for call in run.side_calls] == [(400, "compaction")]
+
+
+def test_a_rollback_is_a_rewind(run_of):
+    run = run_of(PARENT[0], event("thread_rolled_back"), PARENT[1])
+    assert [call.reset for call in run.calls] == [None, "rewind"]
+
+
+def test_replies_that_share_one_usage_are_one_call(run_of):
+    first = message("assistant", "Looking"), command("a", "ls"), output("a", "A")
+    [call] = run_of(*first, message("user", "And test"), command("b", "make"), output("b", "B"), PARENT[0]).calls
+    assert (call.text, call.user_text, [action.result for action in call.actions]) == (
+        "Looking",
+        "And test",
+        ["A", "B"],
+    )
 
 
 def test_an_older_compaction_is_known_by_its_summary(run_of):
@@ -149,10 +165,23 @@ def test_siblings_drop_the_replay_and_keep_their_equal_calls(tmp_path):
 
 def test_forks_of_a_missing_parent_share_its_turns(tmp_path):
     def turn(digit):
-        return event("task_started", turn_id=digit * 36)
+        return event("task_started", turn_id=f"00000000-0000-7000-8000-{digit:0>12}")
 
     forks = {f"f{n}": rollout(n, turn("0"), PARENT[0], turn(n), counted(150, 50), forked_from_id="p") for n in "12"}
     assert totals(read_logs(tmp_path, **forks)) == (3, 200, 0)
+
+
+def test_threads_whose_turn_ids_are_counters_keep_their_equal_calls(tmp_path):
+    turn = event("task_started", turn_id="external-import-turn-3")
+    table = read_logs(tmp_path, **{name: rollout(name, turn, PARENT[0]) for name in "ab"})
+    assert prompts(table) == {"a": [100], "b": [100]}
+
+
+def test_a_fork_forgets_the_turns_that_were_copied_without_their_usage(tmp_path):
+    copied = message("user", "Old"), message("assistant", "Done")
+    lines = rollout("c", *copied, event("task_started"), message("user", "New"), PARENT[0], forked_from_id="p")
+    table = read_logs(tmp_path, log=lines)
+    assert ([(call.user_text, call.text) for call in table.runs[0].calls], table.diagnostics) == ([("New", "")], [])
 
 
 def test_lines_before_a_subagent_s_own_history_are_its_parent_s(tmp_path):
@@ -172,12 +201,14 @@ def test_the_first_format_has_no_usage_so_it_is_estimated(tmp_path):
     header = [{"id": "t", "timestamp": "2025-08-01T10:00:00Z", "instructions": None}, {"record_type": "state"}]
     first, second = read_logs(tmp_path, log=header + [found["payload"] for found in items]).runs[0].calls
     assert (first.usage.input_tokens, first.user_text, first.estimated, first.cache_logged) == (
-        2,
+        FRAME_TOKENS + 2,
         "one two",
         True,
         False,
     )
-    assert second.usage == Usage(2 + first.usage.output_tokens + 1, 3)
+    assert second.usage == Usage(
+        first.usage.input_tokens + first.usage.output_tokens + FRAME_TOKENS + 1, FRAME_TOKENS + 3
+    )
 
 
 def test_real_rollouts_add_up_to_their_distinct_running_totals(corpus):

@@ -1,17 +1,22 @@
-"""Read Codex's response items: the model's messages and tool calls, and the tools' outputs."""
+"""Translate Codex's response items into events: messages, tool calls and the tools' outputs."""
 
 import re
+from collections.abc import Callable
 
 from tokentax.engine.output import text_of
-from tokentax.ingest.build import new_action, set_result
-from tokentax.ingest.drafts import Action
+from tokentax.ingest.building.builder import RunBuilder
+from tokentax.ingest.building.calls import new_action
+from tokentax.ingest.building.estimates import FRAME_TOKENS
+from tokentax.ingest.building.events import Input, Reply, Reset, UserText, harness_text, tool_output, user_role_text
 from tokentax.ingest.reader import Record
+from tokentax.table.records import Action, Call, ResetKind
 
 TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 REPLY_ITEMS = ("message", "reasoning", "web_search_call", *TOOL_CALLS)
 TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output")
 
 _INJECTED = re.compile(r"\s*(?:# AGENTS\.md instructions|<([a-z_]+)[ >].*</\1>\s*$|</?image\b)", re.DOTALL)
+"""Codex's own texts in the user's role: project instructions, any one element, and the tags around an image."""
 _HEADER_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 _JSON_EXIT_CODE = re.compile(r'"metadata": ?\{"exit_code": ?(-?\d{1,10})')
 _REFUSAL = re.compile(
@@ -20,43 +25,154 @@ _REFUSAL = re.compile(
 )
 
 
+class ItemTranslator:
+    """Adds a thread's items to a builder. No item says which call it belongs to, so each reply waits for its usage.
+
+    `new_call` returns a call at the current place in the log.
+    """
+
+    def __init__(self, builder: RunBuilder, new_call: Callable[[], Call]) -> None:
+        self.waiting: list[Reply] = []
+        """The replies of this turn that have no usage yet."""
+        self._builder = builder
+        self._new_call = new_call
+        self._open: Reply | None = None
+        """The reply that the model's next item belongs to."""
+        self._actions: dict[str, Action] = {}
+        """Outputs name the action itself, not its id, since it may move to a reply that comes after them."""
+        self._typed: list[Input] = []
+        self._sent: list[Input] = []
+
+    def add_typed(self, text: str) -> None:
+        """Take what a person typed, as an event states it. It stands in for the user messages around it."""
+        self._typed += user_role_text(text)
+
+    def add_prompt(self, item: Record) -> None:
+        """Take a message to the model. What a person said is told by its shape, in case no event states it."""
+        for text in texts_of(item):
+            self._open = None
+            if item.get("role") != "user":
+                self._builder.add(harness_text(text))
+                continue
+            for event in user_role_text(text, injected=_INJECTED):
+                if isinstance(event, UserText):
+                    self._sent.append(event)
+                else:
+                    self._builder.add(event)
+
+    def add_output(self, item: Record) -> None:
+        """Take a tool's output."""
+        text = _output_text(item)
+        call_id = str(item.get("call_id"))
+        answers = self._actions.pop(call_id, call_id)
+        self._builder.add(tool_output(answers, text, _REFUSAL.match(text) is not None, _exit_code(text)))
+        self._open = None
+
+    def add_reply_item(self, item: Record, duration_s: float | None) -> None:
+        """Take something that the model wrote, and the time that it took."""
+        kind = item["type"]
+        if kind in TOOL_CALLS:
+            action = _action_of(item)
+            reply = self._open or self.begin()
+            reply.extend("", action)
+            reply.tokens += self._tokens(f"{action.tool} {item.get('arguments') or action.args}")
+            self._actions[action.id] = action
+        elif kind == "message":
+            text = "\n".join(texts_of(item))
+            reply = self._open or self.begin()
+            reply.extend(text)
+            reply.tokens += self._tokens(text)
+        else:
+            reply = self._open or self.begin()
+        if kind == "web_search_call" and _is_search(item):
+            reply.update(web_searches=reply.call.web_searches + 1)
+        if duration_s:
+            reply.update(duration_s=(reply.call.duration_s or 0) + duration_s)
+
+    def add_reset(self, kind: ResetKind) -> None:
+        """Take a compaction or a rollback."""
+        self._builder.add(Reset(kind))
+        self._open = None
+
+    def begin(self) -> Reply:
+        """Add an empty reply, after what the user said, and return it."""
+        reply = Reply(self._new_call())
+        self._builder.add(*(self._typed or self._sent), reply)
+        self._typed, self._sent = [], []
+        self.waiting.append(reply)
+        self._open = reply
+        return reply
+
+    def take_waiting(self) -> list[Reply]:
+        """Return the waiting replies, which then wait no more. The model's next item begins another."""
+        waiting = self.waiting
+        self.waiting = []
+        self._open = None
+        return waiting
+
+    def _tokens(self, text: str) -> int:
+        """Estimate the output for an item while its whole text is at hand. It stands if the thread logs no usage."""
+        return FRAME_TOKENS + self._builder.count(text)
+
+
+def merge_replies(target: Reply, replies: list[Reply]) -> None:
+    """Give the target the content of all these replies, which turned out to be one call. It may be among them."""
+    if replies == [target]:
+        return
+    calls = [reply.call for reply in replies]
+    target.update(
+        text="",
+        actions=(),
+        web_searches=sum(call.web_searches for call in calls),
+        duration_s=sum(call.duration_s or 0 for call in calls) or None,
+    )
+    for call in calls:
+        target.extend(call.text, *call.actions)
+
+
 def texts_of(item: Record) -> list[str]:
+    """Return the text of each of a message's blocks."""
     content = item.get("content") or []
     if isinstance(content, str):
         return [content]
     return [block["text"] for block in content if isinstance(block.get("text"), str)]
 
 
-def is_injected(text: str) -> bool:
-    """Whether text in the user's role is the harness's own, such as `<environment_context>`."""
-    return _INJECTED.match(text) is not None
-
-
-def action_of(item: Record) -> Action:
+def _action_of(item: Record) -> Action:
+    """Return the action for any kind of tool call. An MCP tool is named `mcp__SERVER__TOOL`."""
+    kind = item["type"]
     call_id = item.get("call_id") or item.get("id")
-    if item["type"] == "local_shell_call":
-        return new_action(call_id, "local_shell", {key: v for key, v in item["action"].items() if key != "type"})
-    if item["type"] == "tool_search_call":
+    if kind == "local_shell_call":
+        arguments = {key: value for key, value in item["action"].items() if key != "type"}
+        return new_action(call_id, "local_shell", arguments)
+    if kind == "tool_search_call":
         return new_action(call_id, "tool_search", item.get("arguments"))
     name, namespace = item.get("name") or "", item.get("namespace") or ""
     if namespace.startswith("mcp__") and not name.startswith(namespace):
         name = f"{namespace.rstrip('_')}__{name.lstrip('_')}"
-    custom = item["type"] == "custom_tool_call"
-    return new_action(call_id, name, {"input": item.get("input")} if custom else item.get("arguments"))
+    if kind == "custom_tool_call":
+        return new_action(call_id, name, {"input": item.get("input")})
+    return new_action(call_id, name, item.get("arguments"))
 
 
-def output_of(item: Record) -> str:
+def _is_search(item: Record) -> bool:
+    """Return whether a `web_search_call` is charged as a search. Opening a page that a search found is not."""
+    action = item.get("action")
+    return not isinstance(action, dict) or action.get("type") not in ("open_page", "find_in_page", "find")
+
+
+def _output_text(item: Record) -> str:
     output = item.get("output", item.get("tools"))
     if isinstance(output, dict) and isinstance(output.get("content"), str):
         output = output["content"]
     return text_of(output)
 
 
-def set_output(action: Action, text: str) -> None:
-    """The exit code is in a header, or in the JSON that older versions wrap around a command's output."""
-    if text.startswith('{"output"'):
-        found = _JSON_EXIT_CODE.search(text[-200:])
+def _exit_code(output: str) -> int | None:
+    """Return the exit code in an output's header, or in the JSON that older versions wrap around it."""
+    if output.startswith('{"output"'):
+        found = _JSON_EXIT_CODE.search(output[-200:])
     else:
-        end = text.find("\nOutput:")
-        found = _HEADER_EXIT_CODE.search(text, 0, end) if end > 0 else None
-    set_result(action, text, _REFUSAL.match(text) is not None, int(found[1]) if found else None)
+        header_end = max(0, output.find("\nOutput:"))
+        found = _HEADER_EXIT_CODE.search(output, 0, header_end)
+    return int(found[1]) if found else None

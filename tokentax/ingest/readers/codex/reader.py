@@ -1,31 +1,35 @@
 """One reader for both of Codex's formats, because a thread that is in both must be counted once."""
 
-from tokentax.ingest.drafts import Run
 from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.readers.codex.events import Events, join_events
-from tokentax.ingest.readers.codex.forks import drop_inherited
+from tokentax.ingest.readers.codex.exec_events import ExecProcess, join_processes
 from tokentax.ingest.readers.codex.items import REPLY_ITEMS, TOOL_OUTPUTS
-from tokentax.ingest.readers.codex.rollout import Rollout, Thread, source_of
-from tokentax.table.records import Diagnostic
+from tokentax.ingest.readers.codex.rollout import Rollout
+from tokentax.ingest.readers.codex.threads import CodexThread, own_runs, source_of
+from tokentax.table.records import Diagnostic, Run
 
 _ROLLOUT_LINES = ("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record", "compacted")
 _EVENTS = ("thread.started", "turn.started", "turn.completed", "turn.failed", "item.started", "item.completed")
 _BARE_HEADER = {"id", "timestamp", "instructions", "git", "cwd", "model"}
 
 
-class CodexReader(Reader[Thread | Events]):
+class CodexReader(Reader[CodexThread | ExecProcess]):
+    """Hands each line to the rollout or the `codex exec` process that it belongs to."""
+
     title = "Codex rollouts and `codex exec --json` events"
     joins_files = True
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)
         self._rollouts: list[Rollout] = []
-        self._events: list[Events] = []
+        self._processes: list[ExecProcess] = []
         self._bare = False
+        """Whether the current rollout is in the first format, whose items have no envelope."""
         self._started = 0.0
         self._ancestors: set[str | None] = set()
+        """The threads that the current one descends from."""
         self._replayed: set[str] = set()
+        """Those whose headers it has repeated."""
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -43,10 +47,10 @@ class CodexReader(Reader[Thread | Events]):
         elif kind in _ROLLOUT_LINES:
             self._rollout(line).add(kind, record["payload"], record, line)
         elif kind in _EVENTS:
-            if kind == "thread.started" or not self._events:
+            if kind == "thread.started" or not self._processes:
                 thread = str(record.get("thread_id") or self.path)
-                self._events.append(Events(Run(thread, "codex-exec", self.path, line, carries_reasoning=True)))
-            self._events[-1].add(record, line)
+                self._processes.append(ExecProcess(Run(thread, "codex-exec", self.path, line, carries_reasoning=True)))
+            self._processes[-1].add(record, line)
         elif _is_bare_header(record) or (record.get("record_type") == "state" and not self._rollouts):
             self._rollouts.append(Rollout(record, self.path, line, bare=True))
             self._bare = True
@@ -54,44 +58,50 @@ class CodexReader(Reader[Thread | Events]):
             self._rollout(line).add("response_item", record, {}, line)
 
     def keeps(self, record: Record) -> bool:
-        """Only its header tells the first format from a plain message list."""
+        """Keep the items of the first format, which only its header tells from a plain message list."""
         return self._bare and record.get("type") in REPLY_ITEMS + TOOL_OUTPUTS and "usage" not in record
 
-    def finish(self) -> list[Thread | Events]:
-        threads = [rollout.finish() for rollout in self._rollouts]
-        for thread in threads:
-            if lost := thread.unbilled:
-                replies = "1 reply" if len(lost) == 1 else f"{len(lost)} replies"
-                self.note(lost[0].line, f"not counted: {replies} that ended before Codex logged any usage")
-                thread.unbilled = []
-        return [*threads, *self._events]
+    def finish(self) -> list[CodexThread | ExecProcess]:
+        threads = []
+        for rollout in self._rollouts:
+            thread, left_out = rollout.finish()
+            threads.append(thread)
+            if left_out:
+                replies = "1 reply" if len(left_out) == 1 else f"{len(left_out)} replies"
+                self.note(left_out[0].line, f"not counted: {replies} that ended before Codex logged any usage")
+        return [*threads, *self._processes]
 
     @classmethod
-    def combine(cls, parts: list[Thread | Events], diagnostics: list[Diagnostic]) -> list[Run]:
-        threads = [part for part in parts if isinstance(part, Thread)]
-        drop_inherited(threads)
-        runs = [thread.run for thread in threads if thread.run.calls or thread.run.side_calls]
+    def combine(cls, parts: list[CodexThread | ExecProcess], diagnostics: list[Diagnostic]) -> list[Run]:
+        """Join both formats. A thread's rollout replaces its `codex exec` events."""
+        threads = [part for part in parts if isinstance(part, CodexThread)]
+        runs = [run for run in own_runs(threads) if run.calls or run.side_calls]
         logged = {run.id for run in runs}
-        events = [part for part in parts if isinstance(part, Events) and part.run.id not in logged]
-        return runs + [run for run in join_events(events) if run.calls]
+        processes = [part for part in parts if isinstance(part, ExecProcess) and part.run.id not in logged]
+        return runs + [run for run in join_processes(processes) if run.calls]
 
     def _rollout(self, line: int | None) -> Rollout:
+        """Return the current rollout, starting one if the file has had no header."""
         if not self._rollouts:
             self._rollouts.append(Rollout({}, self.path, line))
         return self._rollouts[-1]
 
     def _begin(self, meta: Record, time: float, line: int | None) -> None:
-        """A later header starts another thread, unless it is this one's again or a fork's copy of an ancestor's."""
-        thread_id, (source, _) = str(meta.get("id")), source_of(meta)
+        """Start another thread, unless the header is this one's again or a fork's copy of an ancestor's."""
+        thread_id = str(meta.get("id"))
+        source, _ = source_of(meta)
         if self._rollouts:
-            run = self._rollouts[-1].thread.run
-            copied = not run.calls or (thread_id in self._replayed and time >= self._started)
-            if thread_id == run.id or (thread_id in self._ancestors and copied):
+            current = self._rollouts[-1]
+            copied = not current.billed or (thread_id in self._replayed and time >= self._started)
+            if thread_id == current.id or (thread_id in self._ancestors and copied):
                 self._ancestors.add(source)
                 self._replayed.add(thread_id)
                 return
         self._rollouts.append(Rollout(meta, self.path, line))
-        self._bare, self._started, self._ancestors, self._replayed = False, time, {source}, set()
+        self._bare = False
+        self._started = time
+        self._ancestors = {source}
+        self._replayed = set()
 
 
 def _is_bare_header(record: Record) -> bool:

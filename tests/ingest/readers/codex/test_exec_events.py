@@ -2,6 +2,8 @@ import pytest
 
 from tests.ingest.readers.codex.logs import completed, counted, events, ran, rollout, said, tokens
 from tests.ingest.readers.jsonl import read_logs, totals
+from tokentax.ingest.building.estimates import FRAME_TOKENS
+from tokentax.ingest.readers.codex.reader import CodexReader
 
 
 def test_calls_are_inferred_and_add_up_to_the_turn(tmp_path):
@@ -27,7 +29,7 @@ def test_calls_are_inferred_and_add_up_to_the_turn(tmp_path):
     assert sum(call.usage.cache_read_tokens for call in calls) == 29_999
     assert all(call.estimated and call.model is None for call in calls)
     growth = calls[1].usage.input_tokens - calls[0].usage.input_tokens
-    assert growth == pytest.approx(1000 + calls[0].usage.output_tokens, abs=1)
+    assert growth == pytest.approx(1000 + 2 * FRAME_TOKENS + calls[0].usage.output_tokens, abs=1)
 
 
 @pytest.mark.parametrize("apart", [False, True])
@@ -46,4 +48,24 @@ def test_a_rollout_of_the_same_thread_wins(tmp_path):
 def test_a_failed_turn_is_estimated(tmp_path):
     lines = events("t", said("ok"), completed(tokens(900, 5)), ran("1", "ls"), {"type": "turn.failed", "error": {}})
     last = read_logs(tmp_path, log=lines).runs[0].calls[-1]
-    assert (last.usage.input_tokens, last.estimated, last.cache_logged) == (900, True, False)
+    assert (last.usage.input_tokens, last.estimated, last.cache_logged) == (905, True, False)
+
+
+def test_a_failed_turn_is_part_of_the_next_running_total(tmp_path):
+    failed = ran("1", "ls"), {"type": "turn.failed", "error": {}}
+    lines = events("t", said("ok"), completed(tokens(900, 5)), *failed, said("ok"), completed(tokens(3000, 50)))
+    assert totals(read_logs(tmp_path, log=lines)) == (3, 3000, 50)
+
+
+def test_combining_twice_gives_the_same_runs_and_needs_no_tokenizer(monkeypatch):
+    monkeypatch.setattr("tokentax.ingest.building.estimates.count_tokens", None)
+    printed = events("t", ran("1", "ls", text="x" * 5000), said("ok"), completed(tokens(9000, 50)))
+    fork = rollout("c", counted(100, 100), counted(150, 50), forked_from_id="p")
+    reader = CodexReader("log", [])
+    for number, line in enumerate([*printed, *rollout("p", counted(100, 100)), *fork]):
+        reader.feed(line, number)
+    parts = reader.finish()
+    first = repr(CodexReader.combine(parts, []))
+    runs = CodexReader.combine(parts, [])
+    assert [(run.id, len(run.calls)) for run in runs] == [("p", 1), ("c", 1), ("t", 2)]
+    assert repr(runs) == first
