@@ -82,9 +82,10 @@ def test_missing_usage_is_estimated_from_the_text(tmp_path):
     assert all(call.estimated and not call.cache_logged for call in run.calls)
 
 
-def test_an_estimate_builds_on_the_last_logged_prompt(tmp_path):
+def test_an_estimate_builds_on_the_last_logged_prompt_and_output(tmp_path):
     [run] = read(tmp_path, [[user("one"), says("two") | {"usage": usage(5000)}, user("three"), says("four")]]).runs
-    assert [(call.usage.input_tokens, call.estimated) for call in run.calls] == [(5000, False), (5010, True)]
+    expected = 5000 + run.calls[0].usage.output_tokens + 5
+    assert [(call.usage.input_tokens, call.estimated) for call in run.calls] == [(5000, False), (expected, True)]
 
 
 def test_a_logged_total_is_shared_between_the_calls(tmp_path):
@@ -92,6 +93,19 @@ def test_a_logged_total_is_shared_between_the_calls(tmp_path):
     [run] = read(tmp_path, [{"messages": messages, "usage": usage(250, 22), "total_cost": 0.5}]).runs
     assert [call.usage for call in run.calls] == [Usage(70, 12), Usage(180, 10)]
     assert run.logged_cost_usd == 0.5 and all(call.estimated for call in run.calls)
+
+
+def test_the_total_of_the_last_snapshot_stands(tmp_path):
+    messages = [user("one two three"), says("four five"), user("six"), says("seven")]
+    snapshots = [{"messages": messages[:2], "usage": usage(90, 9)}, {"messages": messages, "usage": usage(250, 22)}]
+    [run] = read(tmp_path, snapshots).runs
+    assert [call.usage for call in run.calls] == [Usage(70, 12), Usage(180, 10)]
+
+
+def test_a_reply_that_holds_a_summary_resets_the_next_call(tmp_path):
+    summary = says([{"type": "compaction", "content": "So far"}]) | {"usage": usage(100)}
+    [run] = read(tmp_path, [[user("Go."), summary, user("On."), says("Done.") | {"usage": usage(90)}]]).runs
+    assert [call.reset for call in run.calls] == [None, "compaction"]
 
 
 def test_the_items_of_one_reply_are_one_call(tmp_path):

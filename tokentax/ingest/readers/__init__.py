@@ -24,7 +24,7 @@ _REGISTRY: tuple[str, ...] = (
     "openhands:OpenHandsReader",
     # Generic formats stay last.
     "request_log:RequestLogReader",
-    "message_list:MessageListReader",
+    "message_list.reader:MessageListReader",
 )
 
 

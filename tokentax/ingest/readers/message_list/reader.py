@@ -3,23 +3,29 @@
 from pathlib import PurePath
 from typing import Any
 
-from tokentax.ingest.build import apply_labels
-from tokentax.ingest.drafts import Run
+from msgspec.structs import replace
+
+from tokentax.ingest.dedupe import placeholder_ids
 from tokentax.ingest.errors import MALFORMED
-from tokentax.ingest.estimates import Estimator
 from tokentax.ingest.fields import labels_of, with_metadata
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.readers.message_list.documents import Document, Settings, documents, holds_conversation, is_message
-from tokentax.ingest.readers.message_list.transcript import Transcript
+from tokentax.ingest.readers.message_list.conversation import MessageList
+from tokentax.ingest.readers.message_list.documents import (
+    AgentSetup,
+    Document,
+    documents,
+    holds_conversation,
+    is_message,
+)
 from tokentax.providers.fields import name_in
 from tokentax.providers.parse import assemble_stream, is_response, is_stream_event, parse_message
-from tokentax.table.records import Diagnostic
+from tokentax.table.records import Call, Diagnostic, Run
 
 _MAX_OPEN_STREAMS = 64
 
 
 class MessageListReader(Reader[Run]):
-    """A record is a whole conversation, a collection of them, one message, one response or a piece of a stream."""
+    """Reads records that are a conversation, a collection of them, a message, a response or a piece of a stream."""
 
     title = "OpenAI or Anthropic message lists, and responses without requests"
     joins_files = True
@@ -27,12 +33,12 @@ class MessageListReader(Reader[Run]):
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)
-        self._estimator = Estimator()
-        self._runs: list[Run] = []
-        self._by_id: dict[str | None, Transcript] = {}
-        self._current: Transcript | None = None
+        self._conversations: list[MessageList] = []
+        self._by_id: dict[str | None, MessageList] = {}
+        self._current: MessageList | None = None
         self._last_document: Document | None = None
         self._responded = False
+        """A message or a response has come since the last document."""
         self._streams: dict[str | None, tuple[int | None, list[Record]]] = {}
         """The first line and the events of each open stream. Only Chat Completions chunks name theirs."""
 
@@ -42,79 +48,97 @@ class MessageListReader(Reader[Run]):
 
     @staticmethod
     def interrupts(record: Record) -> bool:
-        """Harnesses' bookkeeping lines have a type, and may hold a copy of the history."""
+        """Leave harnesses their bookkeeping lines, which have a type and may hold a copy of the history."""
         return "type" not in record or is_response(record) or is_stream_event(record)
 
     def feed(self, record: Record, line: int | None) -> None:
         if is_stream_event(record):
-            self._event(record, line)
+            self._add_stream_event(record, line)
         elif is_message(record) or is_response(record) or parse_message(record).role != "other":
             self._end_streams()
-            self._message(record, line)
+            self._add_message(record, line)
         elif holds_conversation(record):
             self._end_streams()
-            for document in documents(record):
-                nested = document.fields is not record and document.messages
-                self._document(document, self.line_of(document.messages[0], line) if nested else line)
+            self._add_documents(record, line)
         elif record.get("error"):
             self.note(line, "a failed request, which has no usage")
-        elif transcript := self._by_id.get((labels := labels_of(record)).run_id):
-            apply_labels(transcript.run, labels)
+        else:
+            labels = labels_of(record)
+            if labels.run_id in self._by_id:
+                self._by_id[labels.run_id].builder.label(labels)
 
     def finish(self) -> list[Run]:
         self._end_streams()
-        for run in self._runs:
-            if not run.calls and not run.side_calls:
+        runs = []
+        for conversation in self._conversations:
+            run = conversation.finish()
+            if run.calls or run.side_calls:
+                runs.append(run)
+            else:
                 self.skip(run.line, f"run {run.id} has no reply from a model")
-        return [run for run in self._runs if run.calls or run.side_calls]
+        return runs
 
     @classmethod
     def combine(cls, parts: list[Run], diagnostics: list[Diagnostic]) -> list[Run]:
         """Forget any id that was given to prompts of different sizes, since it identifies nothing."""
-        calls = [call for run in parts for call in run.billed_calls() if call.id]
-        sizes = {call.id: call.usage.input_tokens for call in calls}
-        placeholders = {call.id for call in calls if sizes[call.id] != call.usage.input_tokens}
-        for call in calls:
-            if call.id in placeholders:
-                call.id = None
-        return parts
+        calls: list[Call] = []
+        for run in parts:
+            calls += run.billed_calls()
+        placeholders = placeholder_ids(calls)
+        return [_without_ids(run, placeholders) for run in parts]
 
-    def _open(self, name: str | None, settings: Settings, line: int | None) -> Transcript:
-        number = f"#{len(self._runs) + 1}" if self._runs else ""
-        self._runs.append(Run(name or PurePath(self.path).stem + number, "messages", self.path, line))
-        self._current = Transcript(self._runs[-1], settings, self._estimator, self.diagnostics)
+    def _open(self, name: str | None, setup: AgentSetup, line: int | None) -> MessageList:
+        """Start a conversation. One with no name is called after the file and its place there."""
+        if not name:
+            name = PurePath(self.path).stem
+            if self._conversations:
+                name += f"#{len(self._conversations) + 1}"
+        self._current = MessageList(Run(name, "messages", self.path, line), setup, self.diagnostics)
+        self._conversations.append(self._current)
         return self._current
 
-    def _message(self, record: Record, line: int | None) -> None:
+    def _add_message(self, record: Record, line: int | None) -> None:
+        """Add a lone message or response to the conversation that it names, or else to the current one."""
         labels = labels_of(record)
-        transcript = self._by_id.get(labels.run_id) if labels.run_id else self._current
-        if self._last_document and not is_response(record):
-            transcript = self._last_document = None
-        if transcript is None or (not labels.run_id and transcript.restarts(record)):
-            transcript = self._open(labels.run_id, Settings(), line)
-        transcript.add(record, line)
+        conversation = self._by_id.get(labels.run_id) if labels.run_id else self._current
+        if self._last_document and not is_response(record):  # Only responses go on from a document.
+            conversation = self._last_document = None
+        if conversation is None or (not labels.run_id and conversation.is_restarted_by(record)):
+            conversation = self._open(labels.run_id, AgentSetup(), line)
+        conversation.add(record, line)
         if record.get("role") != "tool":  # There, `success` is the tool's.
-            apply_labels(transcript.run, labels)
-        self._by_id[labels.run_id] = self._current = transcript
+            conversation.builder.label(labels)
+        self._by_id[labels.run_id] = self._current = conversation
         self._responded = True
 
-    def _document(self, document: Document, line: int | None) -> None:
-        labels = labels_of(document.fields)
-        transcript, start = self._current, self._already_read(document)
-        if transcript is None or not start:
-            transcript = self._open(labels.run_id or _name(document.fields, labels.task), document.settings, line)
-        self._last_document, self._responded = document, False
-        self._by_id[labels.run_id] = transcript
-        for number, message in enumerate(document.messages[start:], start + 1):
-            try:
-                transcript.add(message, self.line_of(message, line))
-            except MALFORMED as error:
-                self.skip(self.line_of(message, line), f"message {number} of run {transcript.run.id}: {error}")
-        apply_labels(transcript.run, labels)
-        transcript.share_totals(with_metadata(document.fields))
+    def _add_documents(self, record: Record, line: int | None) -> None:
+        for document in documents(record):
+            if document.fields is not record and document.messages:
+                self._add_document(document, self.line_of(document.messages[0], line))
+            else:
+                self._add_document(document, line)
 
-    def _already_read(self, document: Document) -> int:
-        """How many messages repeat the record before, in logs that save the whole history after every step."""
+    def _add_document(self, document: Document, line: int | None) -> None:
+        """Read a whole conversation, or what it adds to the one before."""
+        labels = labels_of(document.fields)
+        conversation = self._current
+        start = self._count_repeated(document)
+        if conversation is None or not start:
+            conversation = self._open(labels.run_id or _run_name(document.fields, labels.task), document.setup, line)
+        self._last_document = document
+        self._responded = False
+        self._by_id[labels.run_id] = conversation
+        for number, message in enumerate(document.messages[start:], start + 1):
+            message_line = self.line_of(message, line)
+            try:
+                conversation.add(message, message_line)
+            except MALFORMED as error:
+                self.skip(message_line, f"message {number} of run {conversation.builder.run.id}: {error}")
+        conversation.builder.label(labels)
+        conversation.set_totals(with_metadata(document.fields))
+
+    def _count_repeated(self, document: Document) -> int:
+        """Count the messages that were already read, in logs that save the whole history after every step."""
         last, messages = self._last_document, document.messages
         if last is None or _identity(last.fields) != _identity(document.fields):
             return 0
@@ -125,15 +149,17 @@ class MessageListReader(Reader[Run]):
             known += 1
         return known
 
-    def _event(self, event: Record, line: int | None) -> None:
-        name = name_in(event, "id")
-        if event.get("type") in ("message_start", "response.created"):
+    def _add_stream_event(self, event: Record, line: int | None) -> None:
+        name, kind = name_in(event, "id"), event.get("type")
+        if kind in ("message_start", "response.created"):
             self._end_streams()
         elif name not in self._streams and len(self._streams) == _MAX_OPEN_STREAMS:
             self._end_stream(next(iter(self._streams)))
-        if name or event.get("type") or event.get("choices"):
-            self._streams.setdefault(name, (line, []))[1].append(event)
-        if event.get("type") == "response.completed" or (name and event.get("usage") and not event.get("choices")):
+        if name or kind or event.get("choices"):
+            _, events = self._streams.setdefault(name, (line, []))
+            events.append(event)
+        is_usage_chunk = name and event.get("usage") and not event.get("choices")
+        if kind == "response.completed" or is_usage_chunk:
             self._end_stream(name)
 
     def _end_streams(self) -> None:
@@ -141,21 +167,34 @@ class MessageListReader(Reader[Run]):
             self._end_stream(name)
 
     def _end_stream(self, name: str | None) -> None:
+        """Add the response that a stream adds up to."""
         line, events = self._streams.pop(name)
         try:
-            if is_response(response := assemble_stream(events)):
-                self._message(response, line)
+            response = assemble_stream(events)
+            if is_response(response):
+                self._add_message(response, line)
             else:
                 self.skip(line, "a stream whose start is missing")
         except MALFORMED as error:
             self.skip(line, f"a damaged stream: {error}")
 
 
-def _name(fields: Record, task: str | None) -> str | None:
-    trial = name_in(fields, "trial")
-    return name_in(fields, "id") or (f"task-{task}-trial-{trial}" if task and trial else None)
+def _without_ids(run: Run, ids: set[str]) -> Run:
+    """Return the run with no id on the calls that have one of these."""
+    if not any(call.id in ids for call in run.billed_calls()):
+        return run
+    return run.with_calls(lambda call: replace(call, id=None) if call.id in ids else call)
+
+
+def _run_name(fields: Record, task: str | None) -> str | None:
+    """Return a document's id, or else a name made of its task and trial."""
+    name, trial = name_in(fields, "id"), name_in(fields, "trial")
+    if not name and task and trial:
+        return f"task-{task}-trial-{trial}"
+    return name
 
 
 def _identity(fields: Record) -> tuple[Any, ...]:
+    """Return what two saves of one conversation have in common."""
     labels = labels_of(fields)
     return labels.run_id, labels.task, fields.get("id"), fields.get("trial")
