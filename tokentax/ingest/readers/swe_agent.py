@@ -1,152 +1,180 @@
 """SWE-agent trajectories. Usage is logged only for the whole run, so each call's share is an estimate."""
 
-import json
 import re
 from collections import defaultdict, deque
 from pathlib import PurePath
-from typing import Any
+
+from msgspec.structs import replace
 
 from tokentax.engine.output import text_of
-from tokentax.ingest.build import new_action, set_system
-from tokentax.ingest.dialogue import Dialogue
-from tokentax.ingest.drafts import Action, Call, Run
+from tokentax.ingest.building.builder import RunBuilder
+from tokentax.ingest.building.calls import new_action
+from tokentax.ingest.building.estimates import sum_usage, usage_beyond
+from tokentax.ingest.building.events import (
+    Input,
+    Reply,
+    UsageTotal,
+    harness_text,
+    system_text,
+    tool_output,
+    user_role_text,
+)
+from tokentax.ingest.fields import mapping, text_or_none
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.spread import share_total
-from tokentax.providers.fields import count, number
+from tokentax.providers.fields import count, number, object_in
 from tokentax.providers.messages import ToolCall
 from tokentax.providers.parse import parse_message
-from tokentax.table.records import Usage
+from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
 
 _EDITOR_COMMAND = re.compile(r"(\w+) *(?:(\d+):(\d+))?(.*?)\nend_of_\1\b\s*(.*)", re.DOTALL)
 
 
 class SweAgentReader(Reader[Run]):
+    """Reads SWE-agent's trajectories, each attempt as a run. Some versions log nested objects as JSON text."""
+
     title = "SWE-agent trajectories"
     message_key = "observation"
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
+    def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
+        super().__init__(path, diagnostics)
         self._runs: list[Run] = []
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        return (
-            "info" in record
-            and "trajectory" in record
-            and ("history" in record or "model_stats" in _object(record["info"]))
-        )
+        if "info" not in record or "trajectory" not in record:
+            return False
+        return "history" in record or "model_stats" in mapping(record["info"])
 
     def feed(self, record: Record, line: int | None) -> None:
         if not self.recognises(record):
             return
         name = PurePath(self.path).name.partition(".traj")[0]
-        if attempts := record.get("attempts"):  # The top level repeats the best of them.
-            runs = [self._run(attempt, f"{name}/attempt-{n}", line) for n, attempt in enumerate(attempts, 1)]
-            _add_review(runs, _stats(record))
+        if record.get("attempts"):  # The top level repeats the best of them.
+            runs = []
+            for position, attempt in enumerate(record["attempts"], 1):
+                runs.append(self._read_attempt(attempt, f"{name}/attempt-{position}", line))
+            runs[-1] = _with_review(runs, _stats(record))
         else:
-            runs = [self._run(record, name, line)]
+            runs = [self._read_attempt(record, name, line)]
         self._runs += [run for run in runs if run.calls]
 
     def finish(self) -> list[Run]:
         return self._runs
 
-    def _run(self, record: Record, name: str, line: int | None) -> Run:
-        config, stats = _object(record.get("replay_config")), _stats(record)
-        task = (config.get("problem_statement") or {}).get("id")
-        model = ((config.get("agent") or {}).get("model") or {}).get("name")
-        run = Run(name, "swe-agent", self.path, line, task=str(task) if task else None)
-        run.logged_cost_usd = number(stats.get("instance_cost")) or None
-        dialogue = Dialogue(run)
-        _read_opening(record.get("history") or [], dialogue)
-        tool_calls = _tool_calls(record.get("history") or [])
-        for step in record["trajectory"]:
-            reply, command = text_of(step.get("response")), text_of(step.get("action")).strip()
-            if reply.startswith("Exit due to"):  # The harness gave up, in the model's voice.
-                continue
-            call = Call(self.path, self.line_of(step, line), model=str(model) if model else None, text=reply)
-            if tool_calls[command]:
-                asked = tool_calls[command].popleft()
-                call.actions = [new_action(asked.id, asked.name, asked.arguments)]
-            elif command:
-                call.actions = [_written_action(command)]
-            dialogue.add(call)
-            if action := dialogue.awaiting():
-                dialogue.answer(action, step.get("observation"))
-            run.project = run.project or _directory(step)
-        _fit_to_totals([call for call in run.calls if call.estimated], stats)
-        if (requests := count(stats.get("api_calls"))) > len(run.calls):
-            self.note(line, f"the totals of {requests} requests are shared between the {len(run.calls)} logged steps")
-        return run
+    def _read_attempt(self, record: Record, name: str, line: int | None) -> Run:
+        config = mapping(record.get("replay_config"))
+        stats = _stats(record)
+        task = text_or_none(object_in(config, "problem_statement").get("id"))
+        model = text_or_none(object_in(object_in(config, "agent"), "model").get("name"))
+        cost = number(stats.get("instance_cost")) or None
+        history = record.get("history") or []
+        steps = list(filter(_is_by_model, record["trajectory"]))
 
+        builder = RunBuilder(Run(name, "swe-agent", self.path, line, task=task, logged_cost_usd=cost))
+        builder.add(*_first_prompt(history))
+        tool_calls = _tool_calls_by_command(history)
+        for step in steps:
+            actions = _actions(step, tool_calls)
+            text = text_of(step.get("response"))
+            builder.add(Reply(Call(self.path, self.line_of(step, line), model=model, text=text, actions=actions)))
+            for action in actions:
+                builder.add(tool_output(action, step.get("observation")))
+            if not builder.run.project:
+                builder.update(project=text_or_none(mapping(step.get("state")).get("working_dir")))
 
-def _object(value: Any) -> Record:
-    """A field that some versions log as JSON text."""
-    try:
-        value = json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
+        total = _total_usage(stats)
+        if total.input_tokens:
+            builder.add(UsageTotal(total))
+        requests = count(stats.get("api_calls"))
+        if requests > len(steps):
+            self.note(line, f"the totals of {requests} requests are shared between the {len(steps)} logged steps")
+        return builder.build()
 
 
 def _stats(record: Record) -> Record:
-    return _object(record["info"].get("model_stats"))
+    return mapping(record["info"].get("model_stats"))
 
 
-def _directory(step: Record) -> str | None:
-    directory = _object(step.get("state")).get("working_dir")
-    return str(directory) if directory else None
+def _total_usage(stats: Record) -> Usage:
+    return Usage(count(stats.get("tokens_sent")), count(stats.get("tokens_received")))
 
 
-def _read_opening(history: list[Record], dialogue: Dialogue) -> None:
-    """The system prompt, demonstrations and task, which make up the first prompt."""
+def _is_by_model(step: Record) -> bool:
+    """Return whether the model wrote a step. When the harness gives up, it says so in the model's voice."""
+    return not text_of(step.get("response")).startswith("Exit due to")
+
+
+def _first_prompt(history: list[Record]) -> list[Input]:
+    """Return the system prompt, the demonstrations and the task."""
+    events: list[Input] = []
     for message in history:
         text = text_of(message.get("content"))
         if message["role"] == "system":
-            set_system(dialogue.run, text)
-        if message["role"] == "system" or message.get("is_demo"):
-            dialogue.inject(text)
+            events.append(system_text(text))
+        elif message.get("is_demo"):
+            events.append(harness_text(text))
         elif message["role"] == "user":
-            dialogue.say(text)
+            events += user_role_text(text)
         else:
-            return
+            break
+    return events
 
 
-def _tool_calls(history: list[Record]) -> defaultdict[str, deque[ToolCall]]:
-    """What the model asked for, under the command that the harness made of it. Steps hold only the command."""
-    found: defaultdict[str, deque[ToolCall]] = defaultdict(deque)
+def _tool_calls_by_command(history: list[Record]) -> dict[str, deque[ToolCall]]:
+    """Return what the model asked for, under the command that the harness made of it. Steps hold only the command."""
+    found: dict[str, deque[ToolCall]] = defaultdict(deque)
     for message in history:
         if message.get("tool_calls") and not message.get("is_demo"):
-            found[(message.get("action") or "").strip()].extend(parse_message(message).tool_calls[:1])
+            command = (message.get("action") or "").strip()
+            found[command].extend(parse_message(message).tool_calls[:1])
     return found
 
 
+def _actions(step: Record, tool_calls: dict[str, deque[ToolCall]]) -> tuple[Action, ...]:
+    """Return a step's action, if it has one: the next tool call that gave its command, or else the command itself."""
+    command = text_of(step.get("action")).strip()
+    if tool_calls.get(command):
+        asked = tool_calls[command].popleft()
+        return (new_action(asked.id, asked.name, asked.arguments),)
+    if command:
+        return (_written_action(command),)
+    return ()
+
+
 def _written_action(command: str) -> Action:
-    """An editor command holds source code up to an end marker, which is not to be read as a shell script."""
-    found = _EDITOR_COMMAND.match(command) if "\nend_of_" in command else None
-    if found is None:
+    """Return the action for a command in a reply's text.
+
+    An editor command holds source code up to an end marker, which is not to be read as a shell script.
+    """
+    found = "\nend_of_" in command and _EDITOR_COMMAND.match(command)
+    if not found:
         return new_action(None, "bash", {"command": command})
     name, start, end, text, rest = found.groups()
-    lines = {"start_line": int(start), "end_line": int(end)} if start else {}
-    return new_action(None, name, lines | {"text": text.removeprefix("\n")} | ({"then": rest} if rest else {}))
+    arguments: Record = {}
+    if start:
+        arguments.update(start_line=int(start), end_line=int(end))
+    arguments["text"] = text.removeprefix("\n")
+    if rest:
+        arguments["then"] = rest
+    return new_action(None, name, arguments)
 
 
-def _fit_to_totals(calls: list[Call], stats: Record) -> None:
-    sent, received = count(stats.get("tokens_sent")), count(stats.get("tokens_received"))
-    if calls and sent:
-        share_total(Usage(sent, received), calls, cache_logged=False)
+def _with_review(attempts: list[Run], stats: Record) -> Run:
+    """Return the last attempt with what the totals hold beyond all of them.
 
-
-def _add_review(runs: list[Run], stats: Record) -> None:
-    """What the totals hold beyond the attempts went on reviewing them, with a model that the log does not name."""
-    last = runs[-1]
-    usages = [call.usage for run in runs for call in run.calls]
-    prompt = count(stats.get("tokens_sent")) - sum(usage.input_tokens for usage in usages)
-    output = count(stats.get("tokens_received")) - sum(usage.output_tokens for usage in usages)
-    if prompt > 0:
-        usage = Usage(prompt, max(0, output))
-        last.side_calls.append(
-            Call(last.path, last.line, usage=usage, estimated=True, cache_logged=False, purpose="unlogged")
-        )
-        others = sum(run.logged_cost_usd or 0 for run in runs[:-1])
-        if (total := number(stats.get("instance_cost")) or 0) > others:
-            last.logged_cost_usd = total - others
+    That went on reviewing them, with a model that the log does not name.
+    """
+    *others, last = attempts
+    usages = []
+    for attempt in attempts:
+        usages += [call.usage for call in attempt.calls]
+    rest = usage_beyond(_total_usage(stats), sum_usage(usages))
+    if not rest.input_tokens:
+        return last
+    review = Call(last.path, last.line, usage=rest, estimated=True, cache_logged=False, purpose="unlogged")
+    last = replace(last, side_calls=(review,))
+    total_cost = number(stats.get("instance_cost")) or 0
+    others_cost = sum(attempt.logged_cost_usd or 0 for attempt in others)
+    if total_cost > others_cost:
+        return replace(last, logged_cost_usd=total_cost - others_cost)
+    return last
