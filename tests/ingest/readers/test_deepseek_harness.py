@@ -67,7 +67,7 @@ def test_attempts_and_compactions_are_side_calls(tmp_path):
         tmp_path / "log", header(2), attempt, reply(100), event("compaction/summary", usage=usage(80)), reply(90)
     )
     assert side_calls(run) == [("retry", 99), ("compaction", 80)]
-    assert [bool(call.reset) for call in run.calls] == [False, True]
+    assert [call.reset for call in run.calls] == [None, "compaction"]
 
 
 @pytest.mark.parametrize(

@@ -49,19 +49,25 @@ def test_a_document_resumed_as_jsonl_counts_once(tmp_path):
     write(tmp_path / "session.jsonl", HEADER, *history, {"$set": {"messages": history}}, reply("b", 150))
     table = read_traces([tmp_path])
     assert (len(table.runs), totals(table)) == (1, (2, 250, 20, 0))
-    assert not bool(table.runs[0].calls[1].reset)
+    assert table.runs[0].calls[1].reset is None
 
 
 def test_rewound_calls_stay_billed(tmp_path):
     records = [user("u", "one"), reply("a", 100), user("v", "two"), reply("b", 120), {"$rewindTo": "v"}]
     run = run_of(tmp_path / "log", HEADER, *records, user("w", "three"), reply("c", 121))
-    assert [(c.user_text, bool(c.reset)) for c in run.calls] == [("one", False), ("two", False), ("three", True)]
+    assert [(call.user_text, call.reset) for call in run.calls] == [("one", None), ("two", None), ("three", "rewind")]
+
+
+def test_taking_back_only_a_message_is_no_reset(tmp_path):
+    records = [reply("a", 100), user("v", "typo"), {"$rewindTo": "v"}, user("w", "fixed"), reply("b", 120)]
+    call = run_of(tmp_path / "log", HEADER, *records).calls[1]
+    assert (call.user_text, call.reset) == ("fixed", None)
 
 
 def test_compression_starts_a_new_context_and_invents_no_calls(tmp_path):
     compressed = {"$set": {"messages": [user("v", "<state_snapshot>..."), reply("made-up")]}}
     table = read_traces([write(tmp_path / "log", HEADER, reply("a", 100), compressed, reply("b", 90))])
-    assert [(bool(call.reset), call.user_text) for call in table.runs[0].calls] == [(False, None), (True, None)]
+    assert [(call.reset, call.user_text) for call in table.runs[0].calls] == [(None, None), ("compaction", None)]
     assert [(note.line, note.kind) for note in table.diagnostics] == [(3, "note")]
 
 
@@ -69,6 +75,13 @@ def test_tool_calls_logged_apart_belong_to_the_reply_before(tmp_path):
     apart = reply("b", content="", toolCalls=[shell("t", response("t", output="Output: x"))])
     (call,) = run_of(tmp_path / "log", HEADER, reply("a", 100), apart).calls
     assert [action.result for action in call.actions] == ["Output: x"]
+
+
+def test_a_result_in_the_users_role_answers_only_an_action_that_has_none(tmp_path):
+    asks = reply("a", 100, toolCalls=[shell("t1", response("t1", output="first")), shell("t2")])
+    answers = {"id": "u", "type": "user", "content": [response("t1", output="again"), response("t2", output="second")]}
+    first, second = run_of(tmp_path / "log", HEADER, asks, answers, reply("b", 150)).calls
+    assert ([action.result for action in first.actions], second.user_text) == (["first", "second"], None)
 
 
 def test_a_result_is_matched_by_id_among_its_siblings(tmp_path):

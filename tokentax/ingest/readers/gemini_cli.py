@@ -2,77 +2,40 @@
 
 import re
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tokentax.engine.output import text_of
-from tokentax.ingest.build import new_action, set_result
+from tokentax.ingest.building.builder import RunBuilder
+from tokentax.ingest.building.calls import new_action
+from tokentax.ingest.building.events import HarnessText, Input, Reply, Reset, ToolOutput, tool_output, user_role_text
 from tokentax.ingest.dedupe import unique_id
-from tokentax.ingest.dialogue import Dialogue
-from tokentax.ingest.drafts import Action, Call, Run
 from tokentax.ingest.errors import skip_if_malformed
-from tokentax.ingest.fields import timestamp
+from tokentax.ingest.fields import text_or_none, timestamp
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import count
-from tokentax.table.records import Usage
+from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
 
 _INJECTED = ("<session_context>", "<system_note>", "<hook_context>", "System: Please continue", "I ran the following")
 _DIRECTORY = re.compile(r"(?:Workspace Directories:\*\*\n +- |working in the directory: )([^\n]+)")
 _EXIT_CODE = re.compile(r"^Exit Code: (-?\d{1,4})$", re.MULTILINE)
 _DID_NOT_EXIT = re.compile(r"^(?:Signal|Error): (?!\(none\))|^Exit Code: \(none\)", re.MULTILINE)
+_STATUS_CHARS = 300
+"""How far from the end of a command's result its exit code may be."""
 _SHELL = "run_shell_command"
 
 
-class _Rewrite(NamedTuple):
-    """The history was cut back or replaced."""
-
-    lost_calls: bool
-    rewound: bool
-
-
-class _Chat:
-    """A session's messages by id. Every update to a message logs the whole of it again, so the last copy wins."""
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.events: dict[str | int, Call | str | _Rewrite] = {}
-        self.last_reply: str | None = None
-        self.tools_done: dict[object, float] = {}
-        """For each reply, when the last of its tools finished."""
-        self.calls_before: dict[str, str | None] = {}
-
-    def rewrite(self, lost_calls: bool, rewound: bool) -> None:
-        self.events[len(self.events)] = _Rewrite(lost_calls, rewound)
-
-    def to_run(self) -> Run:
-        dialogue = Dialogue(self.run)
-        previous: Call | None = None  # The call just before this event, if there is nothing between them.
-        for key, event in self.events.items():
-            if isinstance(event, str):
-                dialogue.say(event)
-                dialogue.time = None
-            elif isinstance(event, _Rewrite):
-                if event.rewound:
-                    dialogue.retract()
-                if event.lost_calls:
-                    dialogue.restart()
-            elif event.usage == Usage() and not event.actions:  # Written by the harness in the model's voice.
-                continue
-            elif event.usage == Usage() and previous and not previous.actions:  # The tool calls of the reply before.
-                previous.actions, dialogue.time = event.actions, self.tools_done.get(key)
-                continue
-            else:
-                dialogue.add(event)
-                dialogue.time = self.tools_done.get(key)
-            previous = event if isinstance(event, Call) else None
-        return self.run
-
-
 class GeminiCliReader(Reader[Run]):
+    """Reads Gemini CLI's chats. Messages that were rewound or compressed away stay in the bill."""
+
     title = "Gemini CLI chats"
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self._chats = [_Chat(Run(PurePath(self.path).stem, "gemini-cli", self.path, carries_reasoning=True))]
+    def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
+        super().__init__(path, diagnostics)
+        self._chat = _Chat(Run(PurePath(path).stem, "gemini-cli", path, carries_reasoning=True))
+        self._chats = [self._chat]
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -83,136 +46,228 @@ class GeminiCliReader(Reader[Run]):
     def feed(self, record: Record, line: int | None) -> None:
         if "projectHash" in record:
             self._open(record, line)
-            self._messages(record.get("messages") or [], line)
+            self._add_messages(record.get("messages") or [], line)
         elif "$rewindTo" in record:
-            chat = self._chats[-1]
-            kept = chat.calls_before.get(str(record["$rewindTo"]))
-            chat.rewrite(lost_calls=kept != chat.last_reply, rewound=True)
-            chat.last_reply = kept
+            self._chat.rewind_to(str(record["$rewindTo"]))
         elif "$set" in record:
             if "messages" in record["$set"]:
                 self._replace_history(record["$set"]["messages"], line)
         else:
-            self._message(record, line)
+            self._add_message(record, line)
 
     def finish(self) -> list[Run]:
-        return [run for run in map(_Chat.to_run, self._chats) if run.calls]
+        return [chat.build() for chat in self._chats]
 
     def _open(self, header: Record, line: int | None) -> None:
+        """Start a chat. Its file is in `PROJECT/chats/`, or for a subagent in `PROJECT/chats/PARENT/`."""
         run = Run(str(header["sessionId"]), "gemini-cli", self.path, line, carries_reasoning=True)
-        folders = PurePath(self.path).parent.parts
-        if header.get("kind") == "subagent" and folders[-2:-1] == ("chats",):
-            run.parent_id, folders = folders[-1], folders[:-1]
-        run.project = folders[-2] if len(folders) > 1 and folders[-1] == "chats" else None
-        self._chats.append(_Chat(run))
+        folder = PurePath(self.path).parent
+        if header.get("kind") == "subagent" and folder.parent.name == "chats":
+            run = replace(run, parent_id=folder.name)
+            folder = folder.parent
+        if folder.name == "chats":
+            run = replace(run, project=folder.parent.name or None)
+        self._chat = _Chat(run)
+        self._chats.append(self._chat)
 
     def _replace_history(self, messages: list[Record], line: int | None) -> None:
-        """Dropped messages stay billed. Those that are new and hold no usage were made up by compression."""
-        chat = self._chats[-1]
-        ids = [str(message["id"]) for message in messages]
-        new = [message for key, message in zip(ids, messages, strict=True) if key not in chat.calls_before]
-        if chat.last_reply is not None and chat.last_reply not in ids:
-            chat.rewrite(lost_calls=True, rewound=False)
+        """Take the billed messages of a new history. Those that are new and hold no usage come from compression."""
+        chat = self._chat
+        keys = [str(message["id"]) for message in messages]
+        new = [message for message in messages if str(message["id"]) not in chat.reply_before]
+        if chat.last_reply is not None and chat.last_reply not in keys:
+            chat.add_reset(Reset("compaction"))
             if any("<state_snapshot>" in _text(message.get("content")) for message in new):
                 self.note(line, "the call that compressed the history is not logged, and is not in the bill")
-        opening = chat.last_reply is None
-        self._messages([m for m in new if m.get("tokens") or (opening and m.get("type") == "user")], line)
+        real = []
+        for message in new:
+            opens_chat = chat.last_reply is None and message.get("type") == "user"
+            if message.get("tokens") or opens_chat:
+                real.append(message)
+        self._add_messages(real, line)
 
-    def _messages(self, messages: list[Record], line: int | None) -> None:
+    def _add_messages(self, messages: list[Record], line: int | None) -> None:
         for position, message in enumerate(messages, 1):
             with skip_if_malformed(f"message {position}", self.path, line, self.diagnostics):
-                self._message(message, line)
+                self._add_message(message, line)
 
-    def _message(self, message: Record, line: int | None) -> None:
-        kind, chat = message.get("type"), self._chats[-1]
-        if kind not in ("user", "gemini"):
-            return
-        key = str(message.get("id") or f"#{len(chat.calls_before)}")
-        if kind == "user":
-            self._user(key, _parts(message.get("content")))
-        else:
-            call, earlier = self._call(key, message, line), chat.events.get(key)
-            if isinstance(earlier, Call) and call.usage == Usage():
-                call.usage = earlier.usage
-            chat.events[key] = call
-        if key not in chat.calls_before:
-            chat.calls_before[key] = chat.last_reply
-            chat.last_reply = key if kind == "gemini" else chat.last_reply
+    def _add_message(self, message: Record, line: int | None) -> None:
+        key = str(message.get("id") or f"#{len(self._chat.reply_before)}")
+        if message.get("type") == "user":
+            self._chat.add_user_message(key, _parts(message.get("content")))
+        elif message.get("type") == "gemini":
+            self._chat.add_model_message(key, self._model_message(key, message, line))
 
-    def _user(self, key: str, parts: list[Record]) -> None:
-        chat = self._chats[-1]
-        if any("functionResponse" in part for part in parts):
-            reply = chat.events.get(chat.last_reply or "")
-            for action in reply.actions if isinstance(reply, Call) else ():
-                if action.result is None:
-                    _set_result(action, parts, None)
-            return
-        text = _text(parts)
-        if text.startswith("<session_context>") and (directory := _DIRECTORY.search(text)):
-            chat.run.project = directory[1]
-        if said := _text([part for part in parts if not part.get("text", "").lstrip().startswith(_INJECTED)]):
-            chat.events[key] = said
-
-    def _call(self, key: str, message: Record, line: int | None) -> Call:
+    def _model_message(self, key: str, message: Record, line: int | None) -> "_ModelMessage":
         time = timestamp(message.get("timestamp"))
-        name = unique_id(key) or f"{self._chats[-1].run.id}:{key}:{time}"
+        name = unique_id(key) or f"{self._chat.run.id}:{key}:{time}"
         call = Call(
             self.path,
             line,
             id=f"gemini-cli:{name}",
-            model=str(message["model"]) if message.get("model") else None,
+            model=text_or_none(message.get("model")),
             usage=_usage(message.get("tokens") or {}),
             time=time,
         )
+        parsed = _ModelMessage(call)
         with skip_if_malformed("the content of a reply", self.path, line, self.diagnostics):
-            call.text = _text(message.get("content"))
-            call.actions = [_action(request) for request in message.get("toolCalls") or ()]
-            times = (timestamp(request.get("timestamp")) or 0 for request in message.get("toolCalls") or ())
-            self._chats[-1].tools_done[key] = max(times, default=0)
-        return call
+            parsed.call = replace(call, text=_text(message.get("content")))
+            for request in message.get("toolCalls") or ():
+                parsed.add_tool_call(request)
+        return parsed
+
+
+class _ModelMessage(Struct):
+    """A message in the model's voice, with the results of its tool calls."""
+
+    call: Call
+    outputs: dict[Action, ToolOutput] = {}
+    tools_done: float = 0
+    """When the last of its tools finished. 0 if the log does not say."""
+
+    def add_tool_call(self, request: Record) -> None:
+        action = new_action(request.get("id"), request.get("name"), request.get("args"))
+        self.call = replace(self.call, actions=(*self.call.actions, action))
+        self.add_result(action, _parts(request.get("result")), request.get("status"))
+        self.tools_done = max(self.tools_done, timestamp(request.get("timestamp")) or 0)
+
+    def add_result(self, action: Action, parts: list[Record], status: object = None) -> None:
+        """Keep the action's result, if the parts hold it."""
+        output = _output(action, parts, failed=status in ("error", "cancelled"))
+        if output:
+            output.whole = ""
+            self.outputs[action] = output
+
+
+class _Chat:
+    """A session's messages by id. Every update to a message logs the whole of it again, in place of the last."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.last_reply: str | None = None
+        self.reply_before: dict[str, str | None] = {}
+        """For each message's id, that of the latest reply when it was first logged."""
+        self._entries: dict[str | int, _ModelMessage | list[Input] | Reset] = {}
+
+    def add_reset(self, reset: Reset) -> None:
+        self._entries[len(self._entries)] = reset
+
+    def rewind_to(self, key: str) -> None:
+        """Take back a message and all after it. If there was a reply among them, this is a rewind."""
+        kept_reply = self.reply_before.get(key)
+        self.add_reset(Reset("rewind" if kept_reply != self.last_reply else None, retracts=True))
+        self.last_reply = kept_reply
+
+    def add_model_message(self, key: str, message: _ModelMessage) -> None:
+        earlier = self._entries.get(key)
+        if isinstance(earlier, _ModelMessage) and message.call.usage == Usage():
+            message.call = replace(message.call, usage=earlier.call.usage)
+        self._entries[key] = message
+        if key not in self.reply_before:
+            self.reply_before[key] = self.last_reply
+            self.last_reply = key
+
+    def add_user_message(self, key: str, parts: list[Record]) -> None:
+        """Take the results of the last reply's tool calls, or else what a person and the harness said."""
+        if any("functionResponse" in part for part in parts):
+            self._add_results(parts)
+        else:
+            self._add_user_text(key, parts)
+        self.reply_before.setdefault(key, self.last_reply)
+
+    def build(self) -> Run:
+        """Return the run that the latest copy of each message adds up to."""
+        builder = RunBuilder(self.run)
+        previous: Reply | None = None  # The reply just before this entry, if there is nothing between them.
+        for entry in self._entries.values():
+            if isinstance(entry, _ModelMessage):
+                previous = _add_reply(builder, entry, previous)
+                continue
+            if isinstance(entry, Reset):
+                builder.add(entry)
+            else:
+                builder.add(*entry)
+            previous = None
+        return builder.build()
+
+    def _add_results(self, parts: list[Record]) -> None:
+        reply = self._entries.get(self.last_reply or "")
+        if isinstance(reply, _ModelMessage):
+            for action in reply.call.actions:
+                if action not in reply.outputs:
+                    reply.add_result(action, parts)
+
+    def _add_user_text(self, key: str, parts: list[Record]) -> None:
+        text = _text(parts)
+        directory = text.startswith("<session_context>") and _DIRECTORY.search(text)
+        if directory:
+            self.run = replace(self.run, project=directory[1])
+        said = _text([part for part in parts if not part.get("text", "").lstrip().startswith(_INJECTED)])
+        if said:
+            self._entries[key] = user_role_text(said)
+
+
+def _add_reply(builder: RunBuilder, message: _ModelMessage, previous: Reply | None) -> Reply | None:
+    """Add a message's events, and return the reply that is now the last."""
+    call = message.call
+    has_usage = call.usage != Usage()
+    if not has_usage and not call.actions:  # Written by the harness in the model's voice.
+        return previous
+    if not has_usage and previous and not previous.call.actions:  # The tool calls of the reply before.
+        reply = previous
+        reply.update(actions=call.actions)
+    else:
+        reply = Reply(call)
+        builder.add(reply)
+    builder.add(*message.outputs.values())
+    if message.tools_done:
+        builder.add(HarnessText("", 0, time=message.tools_done))
+    return reply
 
 
 def _usage(tokens: Record) -> Usage:
-    """`input` includes the cache, but `output` leaves out the thoughts."""
+    """Return a message's usage. `input` includes the cache, but `output` leaves out the thoughts."""
     thoughts = count(tokens.get("thoughts"))
-    prompt, output = count(tokens.get("input")) + count(tokens.get("tool")), count(tokens.get("output")) + thoughts
+    prompt = count(tokens.get("input")) + count(tokens.get("tool"))
+    output = count(tokens.get("output")) + thoughts
     return Usage(prompt, output, count(tokens.get("cached")), reasoning_tokens=thoughts)
 
 
 def _parts(content: Any) -> list[Record]:
-    parts = content if isinstance(content, list) else [content or ""]
-    return [{"text": part} if isinstance(part, str) else part for part in parts]
+    """Return content as a list of parts. It may be one part, and a part may be a bare string."""
+    if not isinstance(content, list):
+        content = [content or ""]
+    return [{"text": part} if isinstance(part, str) else part for part in content]
 
 
 def _text(content: Any) -> str:
+    """Return the text of some content, less the model's thoughts."""
     return "\n".join(part["text"] for part in _parts(content) if part.get("text") and not part.get("thought"))
 
 
-def _action(request: Record) -> Action:
-    action = new_action(request.get("id"), request.get("name"), request.get("args"))
-    _set_result(action, _parts(request.get("result")), request.get("status"))
-    return action
+def _output(action: Action, parts: list[Record], failed: bool) -> ToolOutput | None:
+    """Return an action's result. The parts may also hold the results of the reply's other actions."""
+    for part in parts:
+        if "functionResponse" in part and part["functionResponse"].get("id", action.id) == action.id:
+            body = part["functionResponse"].get("response") or {}
+            text = text_of(body.get("error") or body.get("output", body))
+            failed = failed or bool(body.get("error"))
+            return tool_output(action, text, failed, _exit_code(action, text, failed))
+    text = _text(parts)
+    if failed or text:
+        return tool_output(action, text, failed)
+    return None
 
 
-def _set_result(action: Action, parts: list[Record], status: object) -> None:
-    """The parts may also hold the results of the reply's other actions."""
-    failed = status in ("error", "cancelled")
-    responses = (part["functionResponse"] for part in parts if "functionResponse" in part)
-    own = next((response for response in responses if response.get("id", action.id) == action.id), None)
-    if own is None:
-        if failed or _text(parts):
-            set_result(action, _text(parts), failed)
-        return
-    body = own.get("response") or {}
-    text = text_of(body.get("error") or body.get("output", body))
-    failed = failed or bool(body.get("error"))
-    set_result(action, text, failed, _exit_code(text, failed) if action.tool == _SHELL else None)
-
-
-def _exit_code(text: str, failed: bool) -> int | None:
-    """The code follows the output. Recent versions leave out a 0."""
-    tail = text[-300:]
-    if codes := _EXIT_CODE.findall(tail):
+def _exit_code(action: Action, text: str, failed: bool) -> int | None:
+    """Return a shell command's exit code, which follows its output. Recent versions leave out a 0."""
+    if action.tool != _SHELL:
+        return None
+    tail = text[-_STATUS_CHARS:]
+    codes = _EXIT_CODE.findall(tail)
+    if codes:
         return int(codes[-1])
     ran = text.removeprefix("<untrusted_context>").lstrip().startswith("Output: ")
-    return 0 if ran and not failed and not _DID_NOT_EXIT.search(tail) else None
+    if ran and not failed and not _DID_NOT_EXIT.search(tail):
+        return 0
+    return None
