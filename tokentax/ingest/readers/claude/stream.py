@@ -138,7 +138,10 @@ class _SessionLines:
             results.append(replace(result, main=main, others=others))
 
         main, others = self._streamed_calls(self._take_replies(), calls)
-        estimates = {call: _with_output_by_size(call, chars) for call, chars in main + others if chars}
+        estimates = {}
+        for call, chars in main + others:
+            if chars:
+                estimates[call] = _with_output_by_size(call, chars)
         runs = []
         for agent, conversation in self._conversations.items():
             runs.append(conversation.builder.run_of(estimates.get(call, call) for call in finished[agent].values()))

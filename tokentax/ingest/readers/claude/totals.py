@@ -71,13 +71,18 @@ def parse_result(record: Record, session: str, line: int | None) -> ResultLine:
     models: dict[str, Any] = record.get("modelUsage") or {}
     turn = anthropic.parse_usage(record.get("usage") or {})
     result_id = record.get("uuid") or f"{session}:{record.get('duration_ms')}:{turn.input_tokens}:{turn.output_tokens}"
+    usages = {}
+    searches = 0
+    for name, totals in models.items():
+        usages[name] = _model_usage(totals)
+        searches += count(totals.get("webSearchRequests"))
     return ResultLine(
         id=str(result_id),
         line=line,
         turn=turn,
         turn_calls=count(record.get("num_turns")),
-        models={name: _model_usage(totals) for name, totals in models.items()},
-        searches=sum(count(totals.get("webSearchRequests")) for totals in models.values()),
+        models=usages,
+        searches=searches,
         cost_usd=number(record.get("total_cost_usd", record.get("cost_usd"))),
     )
 
@@ -202,7 +207,7 @@ class _Reconciler:
     ) -> list[StreamedCall]:
         """Add a side call for each usage, and return them. `scope` sets their ids apart from the result's others."""
         main = self._session.main
-        time = next((call.time for call in reversed(main.calls) if call.time), None)
+        time = _last_time(main)
         model = model and _without_window(model)
         calls = []
         for index, usage in enumerate(usages):
@@ -221,10 +226,19 @@ class _Reconciler:
             self._revised[seen[-1].call] = replace(latest, web_searches=latest.web_searches + missing)
 
 
+def _last_time(run: Run) -> float | None:
+    for call in reversed(run.calls):
+        if call.time:
+            return call.time
+    return None
+
+
 def _count_prompts(input_tokens: int, usages: list[Usage]) -> int:
     """Estimate how many calls like these it takes to make up so much input."""
-    prompts = [usage.input_tokens for usage in usages]
-    mean_prompt = sum(prompts) / len(prompts) if any(prompts) else _ASSUMED_PROMPT_TOKENS
+    mean_prompt: float = _ASSUMED_PROMPT_TOKENS
+    seen_tokens = sum_usage(usages).input_tokens
+    if seen_tokens:
+        mean_prompt = seen_tokens / len(usages)
     return max(1, round(input_tokens / mean_prompt))
 
 

@@ -138,7 +138,8 @@ def join_processes(processes: list[ExecProcess]) -> list[Run]:
     threads = defaultdict(list)
     for process in sorted(processes, key=_first_total):
         threads[process.run.id].append(process)
-    return list(map(_thread_run, threads.values()))
+    runs = map(_thread_run, threads.values())
+    return [run for run in runs if run.calls]
 
 
 def _first_total(process: ExecProcess) -> float:

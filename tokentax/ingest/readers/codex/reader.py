@@ -78,7 +78,7 @@ class CodexReader(Reader[CodexThread | ExecProcess]):
         runs = [run for run in own_runs(threads) if run.calls or run.side_calls]
         logged = {run.id for run in runs}
         processes = [part for part in parts if isinstance(part, ExecProcess) and part.run.id not in logged]
-        return runs + [run for run in join_processes(processes) if run.calls]
+        return runs + join_processes(processes)
 
     def _rollout(self, line: int | None) -> Rollout:
         """Return the current rollout, starting one if the file has had no header."""

@@ -1,7 +1,6 @@
 """Leave each call with the thread that made it. Forks and subagents repeat their source's calls under new times."""
 
-from collections import defaultdict
-from itertools import dropwhile
+from itertools import dropwhile, filterfalse
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -48,26 +47,30 @@ def _spawning_thread(meta: Record) -> Any:
 
 def own_runs(threads: list[CodexThread]) -> list[Run]:
     """Return each thread's run, without the side calls and the leading calls that one of its ancestors also has."""
-    copies = defaultdict(list)
+    histories: dict[str, _ThreadHistory] = {}
     for thread in threads:
-        copies[thread.run.id].append(thread)
-    histories = {thread_id: _ThreadHistory(found) for thread_id, found in copies.items()}
+        histories.setdefault(thread.run.id, _ThreadHistory(thread.source_id)).add(thread)
     return [_without_inherited(thread, _ancestors(thread, histories)) for thread in threads]
 
 
 class _ThreadHistory:
     """The calls of one thread, over all its files."""
 
-    def __init__(self, copies: list[CodexThread]) -> None:
-        self.source_id = copies[0].source_id
+    def __init__(self, source_id: str | None) -> None:
+        self.source_id = source_id
         self._call_ids: set[str | None] = set()
         self._turn_ids: dict[tuple[int, ...], str | None] = {}
-        for thread in copies:
-            self._call_ids.update(call.id for call in thread.run.billed_calls())
-            self._turn_ids.update(thread.counts.values())
+
+    def add(self, thread: CodexThread) -> None:
+        """Take what one file holds of the thread."""
+        self._call_ids.update(call.id for call in thread.run.billed_calls())
+        self._turn_ids.update(thread.counts.values())
 
     def has(self, call: Call, count: TokenCount | None) -> bool:
-        """Return whether a descendant's call is one of these. Equal counts prove it, unless it has its own turn."""
+        """Return whether a descendant's call is one of these.
+
+        Equal counts prove a copy, unless the call has a turn and a reply of its own.
+        """
         if call.id in self._call_ids:
             return True
         if count is None or count.tokens not in self._turn_ids:
@@ -92,5 +95,6 @@ def _without_inherited(thread: CodexThread, ancestors: list[_ThreadHistory]) -> 
         return any(history.has(call, thread.counts.get(call.id)) for history in ancestors)
 
     run = thread.run
-    side_calls = tuple(call for call in run.side_calls if not inherited(call))
-    return replace(run, calls=tuple(dropwhile(inherited, run.calls)), side_calls=side_calls)
+    calls = tuple(dropwhile(inherited, run.calls))
+    side_calls = tuple(filterfalse(inherited, run.side_calls))
+    return replace(run, calls=calls, side_calls=side_calls)
