@@ -75,25 +75,17 @@ def _refine(base: tuple[Guard, ...], tally: Tally, bar: Bar) -> list[Guarded]:
 
 
 def _alternatives(base: tuple[Guard, ...], tally: Tally, bar: Bar) -> Iterator[Guarded]:
-    """Yield the base with the best guard, then with the best for the trials which that turns away, and so on."""
+    """Yield the base with the best guard, then with the best for the trials which that stops, and so on."""
     left = tally
     while left.hit_tasks >= bar.min_tasks:
         guard = _best_guard(left, bar)
         if guard is None:
             return
-        passed = _let_through(guard, tally)
+        passed, _ = tally.split(guard)
         if passed.precision < bar.min_precision:
             return
         yield Guarded((*base, guard), passed)
-        left = _turned_away(guard, left)
-
-
-def _let_through(guard: Guard, tally: Tally) -> Tally:
-    return tally.where(lambda trial: guard.holds(trial.context))
-
-
-def _turned_away(guard: Guard, tally: Tally) -> Tally:
-    return tally.where(lambda trial: not guard.holds(trial.context))
+        _, left = left.split(guard)
 
 
 def _best_guard(tally: Tally, bar: Bar) -> Guard | None:
@@ -101,10 +93,10 @@ def _best_guard(tally: Tally, bar: Bar) -> Guard | None:
     promising, guards_tried = _promising_guards(tally, bar)
     scores = {}
     for guard in promising[:_MAX_GUARDS_TESTED]:
-        passed = _let_through(guard, tally)
+        passed, stopped = tally.split(guard)
         if not bar.is_met_by(passed):
             continue
-        significant = _p_value(passed, tally) * guards_tried < Thresholds.GUARD_SIGNIFICANCE
+        significant = _p_value(passed, stopped) * guards_tried < Thresholds.GUARD_SIGNIFICANCE
         if significant and not holds_secret(guard):
             scores[guard] = bar.score(len(passed.hits), len(passed.misses))
     if not scores:
@@ -148,10 +140,9 @@ def _count_guards(trials: list[Trial]) -> Counter[Guard]:
     return Counter(chain.from_iterable(map(Trial.guards, trials)))
 
 
-def _p_value(passed: Tally, tally: Tally) -> float:
+def _p_value(passed: Tally, stopped: Tally) -> float:
     """Return the chance of so good a split by luck. A task counts once in each cell, however often it was there."""
-    inside = {*passed.hits, *passed.misses}
-    stopped = tally.where(lambda trial: trial not in inside)
-    drawn = passed.hit_tasks + count_tasks(passed.misses)
-    total = drawn + stopped.hit_tasks + count_tasks(stopped.misses)
-    return fisher_exact(passed.hit_tasks, drawn, passed.hit_tasks + stopped.hit_tasks, total)
+    passed_hits, stopped_hits = passed.hit_tasks, stopped.hit_tasks
+    drawn = passed_hits + count_tasks(passed.misses)
+    total = drawn + stopped_hits + count_tasks(stopped.misses)
+    return fisher_exact(passed_hits, drawn, passed_hits + stopped_hits, total)

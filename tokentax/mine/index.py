@@ -23,6 +23,7 @@ from tokentax.mine.sources import ValueSource, find_sources, gives
 from tokentax.mine.trials import Occurrence, Trial, run_trials
 from tokentax.prices import Bill
 from tokentax.replay import worth
+from tokentax.replay.edits import Edit
 from tokentax.table.records import Action, Run
 
 _PREFETCH_TRIGGERS = 16
@@ -87,6 +88,9 @@ class Payoff(NamedTuple):
     """Those that the model went on to make too."""
 
 
+_NO_PAYOFF = Payoff(0, 0, {}, {})
+
+
 class Index:
     """Facts about the runs that rules are learned from. `task_of` gives the task of each of the agent's runs, by id."""
 
@@ -104,6 +108,7 @@ class Index:
         self._bound: dict[tuple[RuleAction, Step | None], list[Bound]] = {}
         self._trials: dict[tuple[str, RuleAction], list[Trial]] = {}
         self._payoffs: dict[tuple[Link, ...], dict[Timeline, Payoff]] = defaultdict(dict)
+        self._worths: dict[tuple[Timeline, tuple[Edit, ...]], float] = {}
         for timeline in self.timelines.values():
             self._add(timeline)
 
@@ -134,9 +139,12 @@ class Index:
         by_triggers: dict[frozenset[str], list[Timeline]] = defaultdict(list)
         for timeline in timelines:
             by_triggers[trigger_names & self._trigger_names[timeline]].append(timeline)
-        payoffs = {}
+        payoffs: dict[Timeline, Payoff] = {}
         for present, group in by_triggers.items():
             reachable = _reachable_links(links, present)
+            if not reachable:
+                payoffs.update(dict.fromkeys(group, _NO_PAYOFF))
+                continue
             known = self._payoffs[reachable]
             matcher = Matcher([Rule("", reachable)], binder=self._bind)
             for timeline in group:
@@ -148,15 +156,17 @@ class Index:
     def _play(self, timeline: Timeline, matcher: Matcher) -> Payoff:
         played = play(timeline, matcher)
         if not played.fetches:
-            return Payoff(0, 0, {}, {})
+            return _NO_PAYOFF
         made: dict[Link, int] = defaultdict(int)
         used: dict[Link, int] = defaultdict(int)
         for fetch in played.fetches:
             made[fetch.match.link] += 1
             if fetch.place:
                 used[fetch.match.link] += 1
-        edits = [edit for _, edit in Charges(matcher, self.sizes).edits(played)]
-        return Payoff(worth(played.run, edits, self.bill), len(played.removed), made, used)
+        edits = tuple(edit for _, edit in Charges(matcher, self.sizes).edits(played))
+        if (timeline, edits) not in self._worths:
+            self._worths[timeline, edits] = worth(played.run, edits, self.bill)
+        return Payoff(self._worths[timeline, edits], len(played.removed), made, used)
 
     def _bind(self, action: RuleAction, context: MatchContext) -> Iterable[Bound]:
         """Return what `bind` does, remembering it where it depends on no more than the trigger."""

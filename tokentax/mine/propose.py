@@ -69,6 +69,8 @@ def propose_copies(pair: TriggerPair, examples: list[Example], min_tasks: int) -
     """
     unexplained = _varied_sample(examples, max(_MAX_EXAMPLES, 2 * min_tasks))
     for level in LEVELS:
+        if _count_tasks(unexplained) < min_tasks:
+            return
         explained: set[Example] = set()
         for frame, slots in _group_by_frame(unexplained, level).items():
             for loops in (False, True):

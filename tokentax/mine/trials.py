@@ -101,6 +101,23 @@ class Tally:
         """Return the trials that pass a test."""
         return Tally(list(filter(test, self.hits)), list(filter(test, self.misses)))
 
+    def split(self, guard: Guard) -> tuple["Tally", "Tally"]:
+        """Return the trials that a guard lets through, and those that it stops."""
+        passed_hits, stopped_hits = _split(self.hits, guard)
+        passed_misses, stopped_misses = _split(self.misses, guard)
+        return Tally(passed_hits, passed_misses), Tally(stopped_hits, stopped_misses)
+
+
+def _split(trials: list[Trial], guard: Guard) -> tuple[list[Trial], list[Trial]]:
+    passed = []
+    stopped = []
+    for trial in trials:
+        if guard.holds(trial.context):
+            passed.append(trial)
+        else:
+            stopped.append(trial)
+    return passed, stopped
+
 
 def count_tasks(trials: Iterable[Trial]) -> int:
     return len({trial.occurrence.task for trial in trials})
