@@ -1,6 +1,6 @@
 """What running an action does to the world: `read`, `safe`, `unknown` or `write`.
 
-Rules made of reads and safe actions are run without asking the model, so every doubt here is settled upwards.
+Rules made of reads and safe actions are run without asking the model, so whatever is unclear gets the stronger effect.
 """
 
 from tokentax.effects.judges import strongest

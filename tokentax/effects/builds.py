@@ -1,9 +1,20 @@
 """Effects of build tools, test runners, linters and package managers."""
 
 import re
+from collections.abc import Collection
 
-from tokentax.effects.judges import Judge, effect_table, flags, judged, operands, strongest, subcommands, when, words_in
-from tokentax.effects.naming import name_effect, words_of
+from tokentax.effects.judges import (
+    Judge,
+    effect_table,
+    flags,
+    judged,
+    operands,
+    strongest_or_unknown,
+    subcommands,
+    when,
+    words_in,
+)
+from tokentax.effects.naming import words_of, write_or_unknown
 from tokentax.table.records import Effect
 
 _CHECKS = words_in("build test tests check lint typecheck compile vet clippy coverage assemble mypy pytest tsc")
@@ -21,29 +32,37 @@ _MAKE_VALUES = words_in("-C -f -I --directory --file")
 
 
 def target_effect(target: str) -> Effect:
-    """A make target or a package script is safe only if every word of its name is about checking."""
+    """Judge a make target or a package script. It is safe only if every word of its name is about checking."""
     words = set(words_of(target))
-    allowed = _CHECKS | _QUALIFIERS | (_FORMATTING if "check" in words else frozenset())
+    allowed = _CHECKS | _QUALIFIERS
+    if "check" in words:
+        allowed |= _FORMATTING
     if target == "all" or (words & _CHECKS and words <= allowed):
         return "safe"
-    return "write" if words & {*_FORMATTING, "clean"} or name_effect(target) == "write" else "unknown"
+    if words & {*_FORMATTING, "clean"}:
+        return "write"
+    return write_or_unknown(target)
+
+
+def _target_names(args: list[str], valued: Collection[str]) -> list[str]:
+    # `-j` may or may not take a value, so numbers are dropped instead.
+    return [word for word in operands(args, valued) if "=" not in word and not word.isdigit()]
 
 
 def _targets(args: list[str]) -> Effect:
-    # `-j` may or may not take a value, so numbers are dropped instead.
-    names = [word for word in operands(args, _MAKE_VALUES) if "=" not in word and not word.isdigit()]
-    return strongest(map(target_effect, names)) if names else "unknown"
+    return strongest_or_unknown(target_effect, _target_names(args, _MAKE_VALUES))
 
 
 def _make(args: list[str]) -> Effect:
-    """With no target, make builds."""
-    named = [word for word in operands(args, ("-C",)) if "=" not in word and not word.isdigit()]
-    return _targets(args) if named else "safe"
+    if not _target_names(args, ("-C",)):  # With no target, make builds.
+        return "safe"
+    return _targets(args)
 
 
 def _script(args: list[str]) -> Effect:
-    names = operands(args)
-    return "write" if _HAS_FIX(args) or "-u" in args else target_effect(names[0]) if names else "unknown"
+    if _HAS_FIX(args) or "-u" in args:
+        return "write"
+    return strongest_or_unknown(target_effect, operands(args)[:1])
 
 
 def _cmake(args: list[str]) -> Effect:

@@ -10,7 +10,7 @@ _CHANGES_A_REF = (
 
 
 def _refs(args: list[str]) -> Effect:
-    """`git branch` and `git tag` list, unless they are given a name to create."""
+    """Judge `git branch` or `git tag`, which list unless they are given a name to create."""
     return "read" if _LISTS(args) or not operands(args, ("--sort", "--format")) else "write"
 
 
@@ -49,5 +49,8 @@ _WRITES_ASIDE = flags("--output --open-files-in-pager")
 
 
 def git_effect(args: list[str]) -> Effect:
+    """Return the effect of git with these arguments."""
     updates_a_branch = "fetch" in args and any(":" in arg and "://" not in arg for arg in args)
-    return "write" if updates_a_branch or _WRITES_ASIDE(args) else judged(_BY_SUBCOMMAND, args)
+    if updates_a_branch or _WRITES_ASIDE(args):
+        return "write"
+    return judged(_BY_SUBCOMMAND, args)

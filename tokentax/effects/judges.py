@@ -1,7 +1,7 @@
 """The order of effects, and the parts that tables of programs are built from."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from tokentax.engine.shell import after_options
 from tokentax.table.records import Effect
@@ -10,7 +10,7 @@ _RANK = {"read": 0, "safe": 1, "unknown": 2}
 
 
 def strongest(effects: Iterable[Effect]) -> Effect:
-    """The effect of doing all of these: read < safe < unknown < write. Nothing at all is a read."""
+    """Return the effect of doing all of these: read < safe < unknown < write. Nothing at all is a read."""
     found: Effect = "read"
     for effect in effects:
         if effect == "write":
@@ -20,15 +20,25 @@ def strongest(effects: Iterable[Effect]) -> Effect:
     return found
 
 
+def strongest_or_unknown(effect_of: Callable[[str], Effect], texts: Sequence[str]) -> Effect:
+    """Return the strongest effect among some statements or targets, or `unknown` if none could be found."""
+    if not texts:
+        return "unknown"
+    return strongest(map(effect_of, texts))
+
+
 def words_in(text: str) -> frozenset[str]:
-    """A set written as words with spaces between them."""
+    """Return the set of the words in a text."""
     return frozenset(text.split())
 
 
 def effect_table(read: str = "", safe: str = "", unknown: str = "", write: str = "") -> dict[str, Effect]:
-    """Each word with the effect that it is listed under."""
+    """Return each word with the effect that it is listed under."""
     groups: dict[Effect, str] = {"read": read, "safe": safe, "unknown": unknown, "write": write}
-    return {word: effect for effect, words in groups.items() for word in words.split()}
+    table: dict[str, Effect] = {}
+    for effect, words in groups.items():
+        table |= dict.fromkeys(words.split(), effect)
+    return table
 
 
 Judge = Effect | Callable[[list[str]], Effect]
@@ -36,31 +46,39 @@ Judge = Effect | Callable[[list[str]], Effect]
 
 
 def judged(judge: Judge, args: list[str]) -> Effect:
+    """Return the effect that a judge gives for these arguments."""
     return judge if isinstance(judge, str) else judge(args)
 
 
 def flags(names: str) -> Callable[[list[str]], bool]:
-    """A test for any of these options. `-i` is also found in `-ni` and `-i.bak`, and `--fix` in `--fix=all`."""
-    short = "".join(name[1] for name in names.split() if len(name) == 2)
-    long = [f"{re.escape(name)}(?:=|$)" for name in names.split() if len(name) > 2]
-    pattern = re.compile("|".join([*long, f"-[A-Za-z0-9]*[{short}]"] if short else long))
+    """Return a test for any of these options. `-i` is also found in `-ni` and `-i.bak`, `--fix` in `--fix=all`."""
+    letters = ""
+    forms = []
+    for name in names.split():
+        if len(name) == 2:
+            letters += name[1]
+        else:
+            forms.append(f"{re.escape(name)}(?:=|$)")
+    if letters:
+        forms.append(f"-[A-Za-z0-9]*[{letters}]")
+    pattern = re.compile("|".join(forms))
     return lambda args: any(map(pattern.match, args))
 
 
 def when(names: str, then: Effect, otherwise: Judge) -> Judge:
-    """One effect if any of these options is given, and another if not."""
+    """Return a judge that gives one effect if any of these options is there, and another if not."""
     given = flags(names)
     return lambda args: then if given(args) else judged(otherwise, args)
 
 
 def operands(args: list[str], valued: Collection[str] = ()) -> list[str]:
-    """The arguments that are neither options nor their values."""
+    """Return the arguments that are neither options nor their values."""
     before = ["", *args]
     return [arg for index, arg in enumerate(args) if not arg.startswith("-") and before[index] not in valued]
 
 
 def values(args: list[str], *names: str) -> list[str]:
-    """Each value of an option, written as `-X POST`, `-XPOST`, `-sX POST` or `--request=POST`."""
+    """Return each value of an option, written as `-X POST`, `-XPOST`, `-sX POST` or `--request=POST`."""
     found = []
     for index, arg in enumerate(args):
         if not arg.startswith("-"):
@@ -75,18 +93,20 @@ def values(args: list[str], *names: str) -> list[str]:
 
 
 def subcommands(table: Mapping[str, Judge], valued: str = "", default: Judge = "unknown") -> Judge:
-    """Judge by the first operand. `default` is given every argument when the table lacks it."""
+    """Return a judge that goes by the first operand. `default` is given every argument if the table lacks it."""
     takes_value = words_in(valued)
 
     def judge(args: list[str]) -> Effect:
         rest = after_options(args, takes_value)
         entry = table.get(rest[0] if rest else "")
-        return judged(default, rest) if entry is None else judged(entry, rest[1:])
+        if entry is None:
+            return judged(default, rest)
+        return judged(entry, rest[1:])
 
     return judge
 
 
 def at_most(count: int, valued: str = "") -> Judge:
-    """A read with this many operands. One more is something to write to or to set."""
+    """Return a judge that gives `read` up to this many operands. One more is something to write to or to set."""
     takes_value = words_in(valued)
     return lambda args: "read" if len(operands(args, takes_value)) <= count else "write"

@@ -29,7 +29,7 @@ _VERBS = effect_table(
         complete finish finalize end
         skip shuffle sort reorder empty fill inject configure init initialize seed credit debit""",
 )
-# These follow a read verb as its object (`get_issue`, `list_commit_files`). Any other changing verb there is a doubt.
+# These follow a read verb as its object (`get_issue`, `list_commit_files`), which no other changing verb does.
 _ALSO_NOUNS = words_in(
     """post patch update edit change set store email reply deploy release book reserve pay charge refund transfer
     exchange return purchase place merge push commit upload start stop close grant invite schedule issue archive lock
@@ -53,37 +53,45 @@ _CHECKS = words_in("test tests lint linter typecheck build pytest")
 
 
 def words_of(name: str) -> list[str]:
-    """The lower-case words of a snake, camel or kebab name."""
+    """Return the lower-case words of a snake, camel or kebab name."""
     return [word.lower() for word in _WORD.findall(name)]
 
 
 def is_noun(name: str) -> bool:
-    """Whether a name could be that of a thing, as `issue` could and `delete` could not."""
+    """Return whether a name could be that of a thing, as `issue` could and `delete` could not."""
     return all(word not in _VERBS or word in _ALSO_NOUNS for word in words_of(name))
 
 
 @lru_cache(maxsize=4096)
 def name_effect(name: str) -> Effect:
-    """The effect that a name's verbs promise. The verb may come first, last or after a product's name."""
+    """Return the effect that a name's verbs promise. The verb may come first, last or after a product's name."""
     clauses: list[list[str]] = [[]]
     for word in words_of(name):
         if word in _JOINERS:
             clauses.append([])
         else:
             clauses[-1].append(word)
-    # A later clause with no verb carries on the object, as in `find_user_by_name_and_zip`.
-    later = [clause for clause in clauses[1:] if any(word in _VERBS for word in clause[:1])]
+    # A later clause with no verb continues the object, as in `find_user_by_name_and_zip`.
+    later = [clause for clause in clauses[1:] if clause and clause[0] in _VERBS]
     if "by" in clauses[0]:
         later = [clause for clause in later if clause[0] not in ("email", "tag", "label", "type")]
     return strongest(map(_clause_effect, [clauses[0], *later]))
 
 
+def write_or_unknown(name: str) -> Effect:
+    """Return the effect of a name that may be believed when it says that it changes something, and only then."""
+    return "write" if name_effect(name) == "write" else "unknown"
+
+
 def _clause_effect(words: list[str]) -> Effect:
-    if words and _CHECKS.issuperset(words[1:] if words[0] == "run" else words) and words != ["run"]:
+    if not words:
+        return "unknown"
+    checked = words[1:] if words[0] == "run" else words
+    if checked and _CHECKS.issuperset(checked):
         return "safe"
     if len(words) > 1 and words[0] in _QUESTIONS:
         return "read"
-    if words and _is_redoing(words[0]):
+    if _is_redoing(words[0]):
         return "unknown"
     verbs = [index for index, word in enumerate(words) if word in _VERBS]
     if not verbs:
@@ -94,24 +102,26 @@ def _clause_effect(words: list[str]) -> Effect:
         return _reading_effect(words, first)
     if words[first] in _ALSO_NOUNS and last == len(words) - 1 and _VERBS[words[last]] == "read":
         # `issue_get` is a read, but `update_list` and `post_search` could be either.
-        certain = words[last] in _CERTAIN_READS
-        return "read" if certain and _ALSO_NOUNS.issuperset(words[index] for index in verbs[:-1]) else "unknown"
+        if words[last] in _CERTAIN_READS and is_noun(" ".join(words[:-1])):
+            return "read"
+        return "unknown"
     return strongest(_VERBS[words[index]] for index in verbs)
 
 
 def _is_redoing(word: str) -> bool:
-    """Whether a word that we do not list is a changing verb with a prefix, as `rebuild` and `unpin` are."""
+    """Return whether an unlisted word is a changing verb with a prefix, as `rebuild` and `unpin` are."""
     return word not in _VERBS and word[:2] in ("re", "un") and _VERBS.get(word[2:], "read") != "read"
 
 
 def _names_a_fact(words: list[str]) -> bool:
-    """As `job_status` does. Any other first word could be a verb that we do not know."""
+    """Return whether the words name a fact, as `job_status` does. Any other first word could be an unknown verb."""
     if len(words) == 1 and words[0] in _COMPUTATIONS:
         return True
-    return bool(words) and words[-1] in _READ_NOUNS and _SUBJECTS.issuperset(words[:-1])
+    return words[-1] in _READ_NOUNS and _SUBJECTS.issuperset(words[:-1])
 
 
 def _reading_effect(words: list[str], verb: int) -> Effect:
+    """Judge a clause whose first verb, at this index, is one that reads."""
     rest = words[verb + 1 :]
     if rest and (words[verb], rest[0]) in _PHRASAL_WRITES:
         return "write"
@@ -124,8 +134,11 @@ def _reading_effect(words: list[str], verb: int) -> Effect:
         return "unknown" if rest[:1] in (["lock"], ["lease"], ["new"]) else "read"
     # The other read verbs are nouns too: `mailing_list_update`, `void_check`, `rank_list`.
     if rest:
-        doubtful = rest[-1:] if words[verb] in ("list", "search") else rest
-        return "unknown" if any(word in _MORE_OFTEN_VERBS or _is_redoing(word) for word in doubtful) else "read"
+        if words[verb] in ("list", "search"):
+            rest = rest[-1:]
+        if any(word in _MORE_OFTEN_VERBS or _is_redoing(word) for word in rest):
+            return "unknown"
+        return "read"
     if verb == 0 or words[verb] in ("search", "query", "grep", "glob"):
         return "read"
     return "read" if words[verb - 1].endswith("s") or words[verb - 1] in _SUBJECTS else "unknown"

@@ -21,7 +21,7 @@ _TAR_ACTS = flags("-x -c -r -u -I --extract --create --delete --to-command")
 
 
 def _sed(args: list[str]) -> Effect:
-    """A read only if the script is made of commands that we know to print, since `w` and `e` do more."""
+    """Judge sed. It is a read only if its script is made of commands known to print, since `w` and `e` do more."""
     if _SED_IN_PLACE(args):
         return "write"
     scripts = values(args, "-e", "--expression") or operands(args)[:1]
@@ -30,7 +30,10 @@ def _sed(args: list[str]) -> Effect:
 
 
 def _awk(args: list[str]) -> Effect:
-    return "unknown" if any(_AWK_ACTS.search(_AWK_STRING.sub('""', arg)) for arg in args) else "read"
+    for arg in args:
+        if _AWK_ACTS.search(_AWK_STRING.sub('""', arg)):
+            return "unknown"
+    return "read"
 
 
 def _tar(args: list[str]) -> Effect:
@@ -39,9 +42,12 @@ def _tar(args: list[str]) -> Effect:
 
 
 def _date(args: list[str]) -> Effect:
-    given = operands(args, ("-d", "--date", "-r", "-f", "-v"))
-    sets = any(arg.startswith(("-s", "--set")) for arg in args) or any(not word.startswith("+") for word in given)
-    return "write" if sets else "read"
+    if any(arg.startswith(("-s", "--set")) for arg in args):
+        return "write"
+    for word in operands(args, ("-d", "--date", "-r", "-f", "-v")):
+        if not word.startswith("+"):  # Any operand but a format is a time to set.
+            return "write"
+    return "read"
 
 
 def _source(args: list[str]) -> Effect:

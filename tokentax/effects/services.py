@@ -3,8 +3,19 @@
 import re
 from itertools import takewhile
 
-from tokentax.effects.judges import Judge, effect_table, flags, operands, strongest, subcommands, values, when, words_in
-from tokentax.effects.naming import is_noun, name_effect
+from tokentax.effects.judges import (
+    Judge,
+    effect_table,
+    flags,
+    operands,
+    strongest,
+    strongest_or_unknown,
+    subcommands,
+    values,
+    when,
+    words_in,
+)
+from tokentax.effects.naming import is_noun, name_effect, write_or_unknown
 from tokentax.table.records import Effect
 
 _METHODS = effect_table(read="get head options", write="post put patch delete")
@@ -23,21 +34,24 @@ _ACTING_FUNCTION = re.compile(
 
 
 def http_effect(method: str) -> Effect:
+    """Return the effect of an HTTP method."""
     return _METHODS.get(method.strip().lower(), "unknown")
 
 
 def sql_effect(script: str) -> Effect:
-    """The strongest effect among a script's statements."""
+    """Return the strongest effect among a script's statements."""
     if "\\'" in script:  # Dialects disagree on where such a string ends.
         return "unknown"
     statements = [part for part in _SQL_TEXT.sub(" ", script).lower().split(";") if part.strip()]
-    return strongest(map(_statement_effect, statements)) if statements else "unknown"
+    return strongest_or_unknown(_statement_effect, statements)
 
 
 def _statement_effect(statement: str) -> Effect:
     first = _SQL_WORD.match(statement.lstrip(" \t\r\n("))
-    effect = _STATEMENTS.get(first[0], "unknown") if first else "unknown"
-    if effect != "read" or (first and first[0] == "show"):
+    if first is None:
+        return "unknown"
+    effect = _STATEMENTS.get(first[0], "unknown")
+    if effect != "read" or first[0] == "show":
         return effect
     if _HIDDEN_WRITE.search(statement):
         return "write"
@@ -45,6 +59,7 @@ def _statement_effect(statement: str) -> Effect:
 
 
 def graphql_effect(document: str) -> Effect:
+    """Return the effect of a GraphQL document."""
     if re.search(r"\bmutation\b", document):
         return "write"
     return "read" if document.lstrip().startswith(("{", "query")) else "unknown"
@@ -63,7 +78,7 @@ _API_FIELDS = flags("-f -F --field --raw-field --input")
 
 
 def subcommand_effect(args: list[str]) -> Effect:
-    """For a program that we know only by convention: `list`, or a noun and then `list`, looks at something."""
+    """Judge a program that we know only by convention: `list`, or a noun and then `list`, looks at something."""
     words = list(takewhile(_SUBCOMMAND.fullmatch, args[:3]))
     if words[:1] == ["lint"]:
         return "write" if _CHANGES(args) else "safe"
@@ -72,7 +87,7 @@ def subcommand_effect(args: list[str]) -> Effect:
             acts = any(not is_noun(later) and name_effect(later) != "read" for later in words[index + 1 :])
             return "unknown" if acts or _CHANGES(args) or index > 1 else "read"
         if not is_noun(word):
-            return "write" if name_effect(word) == "write" else "unknown"
+            return write_or_unknown(word)
     return "unknown"
 
 
@@ -80,7 +95,9 @@ def _curl(args: list[str]) -> Effect:
     saved = [name for name in values(args, "-o", "--output", "-D", "--dump-header") if name not in ("-", "/dev/null")]
     if saved or _CURL_SAVES(args) or (_CURL_SENDS(args) and not any(map(_CURL_AS_QUERY.fullmatch, args))):
         return "write"
-    return "unknown" if _CURL_OPAQUE(args) else strongest(map(http_effect, values(args, "-X", "--request")))
+    if _CURL_OPAQUE(args):
+        return "unknown"
+    return strongest(map(http_effect, values(args, "-X", "--request")))
 
 
 def _wget(args: list[str]) -> Effect:
@@ -90,15 +107,18 @@ def _wget(args: list[str]) -> Effect:
 
 
 def _api(args: list[str]) -> Effect:
-    """`gh api` posts as soon as it has a field, unless it is told the method."""
+    """Judge `gh api`, which posts as soon as it has a field, unless it is told the method."""
     if "graphql" in args:
         queries = [arg.partition("query=")[2] for arg in args if "query=" in arg]
-        return strongest(map(graphql_effect, queries)) if queries else "unknown"
+        return strongest_or_unknown(graphql_effect, queries)
     methods = values(args, "-X", "--method")
-    return strongest(map(http_effect, methods)) if methods else "write" if _API_FIELDS(args) else "read"
+    if methods:
+        return strongest(map(http_effect, methods))
+    return "write" if _API_FIELDS(args) else "read"
 
 
-def _forge(args: list[str]) -> Effect:
+def _code_host(args: list[str]) -> Effect:
+    """Judge `gh` or `glab`."""
     if args[:1] == ["api"]:
         return _api(args[1:])
     words = operands(args, ("-R", "--repo"))
@@ -107,30 +127,34 @@ def _forge(args: list[str]) -> Effect:
     verb = "".join(words[1:2])
     if verb in _LOOKS or verb in ("watch", "get"):
         return "read"
-    return "write" if verb in ("run", "download", "clone") or name_effect(verb) == "write" else "unknown"
+    if verb in ("run", "download", "clone"):
+        return "write"
+    return write_or_unknown(verb)
 
 
 def _aws(args: list[str]) -> Effect:
     operation = "".join(operands(args, ("--profile", "--region", "--output"))[1:2])
     if operation.startswith(("describe-", "list-")) or operation in ("ls", "get-caller-identity", "tail", "wait"):
         return "read"
-    return "write" if operation in ("cp", "mv") or name_effect(operation) == "write" else "unknown"
+    if operation in ("cp", "mv"):
+        return "write"
+    return write_or_unknown(operation)
 
 
 def _cloud(args: list[str]) -> Effect:
-    """`gcloud` and `az` put the verb after any number of groups."""
+    """Judge `gcloud` or `az`, which put the verb after any number of groups."""
     for word in takewhile(_SUBCOMMAND.fullmatch, args):
         if word in ("list", "describe", "show"):
             return "read"
         if word != "compute" and (not is_noun(word) or word in ("ssh", "start", "stop", "deploy", "update", "set")):
-            return "write" if name_effect(word) == "write" else "unknown"
+            return write_or_unknown(word)
     return "unknown"
 
 
 def _sql_client(*options: str) -> Judge:
     def judge(args: list[str]) -> Effect:
         statements = values(args, *options) if options else operands(args)[1:]
-        return strongest(map(sql_effect, statements)) if statements else "unknown"
+        return strongest_or_unknown(sql_effect, statements)
 
     return when("-f -o --file --output -init", "unknown", judge)
 
@@ -160,8 +184,8 @@ _TERRAFORM = effect_table(read="show output version", safe="plan validate", writ
 SERVICE_PROGRAMS: dict[str, Judge] = {
     "curl": _curl,
     "wget": _wget,
-    "gh": _forge,
-    "glab": _forge,
+    "gh": _code_host,
+    "glab": _code_host,
     "aws": _aws,
     "gcloud": _cloud,
     "az": _cloud,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import dropwhile
 
 from tokentax.effects.git import SUBCOMMANDS
 from tokentax.effects.judges import judged, strongest, words_in
@@ -23,19 +24,20 @@ _INDIRECT = {name.split()[0] for name in WRAPPERS} | _SHELLS | {"python", "find"
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _INSTALLED = re.compile(r"(?:/usr(?:/local)?|/opt/.+|.*env[^/]*|.*conda.*)?/s?bin/|(?:.*/)?node_modules/\.bin/")
 _VERSIONED = re.compile(r"(python|pip)[\d.]+")
+_PYTHON_SWITCH = re.compile("-[bBdEIOqsSuv]+")
 _FIND_WRITES = words_in("-delete -fprint -fprint0 -fprintf -fls")
 _FIND_RUNS = words_in("-exec -execdir -ok -okdir")
 
 
 def shell_effect(line: str, is_read: KnownRead = None) -> Effect:
-    """The effect of running a command line. Whatever cannot be parsed is unknown."""
+    """Return the effect of running a command line. Whatever cannot be parsed is unknown."""
     if is_read is None and len(line) <= _MAX_CACHED_CHARS:
         return _remembered_effect(line)
     return _line_effect(line, is_read, 0)
 
 
 def is_harmless_name(name: str) -> bool:
-    """Whether a command known only by its name, such as `git status`, can be taken for harmless.
+    """Return whether a command known only by its name, such as `git status`, can be taken for harmless.
 
     A name has no options, so `curl`, `find` and `git branch` cannot.
     """
@@ -67,27 +69,34 @@ def _command_effect(words: list[str], is_read: KnownRead, depth: int) -> Effect:
     judge = PROGRAMS.get(program)
     if judge != "write" and args in (["--version"], ["--help"]):
         return "read"
-    if program in _INDIRECT and (effect := _indirect_effect(program, args, is_read, depth + 1)):
-        return effect
+    if program in _INDIRECT:
+        effect = _indirect_effect(program, args, is_read, depth + 1)
+        if effect:
+            return effect
     if judge is not None:
         return judged(judge, args)
-    return subcommand_effect(args) if is_noun(program) and "." not in program else "unknown"
+    if is_noun(program) and "." not in program:
+        return subcommand_effect(args)
+    return "unknown"
 
 
 def _installed_name(program: str) -> str:
-    """The name to look up. It is empty for a script, which may be called `./test` and do anything."""
+    """Return the name to look up. It is empty for a script, which may be called `./test` and do anything."""
     folder, slash, name = program.rpartition("/")
     if slash and not _INSTALLED.fullmatch(f"{folder[-200:]}/") and name not in ("gradlew", "mvnw"):
         return ""
     versioned = _VERSIONED.fullmatch(name)
-    return versioned[1] if versioned else name if name[:1].isalnum() and "$" not in name else ""
+    if versioned:
+        return versioned[1]
+    return name if name[:1].isalnum() and "$" not in name else ""
 
 
 def _indirect_effect(program: str, args: list[str], is_read: KnownRead, depth: int) -> Effect | None:
-    """The effect of a program that runs another. None if it is not doing so this time."""
+    """Return the effect of a program that runs another, or None if it is not doing so this time."""
     if program in _SHELLS:
-        inline = len(args) >= 2 and re.fullmatch(r"-[elux]*c", args[0])
-        return _line_effect(args[1], is_read, depth) if inline else "unknown"
+        if len(args) >= 2 and re.fullmatch(r"-[elux]*c", args[0]):
+            return _line_effect(args[1], is_read, depth)
+        return "unknown"
     if program == "find":
         return _find_effect(args, is_read, depth)
     if program == "python":
@@ -116,10 +125,12 @@ def _wrapped_effect(program: str, args: list[str], is_read: KnownRead, depth: in
 
 
 def _module_effect(args: list[str], is_read: KnownRead, depth: int) -> Effect:
-    start = next((index for index, arg in enumerate(args) if not re.fullmatch("-[bBdEIOqsSuv]+", arg)), 0)
-    module = args[start + 1 :] if args[start : start + 1] == ["-m"] else []
+    args = list(dropwhile(_PYTHON_SWITCH.fullmatch, args))
+    if len(args) < 2 or args[0] != "-m":
+        return "unknown"
+    module = args[1:]
     # A module may be the project's own, so only the names of developer tools count: not `python -m test`.
-    if module and (callable(PROGRAMS.get(module[0])) or module[0] == "coverage"):
+    if callable(PROGRAMS.get(module[0])) or module[0] == "coverage":
         return _command_effect(module, is_read, depth)
     return "unknown"
 
@@ -130,8 +141,11 @@ def _find_effect(args: list[str], is_read: KnownRead, depth: int) -> Effect:
     commands: list[list[str]] = []
     running = False
     for arg in args:
-        if running and arg not in (";", "+"):
+        if arg in (";", "+"):
+            running = False
+        elif running:
             commands[-1].append(arg)
-        elif running := arg in _FIND_RUNS:
+        elif arg in _FIND_RUNS:
+            running = True
             commands.append([])
     return strongest(_command_effect(words, is_read, depth) for words in commands)

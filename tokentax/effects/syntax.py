@@ -35,7 +35,7 @@ _LITERAL_HEREDOC = re.compile(
 
 
 def simple_commands(line: str) -> Iterator[list[str]]:
-    """The unquoted words of each command, wherever it is nested. Expansions stay as they were written.
+    """Return the unquoted words of each command, wherever it is nested. Expansions stay as they were written.
 
     Once a line is seen to write a file, its other commands may be left out.
     """
@@ -45,7 +45,9 @@ def simple_commands(line: str) -> Iterator[list[str]]:
         return iter(plain)
     if "<<" in line:
         line = _LITERAL_HEREDOC.sub(r"\1\3", line)
-    return parsed_commands(line) if len(line) <= MAX_PARSED_CHARS else iter([UNREADABLE])
+    if len(line) > MAX_PARSED_CHARS:
+        return iter([UNREADABLE])
+    return parsed_commands(line)
 
 
 def _plain_commands(line: str) -> list[list[str]] | None:
@@ -74,7 +76,7 @@ def _plain_commands(line: str) -> list[list[str]] | None:
 
 
 def parsed_commands(line: str) -> Iterator[list[str]]:
-    """The same by way of the full grammar. The walk has no recursion, so depth is no danger."""
+    """Yield what `simple_commands` does, by way of the full grammar. The walk is a loop, so depth is no danger."""
     root = _parser().parse(line.encode("utf-8", "replace")).root_node
     if root.has_error:
         yield UNREADABLE
@@ -126,7 +128,7 @@ def _writes(redirect: "Node") -> bool:
 
 
 def _hides_commands(node: "Node", kind: str) -> bool:
-    """Whether the node has a substitution that the grammar leaves as text, as it does with backticks in a heredoc."""
+    """Return whether the node has a substitution that the grammar leaves as text, such as backticks in a heredoc."""
     if kind == "heredoc_redirect":
         parts = {child.type: child for child in node.named_children}
         body = parts.get("heredoc_body")

@@ -52,12 +52,15 @@ class _Tool(NamedTuple):
 
 
 def classify(tool: str, args: Mapping[str, Any]) -> Effect:
-    """The effect of one tool call, from built-in knowledge."""
+    """Return the effect of one tool call, from built-in knowledge."""
     known = _tool(tool)
     if known.built_in:
         return known.effect
-    if (command := command_line(tool, args)) is not None:
-        return "unknown" if args.get("is_input") in (True, "true") and command else shell_effect(command)
+    command = command_line(tool, args)
+    if command and args.get("is_input") in (True, "true"):  # It is typed into a program that is already running.
+        return "unknown"
+    if command is not None:
+        return shell_effect(command)
     if known.key == "writestdin":
         return "unknown" if args.get("chars") or args.get("input") else "read"
     if known.key == "open" and "path" in args and args.keys() <= {"path", "line_number"}:  # SWE-agent's viewer
@@ -70,13 +73,13 @@ def classify(tool: str, args: Mapping[str, Any]) -> Effect:
 
 
 def is_bookkeeping(tool: str) -> bool:
-    """Whether the tool only keeps a to-do list or a plan, or loads another tool."""
+    """Return whether the tool only keeps a to-do list or a plan, or loads another tool."""
     known = _tool(tool)
     return known.built_in and known.key in _BOOKKEEPING
 
 
 def is_edit(tool: str, args: Mapping[str, Any]) -> bool:
-    """Whether this is a harness's own way to edit or write a file."""
+    """Return whether this is a harness's own way to edit or write a file."""
     key = _tool(tool).key
     if key in _EDITORS:
         return key != "memory" and classify(tool, args) == "write"
@@ -85,7 +88,7 @@ def is_edit(tool: str, args: Mapping[str, Any]) -> bool:
 
 
 def command_line(tool: str, args: Mapping[str, Any]) -> str | None:
-    """A shell tool's command as a shell would have to be given it: the words of a list are quoted."""
+    """Return a shell tool's command as a shell would have to be given it: the words of a list are quoted."""
     command = command_of(tool, args)
     if command is None:
         return None
@@ -93,7 +96,9 @@ def command_line(tool: str, args: Mapping[str, Any]) -> str | None:
     if isinstance(words, list):
         return words[0] if len(words) == 1 else shlex.join(words)
     extra = args.get("args")
-    return f"{command} {shlex.join(map(str, extra))}" if isinstance(extra, list) else command
+    if isinstance(extra, list):
+        return f"{command} {shlex.join(map(str, extra))}"
+    return command
 
 
 @lru_cache(maxsize=4096)
@@ -122,9 +127,11 @@ def _statement_effect(tool: _Tool, args: Mapping[str, Any]) -> Effect | None:
         return graphql_effect(text)
     if "search" in tool.words:
         return None
+    if _SQL_WRITE.match(text):
+        return "write"
     if "sql" in args or "statement" in args or tool.words & _SQL_WORDS or "query" in tool.words:
-        return "write" if _SQL_WRITE.match(text) else sql_effect(text)
-    return "write" if _SQL_WRITE.match(text) else None
+        return sql_effect(text)
+    return None
 
 
 def _request_effect(tool: _Tool, args: Mapping[str, Any]) -> Effect | None:
@@ -133,16 +140,21 @@ def _request_effect(tool: _Tool, args: Mapping[str, Any]) -> Effect | None:
     method = args.get("method", args.get("http_method"))
     if isinstance(method, str) and http_effect(method) != "unknown":
         return http_effect(method)
-    return "unknown" if any(args.get(name) for name in ("body", "data", "json", "payload")) else None
+    if any(map(args.get, ("body", "data", "json", "payload"))):
+        return "unknown"
+    return None
 
 
 def _operation_effect(tool: _Tool, args: Mapping[str, Any]) -> Effect:
-    """For a tool that does several things and is told which, such as `calendar(action="delete")`."""
-    named = [value for name in _OPERATION_ARGS if isinstance(value := args.get(name), str) and len(value) < 60]
-    effects = [name_effect(value) for value in named if " " not in value]
+    """Judge a tool that does several things and is told which, such as `calendar(action="delete")`."""
+    effects = []
+    for value in map(args.get, _OPERATION_ARGS):
+        if isinstance(value, str) and len(value) < 60 and " " not in value:
+            effects.append(name_effect(value))
     if "write" in effects:
         return "write"
     chosen = args.get("action", args.get("operation"))
-    if tool.effect == "unknown" and chosen in ("get", "list", "read", "search", "view", "status"):
-        return strongest(effects) if len(tool.words) == 1 or "manage" in tool.words else "unknown"
+    looks = chosen in ("get", "list", "read", "search", "view", "status")
+    if tool.effect == "unknown" and looks and (len(tool.words) == 1 or "manage" in tool.words):
+        return strongest(effects)
     return tool.effect

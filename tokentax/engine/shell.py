@@ -110,27 +110,27 @@ _OPTIONS_OF = {
     "cargo": "-C -Z --config --color",
     "go": "-C",
     "mvn": "-f -s -P -D -T -l -pl -rf --file --settings --projects --activate-profiles --threads",
-    "gradle gradlew": "-p -b -c -x -D -P --project-dir --exclude-task --console",
+    **dict.fromkeys(("gradle", "gradlew"), "-p -b -c -x -D -P --project-dir --exclude-task --console"),
     "bazel": "--output_base --bazelrc",
-    "python python3": "-c -W -X",
-    "pip pip3": "--python --proxy --log --cache-dir",
+    **dict.fromkeys(("python", "python3"), "-c -W -X"),
+    **dict.fromkeys(("pip", "pip3"), "--python --proxy --log --cache-dir"),
     "uv": "--directory --project --cache-dir --config-file --color",
     "poetry": "-C -P --directory --project",
     "ruff": "--config",
     "conda": "-n -c",
     "npm": f"{_NODE_OPTIONS} -w",
-    "pnpm yarn": _NODE_OPTIONS,
+    **dict.fromkeys(("pnpm", "yarn"), _NODE_OPTIONS),
     "bun": f"{_NODE_OPTIONS} -c",
     "docker": "-c -H -l --context --host --config --log-level",
     "kubectl": "-n -f -c -l -o -s --namespace --context --kubeconfig --cluster --user --server --as",
     "helm": "-n -f --namespace --kube-context --kubeconfig",
-    "apt apt-get": "-c -o -t",
+    **dict.fromkeys(("apt", "apt-get"), "-c -o -t"),
     "systemctl": "-n -H -M -p -t --host --type --state",
-    "gh glab": "-R --repo",
+    **dict.fromkeys(("gh", "glab"), "-R --repo"),
     "aws": "--profile --region --output --endpoint-url --query",
     "gcloud": "--project --account --configuration --format --verbosity",
     "deno": "-c",
-    "az terraform dotnet brew npx uvx bundle mix swift": "",
+    **dict.fromkeys(("az", "terraform", "dotnet", "brew", "npx", "uvx", "bundle", "mix", "swift"), ""),
 }
 # The subcommands that are followed by their own options, and then by a word that belongs in the name.
 _NESTED_OPTIONS = {
@@ -140,9 +140,7 @@ _NESTED_OPTIONS = {
     "yarn run": ValuedOptions(_NODE_OPTIONS),
     "bun run": ValuedOptions(_NODE_OPTIONS),
 }
-_KNOWN_PROGRAMS = {
-    program: ValuedOptions(options) for programs, options in _OPTIONS_OF.items() for program in programs.split()
-}
+_KNOWN_PROGRAMS = {program: ValuedOptions(options) for program, options in _OPTIONS_OF.items()}
 
 
 def command_of(tool: str, args: Mapping[str, Any]) -> str | None:

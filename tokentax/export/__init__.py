@@ -24,6 +24,7 @@ TARGETS = {
 
 
 def load_target(name: str, named_in: Path | None = None) -> "Target":
+    """Import a target by name. `named_in` is the file that named it, for the message if there is no such target."""
     if name not in TARGETS:
         where = f"{named_in}: " if named_in else ""
         raise TokentaxError(f"{where}unknown target {name!r}; the targets are {', '.join(TARGETS)}")

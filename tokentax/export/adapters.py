@@ -38,9 +38,11 @@ class _Adapter(NamedTuple):
 
 
 def _export(adapter: _Adapter, _: RuleFile, folder: Path) -> Export:
-    imports = ["from functools import partial"] if adapter.value.startswith("partial(") else []
-    imports += ["from pathlib import Path", "", "from tokentax.runtime import Runtime"]
-    imports += [f"from tokentax.runtime.{adapter.imported}"] if adapter.imported else []
+    imports = ["from pathlib import Path", "", "from tokentax.runtime import Runtime"]
+    if adapter.value.startswith("partial("):
+        imports.insert(0, "from functools import partial")
+    if adapter.imported:
+        imports.append(f"from tokentax.runtime.{adapter.imported}")
     usage = [f"    from {MODULE} import {adapter.name}", "", *(f"    {line}" for line in adapter.usage)]
     code = f"{adapter.name} = {adapter.value}"
     text = _TEMPLATE.format(usage="\n".join(usage), imports="\n".join(imports), code=code)
@@ -48,8 +50,9 @@ def _export(adapter: _Adapter, _: RuleFile, folder: Path) -> Export:
     steps = [
         f"Install tokentax{extra} where the agent runs, and add the lines at the top of `{folder / MODULE}.py`.",
         "Run it first with TOKENTAX_RULES=shadow, which changes nothing and records how often the model agrees.",
-        *([adapter.caveat] if adapter.caveat else []),
     ]
+    if adapter.caveat:
+        steps.append(adapter.caveat)
     return Export({f"{MODULE}.py": text}, next_steps=steps)
 
 

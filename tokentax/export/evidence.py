@@ -18,7 +18,7 @@ from tokentax.rules.file import Evidence, RuleFile, StoredRule
 
 
 def collect_rules(analyzer: Analyzer, target: str) -> RuleFile:
-    """Counted rules are on and the rest are off. A rule that several agents share appears once."""
+    """Return the mined rules, with the counted ones on and the rest off. One that agents share appears once."""
     by_id: dict[str, list[Finding]] = defaultdict(list)
     for finding in analyzer.findings:
         by_id[finding.rule.id].append(finding)
@@ -60,17 +60,16 @@ def verify_as_run(target: Target, file: RuleFile, traces: PricedTraces) -> Verif
 
 
 def discounted(target: Target, file: RuleFile, traces: PricedTraces) -> RuleFile:
-    """The held-out evidence, cut to the share of each rule's work that the target does on the mined runs."""
+    """Return the file with each rule's evidence cut to the share of its work that the target does on these runs."""
     if target.acts_on is None:
         return file
     whole = verify_rules(file, traces, Deployment(target.forged)).checks
     kept = verify_as_run(target, file, traces).checks
-    rules = (
-        replace(stored, evidence=_scaled(stored.evidence, before.score, after.score))
-        if stored.enabled and stored.evidence and after.runs
-        else stored
-        for stored, before, after in zip(file.rules, whole, kept, strict=True)
-    )
+    rules = []
+    for stored, before, after in zip(file.rules, whole, kept, strict=True):
+        if stored.enabled and stored.evidence and after.runs:
+            stored = replace(stored, evidence=_scaled(stored.evidence, before.score, after.score))
+        rules.append(stored)
     return replace(file, rules=tuple(rules))
 
 
@@ -92,5 +91,7 @@ def _scaled(evidence: Evidence, whole: Score, kept: Score) -> Evidence:
 
 
 def _share(held_out: float, whole: float, kept: float) -> float:
-    """Never more than the held-out figure."""
-    return min(held_out, held_out * kept / whole if held_out > 0 and whole > 0 else kept)
+    """Scale a held-out figure by the share that is kept. The result is never more than that figure."""
+    if held_out > 0 and whole > 0:
+        return min(held_out, held_out * kept / whole)
+    return min(held_out, kept)

@@ -1,11 +1,11 @@
-"""Moments from real runs that show where a rule fires and where it does not, masked and cut to what matters."""
+"""Find histories in real runs that show where a rule fires and where it does not, masked and cut to what matters."""
 
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.rules import Matcher, Rule, bind
@@ -13,142 +13,202 @@ from tokentax.engine.steps import USER, History, MatchContext, Step, Turn, trigg
 from tokentax.masking import mask, mask_value
 from tokentax.table.records import Run
 
-Moment = list[list[dict[str, Any]]]
+PlainHistory = list[list[dict[str, Any]]]
 """Turns of steps, each step as the keyword arguments of `Step`."""
 
-_LOOKS = 500
+_MAX_TRIGGERS = 500
 """How many of a rule's triggers are looked at."""
-_OF_EACH_SORT = 3
+_MAX_EXAMPLES = 3
+"""How many examples of a rule fire, and how many do not."""
 _MAX_PARTS = 400
 """Only this many parts of one value are tried without."""
 _MAX_CHARS = 8000
 _WORD = re.compile(r"[^\W_]{3,}")
 
+_GuardResults = frozenset[tuple[str, tuple[bool, ...]]]
+"""For each link that was triggered, the trigger's name and whether each guard held."""
 
-def history_of(moment: Moment) -> list[Turn]:
-    return [Turn([Step(**step) for step in turn]) for turn in moment]
+
+class _Behaviour(NamedTuple):
+    """All that a rule makes of a history. A part that can go without changing this is no part of the example."""
+
+    guards: _GuardResults
+    bound: set[str]
+    """The keys of the requests that could be filled in, whatever the guards say."""
+    made: set[str]
+
+    def shape(self) -> tuple[Any, ...]:
+        return self.guards, len(self.bound), len(self.made)
 
 
-def find_examples(rules: Sequence[Rule], runs: Sequence[Run]) -> dict[str, list[Moment]]:
-    """By rule id, one moment for each way in which its guards came out, up to a few that fire and a few that do not."""
+def history_of(plain: PlainHistory) -> list[Turn]:
+    """Return the turns that plain data stands for."""
+    return [Turn([Step(**step) for step in turn]) for turn in plain]
+
+
+def find_examples(rules: Sequence[Rule], runs: Sequence[Run]) -> dict[str, list[PlainHistory]]:
+    """Return, by rule id, one history for each way in which its guards came out: a few that fire, a few that don't."""
     matchers = {rule.id: Matcher([rule]) for rule in rules}
-    found: dict[str, dict[Any, Moment]] = defaultdict(dict)
+    seen: dict[tuple[str, bool], set[_GuardResults]] = defaultdict(set)
+    examples: dict[str, list[PlainHistory]] = defaultdict(list)
     for rule_id, history in _triggered(rules, runs):
-        matcher, known = matchers[rule_id], found[rule_id]
+        matcher = matchers[rule_id]
         fires = bool(matcher.match(history))
-        sort = (fires, frozenset(_verdicts(matcher, history)))
-        if sort not in known and sum(other[0] == fires for other in known) < _OF_EACH_SORT:
-            moment = _shrunk(matcher, [[_masked(step) for step in turn.steps] for turn in history])
-            if bool(matcher.match(history_of(moment))) == fires and len(json.dumps(moment)) <= _MAX_CHARS:
-                known[sort] = _disguised(matcher, moment)
-    return {rule_id: list(known.values()) for rule_id, known in found.items()}
+        results = _guard_results(matcher, history)
+        known = seen[rule_id, fires]
+        if results in known or len(known) >= _MAX_EXAMPLES:
+            continue
+        plain = [list(map(_masked, turn.steps)) for turn in history]
+        _Shrinker(matcher, plain).shrink()
+        if bool(matcher.match(history_of(plain))) == fires and len(json.dumps(plain)) <= _MAX_CHARS:
+            known.add(results)
+            examples[rule_id].append(_disguised(matcher, plain))
+    return examples
 
 
 def _triggered(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[tuple[str, History]]:
+    """Yield a rule's id with each history that ends in one of its triggers."""
     matcher = Matcher(rules)
-    looks = Counter({rule.id: _LOOKS for rule in rules})
+    left = Counter({rule.id: _MAX_TRIGGERS for rule in rules})
     for run in runs:
-        if not looks.total():
+        if not left.total():
             return
         for _, history in Timeline(run).histories():
-            for rule_id in {rule.id for name, _ in triggers(history) for rule, _ in matcher.links_after(name)}:
-                if looks[rule_id]:
-                    looks[rule_id] -= 1
+            triggered: set[str] = set()
+            for name, _ in triggers(history):
+                triggered.update(rule.id for rule, _ in matcher.links_after(name))
+            for rule_id in triggered:
+                if left[rule_id]:
+                    left[rule_id] -= 1
                     yield rule_id, history
 
 
-def _verdicts(matcher: Matcher, history: History) -> Iterator[tuple[str, tuple[bool, ...]]]:
+def _guard_results(matcher: Matcher, history: History) -> _GuardResults:
+    results = set()
+    for name, step in triggers(history):
+        context = MatchContext(history, step)
+        for _, link in matcher.links_after(name):
+            results.add((name, tuple(guard.holds(context) for guard in link.guards)))
+    return frozenset(results)
+
+
+def _behaviour(matcher: Matcher, plain: PlainHistory) -> _Behaviour:
+    history = history_of(plain)
+    bound = set()
     for name, step in triggers(history):
         for _, link in matcher.links_after(name):
-            yield name, tuple(guard.holds(MatchContext(history, step)) for guard in link.guards)
-
-
-def _behaviour(matcher: Matcher, moment: Moment) -> tuple[set[Any], ...]:
-    """All that the rule makes of a moment. A part that can go without changing this is no part of the example."""
-    history = history_of(moment)
-    bound = {
-        request.key
-        for name, step in triggers(history)
-        for _, link in matcher.links_after(name)
-        for action in link.actions
-        for request, _ in bind(action, MatchContext(history, step))
-    }
-    return set(_verdicts(matcher, history)), bound, {match.request.key for match in matcher.match(history)}
+            for action in link.actions:
+                for request, _ in bind(action, MatchContext(history, step)):
+                    bound.add(request.key)
+    made = {match.request.key for match in matcher.match(history)}
+    return _Behaviour(_guard_results(matcher, history), bound, made)
 
 
 def _masked(step: Step) -> dict[str, Any]:
-    """An output that is all JSON is kept as data, so that its fields can be masked by name and dropped one by one."""
-    is_json = step.tool != USER and step.text.lstrip().startswith(("{", "[")) and not isinstance(step.data, str)
-    output = mask_value(step.data) if is_json else mask(step.text) if step.answered else None
-    outcome = {"is_error": step.failed or None, "exit_code": step.exit_code}
-    known = {name: value for name, value in outcome.items() if value is not None}
-    return {"tool": mask(step.tool), "args": mask_value(step.args), "output": output, **known}
+    """Return a step as plain data. JSON output stays data, so that its fields can be masked and dropped by name."""
+    plain = {"tool": mask(step.tool), "args": mask_value(step.args), "output": None}
+    if step.tool != USER and step.text.lstrip().startswith(("{", "[")) and not isinstance(step.data, str):
+        plain["output"] = mask_value(step.data)
+    elif step.answered:
+        plain["output"] = mask(step.text)
+    if step.failed:
+        plain["is_error"] = True
+    if step.exit_code is not None:
+        plain["exit_code"] = step.exit_code
+    return plain
 
 
-def _shrunk(matcher: Matcher, moment: Moment) -> Moment:
-    """Drop turns, steps, fields, lines and words for as long as the rule behaves the same."""
-    wanted = _behaviour(matcher, moment)
+class _Shrinker:
+    """Drops turns, steps, fields, lines and words from a history, in place, for as long as a rule behaves the same."""
 
-    def keeps(holder: Any, key: Any, smaller: Any) -> bool:
-        before, holder[key] = holder[key], smaller
-        if _behaviour(matcher, moment) != wanted:
-            holder[key] = before
-        return holder[key] is smaller
+    def __init__(self, matcher: Matcher, plain: PlainHistory) -> None:
+        self._matcher = matcher
+        self._plain = plain
+        self._wanted = _behaviour(matcher, plain)
 
-    def shrink(holder: Any, key: Any) -> None:
+    def shrink(self) -> None:
+        plain = self._plain
+        for position in reversed(range(len(plain))):
+            for index in reversed(range(len(plain[position]))):
+                self._try(plain, position, _without(plain[position], index))
+            if not plain[position] and _behaviour(self._matcher, _without(plain, position)) == self._wanted:
+                del plain[position]
+        for turn in plain:
+            for step in turn:
+                self._shrink_value(step, "args")
+                if not self._try(step, "output", "..."):
+                    self._shrink_value(step, "output")
+
+    def _try(self, holder: Any, key: Any, smaller: Any) -> bool:
+        """Put a smaller value in place, and return whether it could stay."""
+        before = holder[key]
+        holder[key] = smaller
+        if _behaviour(self._matcher, self._plain) == self._wanted:
+            return True
+        holder[key] = before
+        return False
+
+    def _shrink_value(self, holder: Any, key: Any) -> None:
         for position in reversed(range(min(len(_parts(holder[key])), _MAX_PARTS))):
-            keeps(holder, key, _without(holder[key], position))
-        if isinstance(value := holder[key], dict | list):
-            for inner in value if isinstance(value, dict) else range(len(value)):
-                if isinstance(value[inner], dict | list):
-                    shrink(value, inner)
-
-    for position in reversed(range(len(moment))):
-        for index in reversed(range(len(moment[position]))):
-            keeps(moment, position, _without(moment[position], index))
-        if not moment[position] and _behaviour(matcher, _without(moment, position)) == wanted:
-            del moment[position]
-    for step in (step for turn in moment for step in turn):
-        shrink(step, "args")
-        if not keeps(step, "output", "..."):
-            shrink(step, "output")
-    return moment
-
-
-def _disguised(matcher: Matcher, moment: Moment) -> Moment:
-    """The values that the rule copies are people's names and ids: swap them for made-up ones of the same shape."""
-
-    def outline(moment: Moment) -> tuple[Any, ...]:
-        verdicts, bound, made = _behaviour(matcher, moment)
-        return verdicts, len(bound), len(made)
-
-    wanted, random = outline(moment), Random(0)
-    copied = " ".join(sorted(_behaviour(matcher, moment)[1]))
-    for word in dict.fromkeys(_WORD.findall(copied)):
-        pools = ("123456789" if each.isdigit() else "ABCDEF" if each.isupper() else "abcdef" for each in word)
-        changed: Moment = _swapped(moment, word, "".join(map(random.choice, pools)))
-        if outline(changed) == wanted:
-            moment = changed
-    return moment
-
-
-def _swapped(value: Any, word: str, stand_in: str) -> Any:
-    if isinstance(value, str):
-        return _WORD.sub(lambda found: stand_in if found[0] == word else found[0], value)
-    if isinstance(value, dict):
-        return {key: inner if key == "tool" else _swapped(inner, word, stand_in) for key, inner in value.items()}
-    return [_swapped(inner, word, stand_in) for inner in value] if isinstance(value, list) else value
+            self._try(holder, key, _without(holder[key], position))
+        value = holder[key]
+        if not isinstance(value, dict | list):
+            return
+        keys = value if isinstance(value, dict) else range(len(value))
+        for inner in keys:
+            if isinstance(value[inner], dict | list):
+                self._shrink_value(value, inner)
 
 
 def _parts(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return value.splitlines(keepends=True) if "\n" in value.strip() else value.split(" ")
-    return list(value) if isinstance(value, dict | list) else []
+    """Return a text's lines or words, an object's keys or a list's items."""
+    if isinstance(value, dict | list):
+        return list(value)
+    if not isinstance(value, str):
+        return []
+    if "\n" in value.strip():
+        return value.splitlines(keepends=True)
+    return value.split(" ")
 
 
 def _without(value: Any, position: int) -> Any:
-    parts = _parts(value)
-    kept = parts[:position] + parts[position + 1 :]
+    kept = _parts(value)
+    del kept[position : position + 1]
     if isinstance(value, str):
-        return ("" if "\n" in value.strip() else " ").join(kept)
-    return {key: value[key] for key in kept} if isinstance(value, dict) else kept
+        separator = "" if "\n" in value.strip() else " "
+        return separator.join(kept)
+    if isinstance(value, dict):
+        return {key: value[key] for key in kept}
+    return kept
+
+
+def _disguised(matcher: Matcher, plain: PlainHistory) -> PlainHistory:
+    """Swap the words that the rule copies, which are people's names and ids, for made-up ones of the same shape."""
+    behaviour = _behaviour(matcher, plain)
+    random = Random(0)
+    copied = " ".join(sorted(behaviour.bound))
+    for word in dict.fromkeys(_WORD.findall(copied)):
+        made_up = "".join(random.choice(_alphabet(character)) for character in word)
+        changed: PlainHistory = _swapped(plain, word, made_up)
+        if _behaviour(matcher, changed).shape() == behaviour.shape():
+            plain = changed
+    return plain
+
+
+def _alphabet(character: str) -> str:
+    if character.isdigit():
+        return "123456789"
+    return "ABCDEF" if character.isupper() else "abcdef"
+
+
+def _swapped(value: Any, word: str, made_up: str) -> Any:
+    if isinstance(value, str):
+        return _WORD.sub(lambda found: made_up if found[0] == word else found[0], value)
+    if isinstance(value, list):
+        return [_swapped(inner, word, made_up) for inner in value]
+    if not isinstance(value, dict):
+        return value
+    swapped = dict(value)
+    for key in value.keys() - {"tool"}:
+        swapped[key] = _swapped(value[key], word, made_up)
+    return swapped

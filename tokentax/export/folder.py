@@ -17,58 +17,67 @@ _ENTRY = re.compile(r"^([0-9a-f]{64})  (.+?)\r?$", re.MULTILINE)
 
 
 class Changes(NamedTuple):
+    """The names of the files that an update touched."""
+
     written: list[str]
     removed: list[str]
     """Files of an earlier export that this one no longer has."""
 
 
 def update_folder(folder: Path, files: Mapping[str, str], force: bool = False, keep: str | None = None) -> Changes:
-    """Everything is checked before anything is written. The file `keep` is left as it is, edited or not."""
+    """Make the folder hold these files, and none left over from an earlier export.
+
+    Everything is checked before anything is written. The file `keep` is left as it is, edited or not.
+    """
     if folder.exists() and not folder.is_dir():
         raise TokentaxError(f"{folder} is a file; -o names the folder to write to")
     known = _manifest(folder)
     wanted = {name: _checksum(text.encode("utf-8", "replace")) for name, text in files.items() if name != keep}
-    present = {name: found for name in (*wanted, *known) if name != keep and (found := _on_disk(folder / name))}
-    precious = [name for name, found in present.items() if found not in (wanted.get(name), known.get(name))]
-    if precious and not force:
-        raise TokentaxError(_refusal(folder, precious, known))
+    present = {}
+    for name in (*wanted, *known):
+        if name != keep and (content := _read(folder / name)) is not None:
+            present[name] = _checksum(content)
+    edited = [name for name, found in present.items() if found not in (wanted.get(name), known.get(name))]
+    if edited and not force:
+        raise TokentaxError(_refusal(folder, edited, known))
+
     for name in wanted:
         if present.get(name) != wanted[name]:
             write_atomically(folder / name, files[name])
     removed = [name for name in present if name not in wanted]
     for name in removed:
         _remove(folder / name)
-    entries = wanted | {name: checksum for name, checksum in known.items() if name == keep}
+    entries = dict(wanted)
+    if keep in known:
+        entries[keep] = known[keep]
     write_atomically(folder / MANIFEST, "".join(f"{entries[name]}  {name}\n" for name in sorted(entries)))
     return Changes(list(wanted), removed)
 
 
-def _refusal(folder: Path, precious: list[str], known: Mapping[str, str]) -> str:
-    lines = [f"{folder / name} {'was edited' if name in known else 'was not written by tokentax'}" for name in precious]
-    advice = ["Pass --force to replace or remove these files, or choose another folder."]
-    if RULES_FILE in precious:
-        advice.append(f"To keep your rules and write code from them: tokentax rules --from {folder / RULES_FILE}")
-    return "\n".join(["nothing was written, because this would lose work:", *lines, *advice])
+def _refusal(folder: Path, edited: list[str], known: Mapping[str, str]) -> str:
+    lines = ["nothing was written, because this would lose work:"]
+    for name in edited:
+        cause = "was edited" if name in known else "was not written by tokentax"
+        lines.append(f"{folder / name} {cause}")
+    lines.append("Pass --force to replace or remove these files, or choose another folder.")
+    if RULES_FILE in edited:
+        lines.append(f"To keep your rules and write code from them: tokentax rules --from {folder / RULES_FILE}")
+    return "\n".join(lines)
 
 
 def _manifest(folder: Path) -> dict[str, str]:
-    """A name that leads out of the folder is not ours, whatever the manifest says."""
-    entries = _ENTRY.findall((_read(folder / MANIFEST) or b"").decode("utf-8", "replace"))
+    """Return the recorded checksums by name. A name that leads out of the folder is not ours, whatever is recorded."""
+    content = _read(folder / MANIFEST) or b""
     inside = folder.resolve()
-    return {
-        name: checksum
-        for checksum, name in entries
-        if name.isprintable() and (inside / name).parent.resolve().is_relative_to(inside)
-    }
-
-
-def _on_disk(path: Path) -> str | None:
-    content = _read(path)
-    return None if content is None else _checksum(content)
+    checksums = {}
+    for checksum, name in _ENTRY.findall(content.decode("utf-8", "replace")):
+        if name.isprintable() and (inside / name).parent.resolve().is_relative_to(inside):
+            checksums[name] = checksum
+    return checksums
 
 
 def _checksum(content: bytes) -> str:
-    """Line endings that version control has converted are no edit."""
+    """Hash a file's content. Line endings that version control has converted are no edit."""
     return sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 

@@ -11,7 +11,7 @@ from tokentax.engine.steps import step_name
 from tokentax.table.records import Action, Call, Run
 
 
-class Hole(Enum):
+class Placeholder(Enum):
     """A value that is filled in later. Each has a harmless and a hostile stand-in, and is judged by both."""
 
     NUMBER = ("1", "1")
@@ -20,28 +20,33 @@ class Hole(Enum):
     ANYTHING = ("$value", "delete")
 
 
-class Text(tuple[str | Hole, ...]):
-    """A string with holes in it."""
+class PartialText(tuple[str | Placeholder, ...]):
+    """A string with placeholders in it."""
 
 
 # Where even a plain word is more than data: in an option's name, a variable's name, or a variable such as PAGER or CC.
 _STEERS = re.compile(r"""(?:(?:^|[\s;&|('"])(?:-[\w-]*|[A-Z_][A-Z0-9_]*\+?=\S*)|\$\{?\w*)['"]*\Z""")
 _SECOND_STATEMENT = "; delete from t; '; delete from t"
-"""One of the two is outside quotes, wherever the hole is."""
+"""One of the two is outside quotes, wherever the placeholder is."""
 
 
-def open_action(tool: str, args: Mapping[str, Any]) -> Action:
-    """A stand-in for every call of this form. It is `unknown` at best if what fills a hole could change its effect."""
+def stand_in_action(tool: str, args: Mapping[str, Any]) -> Action:
+    """Return an action that stands for every call of this form.
+
+    Its effect is `unknown` at best if what fills a placeholder could change it.
+    """
     plain = _filled(args, hostile=False)
+    hostile = _filled(args, hostile=True)
     if command_of(tool, plain) is None:
         effect = classify(tool, plain)
-        steered = classify(tool, _filled(args, hostile=True)) != effect
-        return Action("", tool, tool, plain, strongest([effect, "unknown"]) if steered else effect)
+        if classify(tool, hostile) != effect:
+            effect = strongest([effect, "unknown"])
+        return Action("", tool, tool, plain, effect)
     key = "command" if "command" in args else "cmd"
-    if all(holds_only_data(args.get(name)) for name in (key, "args")):
-        effect = strongest(classify(tool, probe) for probe in (plain, _filled(args, hostile=True)))
+    if holds_only_data(args.get(key)) and holds_only_data(args.get("args")):
+        effect = strongest([classify(tool, plain), classify(tool, hostile)])
     else:
-        plain[key] = f"$value\n{command_of(tool, plain)}"  # Such a hole can add any command.
+        plain[key] = f"$value\n{command_of(tool, plain)}"  # Such a placeholder can add any command.
         effect = classify(tool, plain)
     return Action("", tool, step_name(tool, plain), plain, effect)
 
@@ -53,27 +58,39 @@ def override(actions: Iterable[Action], overrides: Overrides) -> tuple[list[Acti
 
 
 def holds_only_data(command: Any) -> bool:
-    """Whether nothing that fills this command's holes can act as shell syntax or as an option."""
+    """Return whether nothing that fills this command's placeholders can act as shell syntax or as an option."""
     if isinstance(command, list):
         return all(map(holds_only_data, command))
     before = ""
     for part in _parts(command):
-        if part is Hole.ANYTHING or (part is Hole.WORD and _STEERS.search(before[-200:])):
+        if part is Placeholder.ANYTHING or (part is Placeholder.WORD and _STEERS.search(before[-200:])):
             return False
         before += part if isinstance(part, str) else "x"
     return True
 
 
-def _parts(value: Any) -> Iterable[str | Hole]:
-    return value if isinstance(value, Text) else [value] if isinstance(value, Hole) else []
+def _parts(value: Any) -> Iterable[str | Placeholder]:
+    if isinstance(value, PartialText):
+        return value
+    if isinstance(value, Placeholder):
+        return [value]
+    return []
 
 
 def _filled(value: Any, hostile: bool) -> Any:
-    if isinstance(value, Hole):
-        return value.value[hostile]
-    if isinstance(value, Text):
-        tail = _SECOND_STATEMENT if hostile else ""
-        return "".join(_filled(part, hostile) + (tail if part is Hole.ANYTHING else "") for part in value)
+    """Return the value with each placeholder replaced by its harmless or its hostile stand-in."""
+    if isinstance(value, Placeholder):
+        harmless_text, hostile_text = value.value
+        return hostile_text if hostile else harmless_text
+    if isinstance(value, PartialText):
+        text = ""
+        for part in value:
+            text += _filled(part, hostile)
+            if hostile and part is Placeholder.ANYTHING:
+                text += _SECOND_STATEMENT
+        return text
     if isinstance(value, Mapping):
         return {name: _filled(inner, hostile) for name, inner in value.items()}
-    return [_filled(inner, hostile) for inner in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_filled(inner, hostile) for inner in value]
+    return value

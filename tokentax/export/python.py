@@ -72,8 +72,8 @@ def function_names(rules: Sequence[Rule]) -> dict[str, str]:
         if not action[:1].isalpha():
             action = "call"
         trigger = link.after[0]
-        moment = "at_start" if trigger == START else f"after_{_words(trigger) or 'step'}"
-        names[rule.id] = numbered(f"{action}_{moment}", names.values())
+        when = "at_start" if trigger == START else f"after_{_words(trigger) or 'step'}"
+        names[rule.id] = numbered(f"{action}_{when}", names.values())
     return names
 
 

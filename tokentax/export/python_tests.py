@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tokentax.engine.rules import Matcher, Rule
-from tokentax.export.examples import Moment, find_examples, history_of
+from tokentax.engine.steps import request_key
+from tokentax.export.examples import PlainHistory, find_examples, history_of
 from tokentax.export.layout import lines, literal
 from tokentax.rules.file import RuleFile
 from tokentax.table.records import Run
@@ -56,35 +57,43 @@ def tests_for(file: RuleFile, runs: Sequence[Run], earlier: Path) -> dict[str, s
     """Return the test file, with examples from the runs or, without runs, from the one in the folder `earlier`."""
     # The tests build their steps directly, so those have no legacy names.
     rules = [stored.rule._replace(legacy_names=()) for stored in file.enabled]
-    moments = find_examples(rules, runs) if runs else _earlier_moments(earlier / TESTS)
-    examples = [example for rule in rules for example in _examples(rule, moments.get(rule.id, []))]
+    histories = find_examples(rules, runs) if runs else _earlier_histories(earlier / TESTS)
+    examples: list[dict[str, Any]] = []
+    for rule in rules:
+        examples += _examples(rule, histories.get(rule.id, []))
     return {TESTS: _HEAD + "\n".join(lines(literal(examples), 0, "EXAMPLES = ")) + _TAIL}
 
 
-def _examples(rule: Rule, moments: list[Moment]) -> Iterator[dict[str, Any]]:
-    """Those that fire come first. If all do, one is tried again with its trigger failed, as the counter-example."""
+def _examples(rule: Rule, histories: list[PlainHistory]) -> Iterator[dict[str, Any]]:
+    """Yield each history with the calls that the matcher makes after it, those that fire first.
+
+    If all fire, one is tried again with its trigger failed, as the counter-example.
+    """
     matcher = Matcher([rule])
 
-    def calls(moment: Moment) -> list[tuple[str, Any]]:
-        return [(match.request.tool, match.request.args) for match in matcher.match(history_of(moment))]
+    def calls(plain: PlainHistory) -> list[tuple[str, Any]]:
+        return [(match.request.tool, match.request.args) for match in matcher.match(history_of(plain))]
 
-    moments = sorted(moments, key=lambda moment: not calls(moment))
-    if moments and calls(moments[-1]):
-        *before, last = moments[0]
+    histories = sorted(histories, key=lambda plain: not calls(plain))
+    if histories and calls(histories[-1]):
+        *before, last = histories[0]
         failed = [*before, [{**step, "output": "Error", "is_error": True, "exit_code": 1} for step in last]]
-        moments += [] if calls(failed) else [failed]
-    for moment in moments:
-        yield {"rule": rule.id, "history": moment, "calls": calls(moment)}
+        if not calls(failed):
+            histories.append(failed)
+    for plain in histories:
+        yield {"rule": rule.id, "history": plain, "calls": calls(plain)}
 
 
-def _earlier_moments(path: Path) -> dict[str, list[Moment]]:
-    """Read, never run. A file that is missing, or was edited out of shape, has none."""
-    moments: dict[str, list[Moment]] = {}
+def _earlier_histories(path: Path) -> dict[str, list[PlainHistory]]:
+    """Read the examples in a test file, without running it. One that is missing or edited out of shape has none."""
+    histories: dict[str, list[PlainHistory]] = {}
     try:
-        assignments = (node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.Assign))
-        for example in next((ast.literal_eval(node.value) for node in assignments), []):
-            if all(step.key for turn in history_of(example["history"]) for step in turn.steps):
-                moments.setdefault(example["rule"], []).append(example["history"])
+        assignments = [node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.Assign)]
+        for example in ast.literal_eval(assignments[0].value):
+            for turn in history_of(example["history"]):
+                for step in turn.steps:
+                    request_key(step.tool, step.args)  # It raises if the step is malformed.
+            histories.setdefault(example["rule"], []).append(example["history"])
     except (OSError, SyntaxError, ValueError, TypeError, LookupError, AttributeError):
         return {}
-    return moments
+    return histories

@@ -19,6 +19,8 @@ from tokentax.rules.file import RuleFile, StoredRule
 
 
 class Summary(NamedTuple):
+    """What one run of the command did."""
+
     file: RuleFile
     target: str
     export: Export
@@ -29,32 +31,26 @@ class Summary(NamedTuple):
 
 
 def render_summary(summary: Summary, console: Console) -> None:
-    file, target = summary.file, summary.target
-    reasons = {each.rule: each.reason for each in summary.export.unsupported}
-    running = [stored for stored in file.enabled if stored.rule.id not in reasons]
+    """Print the files that changed, the rules that run, those that do not, and the next steps."""
     for verb, names in (("Wrote", summary.changes.written), ("Removed", summary.changes.removed)):
         show(console, [Text(printable(f"{verb} {summary.folder / name}")) for name in names])
 
+    reasons = {each.rule: each.reason for each in summary.export.unsupported}
+    running = [stored for stored in summary.file.enabled if stored.rule.id not in reasons]
     if running:
-        prediction = _prediction(running, "" if target == file.target else f" with the {file.target} target")
-        heading(console, f"The {target} target runs {counted(len(running), 'rule')}", prediction, "green")
+        _running(console, summary, running)
     else:
-        why = "No rules were found" if not file.rules else "No rule is on" if not file.enabled else "No rule fits"
-        heading(console, why, f"the {target} target has nothing to run, and saves nothing")
-    shortened = {each.rule.id: each for each in summary.export.shortened}
-    for stored in running:
-        if part := shortened.get(stored.rule.id):
-            _rule(console, part.rule, f"only this part; in the rest, {printable(part.reason)}")
-        else:
-            _rule(console, stored.rule)
+        heading(console, _why_none(summary.file), f"the {summary.target} target has nothing to run, and saves nothing")
     for note in summary.notes:
         say(console, Text(printable(note), "dim"), "  ")
 
-    if stranded := [stored for stored in file.enabled if stored.rule.id in reasons]:
-        heading(console, f"It cannot run {counted(len(stranded), 'rule')}")
-    for stored in stranded:
-        _rule(console, stored.rule, printable(reasons[stored.rule.id]))
-    if off := [stored for stored in file.rules if not stored.enabled]:
+    if reasons:
+        heading(console, f"It cannot run {counted(len(reasons), 'rule')}")
+    for stored in summary.file.enabled:
+        if stored.rule.id in reasons:
+            _rule(console, stored.rule, printable(reasons[stored.rule.id]))
+    off = [stored for stored in summary.file.rules if not stored.enabled]
+    if off:
         heading(console, f"{counted(len(off), 'rule')} off", "review, set `enabled: true`, then run with --from")
     for stored in off:
         _rule(console, stored.rule, f"its effect is {stored.rule.effect}")
@@ -62,14 +58,44 @@ def render_summary(summary: Summary, console: Console) -> None:
         _next(console, summary)
 
 
-def _prediction(rules: list[StoredRule], priced_for: str) -> str:
-    known = [stored.evidence for stored in rules if stored.evidence and stored.evidence.runs]
-    if not known:
+def _why_none(file: RuleFile) -> str:
+    if not file.rules:
+        return "No rules were found"
+    if not file.enabled:
+        return "No rule is on"
+    return "No rule fits"
+
+
+def _running(console: Console, summary: Summary, running: list[StoredRule]) -> None:
+    title = f"The {summary.target} target runs {counted(len(running), 'rule')}"
+    heading(console, title, _prediction(summary, running), "green")
+    shortened = {each.rule.id: each for each in summary.export.shortened}
+    for stored in running:
+        part = shortened.get(stored.rule.id)
+        if part:
+            _rule(console, part.rule, f"only this part; in the rest, {printable(part.reason)}")
+        else:
+            _rule(console, stored.rule)
+
+
+def _prediction(summary: Summary, rules: list[StoredRule]) -> str:
+    saved = Savings()
+    unknown = 0
+    for stored in rules:
+        if stored.evidence and stored.evidence.runs:
+            saved += predicted(stored.evidence, stored.evidence.runs)
+        else:
+            unknown += 1
+    if unknown == len(rules):
         return "there is no evidence to predict a saving from"
-    saved = sum((predicted(evidence, evidence.runs) for evidence in known), Savings())
     worth = dollars(saved.usd) if saved.usd else f"{tokens(saved.input_tokens + saved.output_tokens)} tokens"
-    rest = f", without {counted(len(rules) - len(known), 'rule')} with no evidence" if len(known) < len(rules) else ""
-    return f"predicted to save {counted(saved.calls, 'call')} and {worth}{priced_for} on the runs that were mined{rest}"
+    text = f"predicted to save {counted(saved.calls, 'call')} and {worth}"
+    if summary.target != summary.file.target:
+        text += f" with the {summary.file.target} target"
+    text += " on the runs that were mined"
+    if unknown:
+        text += f", without {counted(unknown, 'rule')} with no evidence"
+    return text
 
 
 def _rule(console: Console, rule: Rule, remark: str = "") -> None:
@@ -81,5 +107,5 @@ def _next(console: Console, summary: Summary) -> None:
     heading(console, "Next")
     steps = [*summary.export.next_steps, f"Check them on other runs: `{summary.verify_command}`"]
     # Never wrapped, so that commands can be copied, and indented as the target wrote them.
-    for line in (line for step in steps for line in step.split("\n")):
+    for line in "\n".join(steps).split("\n"):
         show(console, [Text(" " * (2 + len(line) - len(line.lstrip())) + printable(line))])

@@ -11,6 +11,8 @@ from tokentax.table.records import Run
 
 
 class Unsupported(NamedTuple):
+    """A rule that a target cannot run."""
+
     rule: str
     """The id of an enabled rule."""
     reason: str
@@ -18,6 +20,8 @@ class Unsupported(NamedTuple):
 
 
 class Shortened(NamedTuple):
+    """A rule that a target can run only in part."""
+
     rule: Rule
     """An enabled rule, with only the links that the target runs."""
     reason: str
@@ -25,6 +29,8 @@ class Shortened(NamedTuple):
 
 
 class Export(NamedTuple):
+    """The files that a target made of a rules file, and what to tell the user about them."""
+
     files: Mapping[str, str]
     """Text by path, relative to the output folder. `rules.yaml` is written for every target, so it is not here."""
     unsupported: Sequence[Unsupported] = ()
@@ -34,6 +40,8 @@ class Export(NamedTuple):
 
 
 class Target(NamedTuple):
+    """How to write rules for one kind of harness, and how to price them there."""
+
     export: Callable[[RuleFile, Path], Export]
     """Given the output folder as the user named it. It writes nothing, and leaves out the rules that are off."""
     forged: bool = False

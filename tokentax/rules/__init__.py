@@ -1,1 +1,1 @@
-"""Rules as data, and the one matcher that applies them. Nothing here imports anything heavy."""
+"""Rules as people see them: their file, their sentences and their ids. Nothing here imports anything heavy."""

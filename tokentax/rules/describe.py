@@ -8,7 +8,7 @@ from tokentax.engine.rules import Link, Rule, RuleAction
 from tokentax.engine.shell import quoted_name
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.steps import START, USER, essential_args
-from tokentax.engine.values import KEYS, path_code
+from tokentax.engine.values import KEYS, Scalar, path_code
 from tokentax.rules.patterns import name_of
 
 Shape = Literal["sequence", "pipe", "gather", "for_each", "try_and_check"]
@@ -87,8 +87,9 @@ def shape_of(rule: Rule) -> Shape:
 
 def is_repeat(action: RuleAction, link: Link) -> bool:
     """Return whether the action is its trigger over again."""
-    copied = [source == Ref("args", (name,)) for name, source in action.args.fields if source.refs()]
-    return link.after == (action.name,) and bool(copied) and all(copied)
+    if link.after != (action.name,) or not action.args.refs():
+        return False
+    return all(source == Ref("args", (name,)) for name, source in action.args.fields if source.refs())
 
 
 def _tries_again(link: Link) -> bool:
@@ -106,7 +107,9 @@ def _link(link: Link) -> str:
 def _outcome(guards: list[Guard]) -> bool | None:
     """Return whether the guards want the trigger to succeed. None if they do not say, or say both."""
     wanted = {guard.outcome for guard in guards} - {None}
-    return wanted.pop() if len(wanted) == 1 else None
+    if len(wanted) != 1:
+        return None
+    return wanted.pop()
 
 
 def _outcome_verb(steps: list[str], succeeded: bool) -> str:
@@ -137,14 +140,17 @@ def _action(action: RuleAction, link: Link) -> str:
 def _call(action: RuleAction, link: Link, legend: _Legend) -> str:
     args = _essential_sources(action)
     key = "command" if "command" in args else "cmd"
-    command = args.get(key) if action.name.startswith("$ ") else None
-    if isinstance(command, Ref) and command.step:
+    command = args.get(key)
+    is_shell = action.name.startswith("$ ")
+    if is_shell and isinstance(command, Ref) and command.step:
         return f"run the last {quoted_name(command.step)} command again"
-    if isinstance(command, Const | Template):
+    if is_shell and isinstance(command, Const | Template):
         del args[key]
         others = _keywords(args, legend)
         line = command.value if isinstance(command, Const) else _filled(command, legend)
-        return f"run `{line}` with `{others}`" if others else f"run `{line}`"
+        if others:
+            return f"run `{line}` with `{others}`"
+        return f"run `{line}`"
     verb = "fetch" if link.prefetch else "call"
     return f"{verb} `{action.tool}({_keywords(args, legend)})`"
 
@@ -152,7 +158,10 @@ def _call(action: RuleAction, link: Link, legend: _Legend) -> str:
 def _essential_sources(action: RuleAction) -> dict[str, Source]:
     """Return the arguments that decide what the call does, without a shell tool's captions and time limits."""
     sources = dict(action.args.fields)
-    probe = {name: source.value if isinstance(source, Const) else "?" for name, source in sources.items()}
+    probe: dict[str, Scalar] = dict.fromkeys(sources, "?")
+    for name, source in sources.items():
+        if isinstance(source, Const):
+            probe[name] = source.value
     return {name: sources[name] for name in essential_args(action.tool, probe)}
 
 
@@ -193,7 +202,10 @@ def _expression(source: Source, legend: _Legend) -> str:
 def _filled(template: Template, legend: _Legend) -> str:
     text = ""
     for part in template.parts:
-        text += part if isinstance(part, str) else f"{{{_expression(part, legend)}}}"
+        if isinstance(part, str):
+            text += part
+        else:
+            text += f"{{{_expression(part, legend)}}}"
     return text
 
 

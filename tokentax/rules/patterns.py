@@ -28,7 +28,7 @@ _DESCRIPTIONS = {
 
 
 def name_of(pattern: str) -> str:
-    """What the pattern finds, as a noun."""
+    """Return what the pattern finds, as a noun."""
     extension = pattern.removesuffix(r")\b").rpartition(".")[2]
     if pattern == FILE.format(extension=extension):
         return f".{extension} file"

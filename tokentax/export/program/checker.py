@@ -5,6 +5,7 @@ import codecs
 import re
 import warnings
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from msgspec import Struct
 
 from tokentax.effects import Overrides, strongest
 from tokentax.errors import TokentaxError
-from tokentax.export.placeholders import Hole, Text, open_action, override
+from tokentax.export.placeholders import PartialText, Placeholder, override, stand_in_action
 from tokentax.export.program.expressions import named_arguments
 from tokentax.export.program.functions import Function, assigned_names
 from tokentax.export.program.language import RESERVED, Rejected, called, literal_text, not_allowed
@@ -23,14 +24,24 @@ from tokentax.table.records import HARMLESS, Action, Effect
 MAX_BYTES = 1_000_000
 
 _CODING = re.compile(r"[ \t\f]*#.*?coding[:=][ \t]*+(?!utf-?8\b)", re.IGNORECASE)
+_MEANINGS = {
+    "read": "it changes nothing",
+    "safe": "it is cheap to repeat or undo",
+    "unknown": "not every call can be judged",
+    "write": "it changes something",
+}
 
 
 class Problem(Struct, frozen=True, order=True):
+    """One reason to reject a file."""
+
     line: int
     reason: str
 
 
 class ToolUse(Struct, frozen=True):
+    """One place where a program calls a tool."""
+
     line: int
     name: str
     """The tool, or `$ make build` for a shell command."""
@@ -50,6 +61,8 @@ class Program(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
+    """What `tokentax check` reports. Its fields are the keys of the JSON."""
+
     schema_version: int = 1
     path: str
     valid: bool
@@ -62,6 +75,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
 
 def check_file(path: Path, overrides: Overrides) -> Verdict:
+    """Check a file of programs. One that cannot be read raises TokentaxError."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -78,6 +92,7 @@ def check_file(path: Path, overrides: Overrides) -> Verdict:
 
 
 def check_source(source: str, overrides: Overrides, path: str = "programs.py") -> Verdict:
+    """Check the text of a file of programs."""
     try:
         with warnings.catch_warnings(action="ignore"):
             functions, problems = _read(source)
@@ -140,21 +155,19 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
     actions: dict[ast.Call, Action] = {}
     for function in functions:
         arguments = Arguments(function.node)
-        actions |= {call: open_action(tool, arguments.of(call)) for tool, call in function.expressions.tool_calls}
+        for tool, call in function.expressions.tool_calls:
+            actions[call] = stand_in_action(tool, arguments.of(call))
     corrected, unmatched = override(actions.values(), overrides)
-    uses = {
-        call: ToolUse(
-            call.lineno,
-            printable(action.name, 120),
-            action.effect,
-            action.effect in HARMLESS or overrides.marks_safe(action),
-        )
-        for call, action in zip(actions, corrected, strict=True)
-    }
+    uses = {}
+    for call, action in zip(actions, corrected, strict=True):
+        allowed = action.effect in HARMLESS or overrides.marks_safe(action)
+        uses[call] = ToolUse(call.lineno, printable(action.name, 120), action.effect, allowed)
     programs: dict[Function, Program] = {}
     for function in functions:
-        own = [uses[call] for _, call in function.expressions.tool_calls]
-        calls = list(dict.fromkeys(own + [use for callee in function.callees for use in programs[callee].calls]))
+        calls = [uses[call] for _, call in function.expressions.tool_calls]
+        for callee in function.callees:
+            calls += programs[callee].calls
+        calls = list(dict.fromkeys(calls))
         effect = strongest(use.effect for use in calls)
         programs[function] = Program(function.node.name, function.node.lineno, effect, function.work.calls, calls)
     return Verdict(
@@ -168,15 +181,22 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
 
 
 class Arguments:
-    """For a function that was accepted. A variable is seen through only if it is bound in just one place."""
+    """Tells what the source shows of the tool calls' arguments, in a function that was accepted.
+
+    A variable is seen through only if it is bound in just one place.
+    """
 
     def __init__(self, function: ast.FunctionDef) -> None:
         bindings = Counter(assigned_names(function))
-        assignments = (node for node in ast.walk(function) if isinstance(node, ast.Assign))
-        values = {ast.unparse(node.targets[0]): node.value for node in assignments}
-        self._values = {name: value for name, value in values.items() if bindings[name] == 1}
+        self._values = {}
+        for node in ast.walk(function):
+            if isinstance(node, ast.Assign):
+                name = ast.unparse(node.targets[0])
+                if bindings[name] == 1:
+                    self._values[name] = node.value
 
     def of(self, call: ast.Call) -> dict[str, Any]:
+        """Return a call's arguments, with a placeholder for whatever is known only when it runs."""
         return {name: self._value(node) for name, node in named_arguments(call).items()}
 
     def _value(self, node: ast.expr) -> Any:
@@ -190,46 +210,43 @@ class Arguments:
             case ast.Dict(keys, items):
                 return {literal_text(key): self._value(item) for key, item in zip(keys, items, strict=True)}
             case ast.JoinedStr(parts):
-                return Text(piece for part in parts for piece in self._pieces(part))
+                return PartialText(chain.from_iterable(map(self._pieces, parts)))
             case ast.Call(_, [inner]) if called(node) == "word":
-                return Hole.NUMBER if called(inner) == "integer" else Hole.WORD
-        return Hole.ANYTHING
+                return Placeholder.NUMBER if called(inner) == "integer" else Placeholder.WORD
+        return Placeholder.ANYTHING
 
-    def _pieces(self, part: ast.expr) -> tuple[str | Hole, ...]:
+    def _pieces(self, part: ast.expr) -> tuple[str | Placeholder, ...]:
         value = self._value(part.value if isinstance(part, ast.FormattedValue) else part)
-        if isinstance(value, Text):
+        if isinstance(value, PartialText):
             return value
-        return (
-            (Hole.ANYTHING,) if isinstance(value, list | dict) else (value if isinstance(value, Hole) else str(value),)
-        )
-
-
-_MEANINGS = {
-    "read": "it changes nothing",
-    "safe": "it is cheap to repeat or undo",
-    "unknown": "not every call can be judged",
-    "write": "it changes something",
-}
+        if isinstance(value, list | dict):
+            return (Placeholder.ANYTHING,)
+        if isinstance(value, Placeholder):
+            return (value,)
+        return (str(value),)
 
 
 def verdict_text(verdict: Verdict) -> str:
+    """Return the verdict for a terminal. Problems read `file:line: reason`, so that editors can follow them."""
     path = printable(verdict.path)
     if verdict.effect is None:
         lines = [f"{path}:{problem.line}: {problem.reason}" for problem in verdict.problems]
         lines.append(f"Rejected: {counted(len(lines), 'problem')}.")
-    else:
-        lines = [line for program in verdict.programs for line in _program(program)]
-        count = counted(len(verdict.programs), "program")
-        lines.append(f"{path} is valid: {count}. Combined effect: {verdict.effect} ({_MEANINGS[verdict.effect]}).")
-        if verdict.needs_review:
-            lines.append("Review the marked calls before they run unasked. --read and --safe correct a judgement.")
+        return "\n".join(lines) + "\n"
+    lines = []
+    for program in verdict.programs:
+        lines.append(f"{program.name}: {program.effect}, at most {counted(program.max_calls, 'call')}")
+        for use in program.calls:
+            lines.append(f"  line {use.line:<4} {use.effect:<8} {use.name}{_note(use)}")
+        lines.append("")
+    count = counted(len(verdict.programs), "program")
+    lines.append(f"{path} is valid: {count}. Combined effect: {verdict.effect} ({_MEANINGS[verdict.effect]}).")
+    if verdict.needs_review:
+        lines.append("Review the marked calls before they run unasked. --read and --safe correct a judgement.")
     return "\n".join(lines) + "\n"
 
 
-def _program(program: Program) -> list[str]:
-    head = f"{program.name}: {program.effect}, at most {counted(program.max_calls, 'call')}"
-    return [head, *(f"  line {use.line:<4} {use.effect:<8} {use.name}{_note(use)}" for use in program.calls), ""]
-
-
 def _note(use: ToolUse) -> str:
-    return "" if use.effect in HARMLESS else "  (marked --safe)" if use.allowed else "  (review)"
+    if use.effect in HARMLESS:
+        return ""
+    return "  (marked --safe)" if use.allowed else "  (review)"

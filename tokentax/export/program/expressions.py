@@ -27,14 +27,16 @@ class Expressions:
         self.tool_calls: list[tuple[str, ast.Call]] = []
 
     def check(self, *nodes: ast.expr) -> None:
+        """Accept the expressions and all within them, or raise Rejected."""
         for node in nodes:
             self.check(*self._inner(node))
 
     def is_taken(self, name: str) -> bool:
+        """Return whether a name is that of a tool, a function or a helper."""
         return name in self._tools or name in self._functions or name in RESERVED
 
     def tool_of(self, node: ast.AST) -> str | None:
-        """The tool that this node calls, by the name that the harness knows it by."""
+        """Return the tool that this node calls, by the name that the harness knows it by."""
         match node:
             case ast.Call(ast.Name(name) | ast.Attribute(ast.Name(name))):
                 return self._tools.get(name)
@@ -106,7 +108,7 @@ class Expressions:
 
 
 def named_arguments(call: ast.Call) -> dict[str, ast.expr]:
-    """A tool call's arguments. A name that Python cannot spell is given as `**{"-n": 1}`."""
+    """Return a tool call's arguments. A name that Python cannot spell is given as `**{"-n": 1}`."""
     named: dict[str, ast.expr] = {}
     for keyword in call.keywords:
         pairs: list[tuple[str | None, ast.expr]] = [(keyword.arg, keyword.value)]
@@ -138,8 +140,9 @@ def _check_mode(call: ast.Call) -> None:
 def _check_helper(call: ast.Call, name: str) -> None:
     fewest, most = HELPERS[name]
     if call.keywords or not fewest <= len(call.args) <= (most or len(call.args)):
-        count = f"{fewest}{'' if most else ' or more'}"
-        raise Rejected(call, f"`{name}` takes {count} positional argument{'' if most == 1 else 's'}")
+        count = str(fewest) if most else f"{fewest} or more"
+        noun = "argument" if most == 1 else "arguments"
+        raise Rejected(call, f"`{name}` takes {count} positional {noun}")
     if name in PATTERN_FIRST:
         pattern = literal_text(call.args[0])
         try:

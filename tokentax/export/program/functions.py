@@ -12,7 +12,7 @@ _BUILDERS = (ast.JoinedStr, ast.List, ast.Tuple, ast.Dict)
 
 
 class Work(NamedTuple):
-    """Upper bounds."""
+    """The most statements that some code can execute, and the most tool calls that it can make."""
 
     statements: int = 0
     calls: int = 0
@@ -49,7 +49,8 @@ class Function:
             (special, "a function takes plain parameters only"),
             ([*filter(None, annotations), *getattr(node, "type_params", ())], "an annotation is not allowed"),
         ):
-            self.problems += [Rejected(found[0], reason)] if found else []
+            if found:
+                self.problems.append(Rejected(found[0], reason))
         for parameter in (*given.args, *special):
             self._bind(parameter, parameter.arg)
 
@@ -98,7 +99,7 @@ class Function:
         raise not_allowed(node)
 
     def _evaluate(self, *nodes: ast.expr) -> Work:
-        """A rejected expression does not hide the problems in the block below it."""
+        """Check expressions and count their calls. A rejected one does not hide the problems in the block below."""
         before = len(self.expressions.tool_calls)
         try:
             self.expressions.check(*nodes)
@@ -107,6 +108,7 @@ class Function:
         return Work(1, len(self.expressions.tool_calls) - before)
 
     def _rounds(self, items: ast.expr) -> tuple[int, Work]:
+        """Return how often a loop can run, and the work of finding its items."""
         match items:
             case ast.Call(ast.Name("range"), [count], []):
                 return small_count(count), Work(1)
@@ -140,17 +142,14 @@ class Function:
                 self.problems.append(Rejected(value, reason))
 
     def _built_variables(self) -> set[str]:
-        """The variables that may hold an f-string, a list or a dict of the function's own making."""
-        sources = [(node.targets[0], node.value) for node in ast.walk(self.node) if isinstance(node, ast.Assign)]
-        for node in ast.walk(self.node):
-            if isinstance(node, ast.For):
-                listed = node.iter.elts if isinstance(node.iter, ast.List | ast.Tuple) else [node.iter]
-                sources += [(node.target, item) for item in listed]
-        named = [(target.id, value) for target, value in sources if isinstance(target, ast.Name)]
+        """Return the variables that may hold an f-string, a list or a dict of the function's own making."""
+        bindings = list(_bindings(self.node))
         built: set[str] = set()
-        while more := {name for name, value in named if name not in built and self._is_built(value, built)}:
-            built |= more
-        return built
+        while True:
+            found = {name for name, value in bindings if name not in built and self._is_built(value, built)}
+            if not found:
+                return built
+            built |= found
 
     def _is_built(self, node: ast.AST, built: set[str]) -> bool:
         return self._uses(node, built) or any(isinstance(part, _BUILDERS) for part in self._parts(node))
@@ -159,15 +158,26 @@ class Function:
         return any(isinstance(part, ast.Name) and part.id in names for part in self._parts(node))
 
     def _parts(self, node: ast.AST) -> Iterator[ast.AST]:
-        """What a value is made of. A tool's result is the tool's own, and a comparison is only true or false."""
+        """Yield what a value is made of. A tool's result is the tool's own, and a comparison is only a boolean."""
         if self.expressions.tool_of(node) is None and not isinstance(node, ast.Compare):
             yield node
             for child in ast.iter_child_nodes(node):
                 yield from self._parts(child)
 
 
+def _bindings(function: ast.FunctionDef) -> Iterator[tuple[str, ast.expr]]:
+    """Yield each variable with each expression that it takes a value from."""
+    for node in ast.walk(function):
+        match node:
+            case ast.For(ast.Name(name), ast.List(items) | ast.Tuple(items)):
+                for item in items:
+                    yield name, item
+            case ast.Assign([ast.Name(name), *_], value) | ast.For(ast.Name(name), value):
+                yield name, value
+
+
 def assigned_names(node: ast.AST) -> list[str]:
-    """Each name as often as it is bound."""
+    """Return each name that the code binds, as often as it does."""
     names = []
     for part in ast.walk(node):
         if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):

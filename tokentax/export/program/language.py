@@ -63,21 +63,29 @@ _NAMES: dict[tuple[type[ast.AST], ...], str] = {
 
 
 def not_allowed(node: ast.AST) -> Rejected:
-    """The table only words the message: whatever the checker does not accept ends up here."""
-    reason = next((reason for kinds, reason in _NAMES.items() if isinstance(node, kinds)), None)
-    return Rejected(node, reason or f"this syntax ({type(node).__name__}) is not allowed")
+    """Return the rejection of whatever the checker does not accept. The table only words the message."""
+    for kinds, reason in _NAMES.items():
+        if isinstance(node, kinds):
+            return Rejected(node, reason)
+    return Rejected(node, f"this syntax ({type(node).__name__}) is not allowed")
 
 
 def called(node: ast.AST) -> str | None:
-    """The name, if this is a call of a plain name."""
-    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
+    """Return the name, if this is a call of a plain name."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        return node.func.id
+    return None
 
 
 def literal_text(node: ast.AST | None) -> str | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+    """Return the text, if this is a string that is written out."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return node.value
+    return None
 
 
 def small_count(node: ast.AST) -> int:
+    """Return a loop's or a poll's bound, or raise Rejected."""
     if isinstance(node, ast.Constant) and type(node.value) is int and 0 <= node.value <= MAX_RANGE:
         return node.value
     raise Rejected(node, f"a bound must be a number from 0 to {MAX_RANGE}, written out")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterator, Mapping
+from itertools import chain
 
 from tokentax.engine.rules import MAX_RULE_TURNS, Link, Rule, RuleAction
 from tokentax.engine.shell import bare_name
@@ -15,7 +16,10 @@ _MAX_LINES = 300
 
 
 class Writer:
-    """`tools` gives each tool's name in the file, and `taken` holds every name that a variable must avoid."""
+    """Writes one rule.
+
+    `tools` gives each tool's name in the file, and `taken` holds every name that a variable must avoid.
+    """
 
     def __init__(self, rule: Rule, tools: Mapping[str, str], taken: set[str]) -> None:
         self._rule = rule
@@ -23,12 +27,12 @@ class Writer:
         self._taken = taken
 
     def function(self, name: str) -> list[str]:
-        """Every link can start the function, since the model may make any step of a chain itself."""
+        """Return the function's lines. Every link can start it, since the model may make any step of a chain."""
         links = self._rule.links
         if any(self._returns_to(link) for link in links):
-            body = self._loop()
+            body: Iterator[str] = self._loop()
         else:
-            body = (line for link in links for line in self._branch(link, "trigger", 1, self._taken))
+            body = chain.from_iterable(self._branch(link, "trigger", 1, self._taken) for link in links)
         written = [f"def {name}(trigger):", *docstring(printable(describe(self._rule)))]
         for line in body:
             written.append(line)
@@ -43,13 +47,14 @@ class Writer:
         seen: set[Link] = set()
         waiting = [start]
         while waiting:
-            found = {link for action in waiting.pop().actions for link in self._followers(action)} - seen
-            seen |= found
-            waiting += found
+            for action in waiting.pop().actions:
+                found = set(self._followers(action)) - seen
+                seen |= found
+                waiting += found
         return start in seen
 
     def _branch(self, link: Link, step: str, depth: int, taken: set[str]) -> Iterator[str]:
-        """A link, with the links that follow from its calls nested inside."""
+        """Write a link, with the links that follow from its calls nested inside."""
         yield from lines(_test(link, step, by_name=step in ("trigger", "step")), depth, "if ", ":")
         later: list[Iterator[str]] = []
         for action in link.actions:
@@ -57,28 +62,33 @@ class Writer:
             result = free_name(_result_name(action), "result", taken) if followers else ""
             taken = taken | {result}
             inner = yield from self._action(action, link, step, result, depth + 1, taken)
-            nested = [self._branch(follower, result, inner, taken) for follower in followers]
-            if inner > depth + 1:
-                yield from (line for branch in nested for line in branch)
-            else:
-                later += nested
-        yield from (line for branch in later for line in branch)
+            for follower in followers:
+                branch = self._branch(follower, result, inner, taken)
+                if inner > depth + 1:  # The call is in a loop or a condition, and its result exists only there.
+                    yield from branch
+                else:
+                    later.append(branch)
+        yield from chain.from_iterable(later)
 
     def _loop(self) -> Iterator[str]:
-        """Polling, retrying or paging: `step` is the latest call that the rule can go on from."""
+        """Write polling, retrying or paging. `step` is the latest call that the rule can go on from."""
         links = self._rule.links
         going_on = [link for link in links if any(map(self._followers, link.actions))]
-        only_repeats = len(links) == 1 and all(is_repeat(action, links[0]) for action in links[0].actions)
+        rounds = MAX_RULE_TURNS
+        if len(links) == 1 and all(is_repeat(action, links[0]) for action in links[0].actions):
+            rounds = min(links[0].limit, MAX_RULE_TURNS)
         yield f"{INDENT}step = trigger"
-        yield f"{INDENT}for _ in range({min(links[0].limit, MAX_RULE_TURNS) if only_repeats else MAX_RULE_TURNS}):"
+        yield f"{INDENT}for _ in range({rounds}):"
         for link in links:
             if link not in going_on:
                 yield from self._branch(link, "step", 2, self._taken)
-        for position, link in enumerate(going_on):
+        keyword = "if "
+        for link in going_on:
             *others, onward = sorted(link.actions, key=lambda action: bool(self._followers(action)))
             if onward.each or any(map(self._followers, others)):
                 raise Inexpressible("its loop fans out, so that several calls lead back into it")
-            yield from lines(_test(link, "step", by_name=True), 2, "elif " if position else "if ", ":")
+            yield from lines(_test(link, "step", by_name=True), 2, keyword, ":")
+            keyword = "elif "
             for action in others:
                 yield from self._action(action, link, "step", "", 3, self._taken)
             yield from self._action(onward, link, "step", "step", 3, self._taken)
@@ -88,7 +98,7 @@ class Writer:
     def _action(
         self, action: RuleAction, link: Link, step: str, result: str, depth: int, taken: set[str]
     ) -> Generator[str, None, int]:
-        """One call with the blocks around it. Returns the depth at which it stands."""
+        """Write one call with the blocks around it, and return the depth at which it stands."""
         dialect = ProgramDialect(step, "item" if action.each else "None", taken)
         if action.each:
             yield from lines(dialect.loop_items(action.each), depth, "for item in ", ":")
@@ -121,6 +131,6 @@ def _test(link: Link, step: str, by_name: bool) -> Code:
 
 
 def _result_name(action: RuleAction) -> str:
-    """`order` for `get_order`, `test` for `make test`, and `read_result` for `Read`."""
+    """Return `order` for `get_order`, `test` for `make test`, and `read_result` for `Read`."""
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", action.name.rpartition("__")[2]).lower())
     return "_".join(words[1:4] or [*words, "result"])
