@@ -149,6 +149,11 @@ def test_prompts_with_a_hidden_opening_grow_by_the_logged_output():
     assert [call.usage for call in calls] == [Usage(1000, 300), Usage(1300, 300)]
 
 
+def test_a_total_leaves_no_prompt_empty():
+    calls = calls_of(reply(text="a"), reply(text="b"), UsageTotal(Usage(2005, 10)))
+    assert [call.usage.input_tokens for call in calls] == [1000, 1005]
+
+
 def test_building_changes_nothing():
     builder = builder_of(*user_role_text("go"), reply(0, "a"), tool_output("a", "A"), reply(text="b"))
     assert repr(builder.build()) == repr(builder.build())

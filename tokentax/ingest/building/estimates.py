@@ -123,7 +123,7 @@ def estimated_calls(
                 uncounted = [each for each in uncounted if isinstance(each, UserText)]
         elif isinstance(event, UsageTotal):
             if uncovered:
-                calls = _fitted(event, [estimated[reply] for reply in uncovered])
+                calls = fit_to_total(event, [estimated[reply] for reply in uncovered])
                 estimated.update(zip(uncovered, calls, strict=True))
                 context_tokens = calls[-1].usage.input_tokens + calls[-1].usage.output_tokens
                 uncovered = []
@@ -144,10 +144,10 @@ def estimated_calls(
     return estimated
 
 
-def _fitted(total: UsageTotal, calls: list[Call]) -> list[Call]:
-    """Return the calls with estimates that add up to the total."""
+def fit_to_total(total: UsageTotal, calls: list[Call]) -> list[Call]:
+    """Return the calls with estimates that add up to the total. A prompt that seems empty has a hidden opening."""
     weights: list[float] = [call.usage.input_tokens for call in calls]
-    if total.hides_opening:
+    if total.hides_opening or not all(weights):
         grown = _growth(calls, total.usage.output_tokens)
         mean_prompt = total.usage.input_tokens / len(calls)
         opening = max(mean_prompt - sum(grown) / len(calls), mean_prompt * _LEAST_OPENING_SHARE)
