@@ -111,6 +111,19 @@ def test_forks_subagents_and_the_title_in_a_new_store(tmp_path):
     assert (title.purpose, title.usage, title.logged_cost_usd) == ("unlogged", Usage(30, 4), pytest.approx(0.03))
 
 
+def test_reasoning_that_output_includes_leaves_nothing_over_in_the_total(tmp_path):
+    log = export(old_message(1, tokens={"input": 100, "output": 50, "reasoning": 20}))
+    log["info"]["tokens"] = {"input": 130, "output": 54, "reasoning": 20}
+    assert [call.usage for call in run_of(tmp_path / "log", log).side_calls] == [Usage(30, 4)]
+
+
+def test_a_printed_reply_has_the_time_of_its_first_event(tmp_path):
+    parts = EXPORT["messages"][1]["parts"]
+    events = [{"timestamp": START + 1000 * n, "sessionID": SESSION, "part": part} for n, part in enumerate(parts)]
+    assert len(events) > 1
+    assert run_of(tmp_path / "events", *events).calls[0].time == START / 1000
+
+
 def test_a_damaged_row_is_named_and_the_rest_is_read(tmp_path):
     rows = old_rows()
     rows["message"].append(("msg_bad", SESSION, START, "{"))
@@ -167,7 +180,7 @@ def test_compaction_is_a_side_call_and_its_prompt_is_no_person(tmp_path):
     )
     run = run_of(tmp_path / "log", export(*messages))
     assert [call.purpose for call in run.side_calls] == ["compaction"]
-    assert [(bool(call.reset), call.user_text) for call in run.calls] == [(False, None), (True, None)]
+    assert [(call.reset, call.user_text) for call in run.calls] == [(None, None), ("compaction", None)]
 
 
 @pytest.mark.parametrize(

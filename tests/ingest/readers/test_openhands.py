@@ -23,7 +23,7 @@ def sees(command, code):
     return event("ObservationEvent", "environment", tool_call_id=command, observation=observation)
 
 
-def ledger(tokens):
+def metrics_of(tokens):
     entries = [{"response_id": response_id(n), "prompt_tokens": size, "completion_tokens": 10} for n, size in tokens]
     return {"model_name": "gpt-4o", "token_usages": entries}
 
@@ -41,28 +41,28 @@ def save(folder, events, **metrics):
 
 
 def test_parallel_actions_are_one_call_and_a_running_command_has_not_failed(tmp_path):
-    save(tmp_path, [acts(1, "make"), acts(1, "ls"), sees("make", -1), sees("ls", 2)], agent=ledger([(1, 100)]))
+    save(tmp_path, [acts(1, "make"), acts(1, "ls"), sees("make", -1), sees("ls", 2)], agent=metrics_of([(1, 100)]))
     table = read_traces([tmp_path])
     assert prompts(table) == [[100]]
     assert outcomes(table.runs[0]) == [("$ make", "out", False), ("$ ls", "out", True)]
 
 
 def test_events_are_in_order_of_number(tmp_path):
-    save(tmp_path, [acts(n, "ls") for n in range(12)], agent=ledger([(n, 100 + n) for n in range(12)]))
+    save(tmp_path, [acts(n, "ls") for n in range(12)], agent=metrics_of([(n, 100 + n) for n in range(12)]))
     assert prompts(read_traces([tmp_path])) == [list(range(100, 112))]
 
 
 def test_condensation_and_calls_with_no_event_are_side_calls(tmp_path):
     events = [acts(1, "make"), event("Condensation", "environment", llm_response_id=response_id(2)), acts(3, "ls")]
-    save(tmp_path, events, agent=ledger([(1, 900), (3, 200), (4, 50)]), condenser=ledger([(2, 700)]))
+    save(tmp_path, events, agent=metrics_of([(1, 900), (3, 200), (4, 50)]), condenser=metrics_of([(2, 700)]))
     [run] = read_traces([tmp_path]).runs
-    assert [bool(call.reset) for call in run.calls] == [False, True]
+    assert [call.reset for call in run.calls] == [None, "compaction"]
     assert {call.purpose: call.usage.input_tokens for call in run.side_calls} == {"compaction": 700, "unlogged": 50}
 
 
 def test_a_subagent_keeps_the_calls_that_its_parent_also_lists(tmp_path):
-    save(tmp_path / "main", [acts(1, "make")], agent=ledger([(1, 100)]), delegate=ledger([(2, 40)]))
-    save(tmp_path / "main" / "subagents" / "child", [acts(2, "ls")], agent=ledger([(2, 40)]))
+    save(tmp_path / "main", [acts(1, "make")], agent=metrics_of([(1, 100)]), delegate=metrics_of([(2, 40)]))
+    save(tmp_path / "main" / "subagents" / "child", [acts(2, "ls")], agent=metrics_of([(2, 40)]))
     table = read_traces([tmp_path])
     assert (sums(table), {run.id: run.parent_id for run in table.runs}) == (
         (2, 140, 20),
@@ -101,9 +101,15 @@ def test_running_totals_give_messages_their_usage_and_show_unlogged_calls(tmp_pa
     assert (prompts(table), sums(table)) == ([[100, 120, 140]], (4, 490, 32))
 
 
+def test_running_totals_with_no_cache_counts_do_not_bill_a_responses_cache_again(tmp_path):
+    action = old_action(1, 100, llm_metrics=so_far(150, 15))
+    action["tool_call_metadata"]["model_response"]["usage"]["prompt_tokens_details"] = {"cached_tokens": 60}
+    assert sums(read(tmp_path, numbered(action))) == (2, 150, 15)
+
+
 def test_evaluation_output(tmp_path):
     history = numbered(old_action(1, 100), old_message(), old_action(3, 140))
-    metrics = ledger([(1, 100), (2, 120), (3, 140)]) | {"accumulated_cost": 0.5}
+    metrics = metrics_of([(1, 100), (2, 120), (3, 140)]) | {"accumulated_cost": 0.5}
     record = {"instance_id": "bug-1", "history": history, "metrics": metrics, "report": {"resolved": True}}
     table = read(tmp_path, [record])
     [run] = table.runs

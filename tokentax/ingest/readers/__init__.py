@@ -13,7 +13,7 @@ _REGISTRY: tuple[str, ...] = (
     "gemini_cli:GeminiCliReader",
     "pi:PiReader",
     "deepseek_harness:DeepSeekHarnessReader",
-    "opencode:OpenCodeReader",
+    "opencode.reader:OpenCodeReader",
     "swe_agent:SweAgentReader",
     "mini_swe_agent:MiniSweAgentReader",
     "litellm:LiteLlmReader",
@@ -21,7 +21,7 @@ _REGISTRY: tuple[str, ...] = (
     "langfuse:LangfuseReader",
     "langsmith:LangSmithReader",
     "atif:AtifReader",
-    "openhands:OpenHandsReader",
+    "openhands.reader:OpenHandsReader",
     # Generic formats stay last.
     "request_log:RequestLogReader",
     "message_list.reader:MessageListReader",

@@ -1,131 +1,149 @@
-"""Join a conversation's events with its ledger of usage."""
+"""Make a run of a conversation's entries and of the usage that OpenHands keeps apart from them."""
 
-from itertools import pairwise
+from collections.abc import Iterator
 from pathlib import PurePath
 
-from msgspec import Struct, field
-from msgspec.structs import astuple
+from msgspec import Struct
+from msgspec.structs import replace
 
-from tokentax.engine.output import clip
-from tokentax.ingest.build import apply_labels, copy_result
-from tokentax.ingest.building.calls import inclusive
-from tokentax.ingest.dedupe import unique_id
-from tokentax.ingest.dialogue import Dialogue
-from tokentax.ingest.drafts import Action, Call, Run
+from tokentax.ingest.building.builder import RunBuilder
+from tokentax.ingest.building.estimates import usage_since
+from tokentax.ingest.building.events import Event, Reply, Reset
+from tokentax.ingest.dedupe import fullest_copies, unique_id
 from tokentax.ingest.fields import Labels
-from tokentax.ingest.readers.openhands.events import Event
-from tokentax.table.records import Usage
+from tokentax.ingest.readers.openhands.entries import Entry
+from tokentax.table.records import Call, Run, ToolDefinition, Usage
 
 
 class Conversation(Struct):
-    """As much of one as a file holds."""
+    """As much of a conversation as one file, or one folder, holds."""
 
     path: str
     line: int | None
     folder: PurePath | None = None
     """Set if the conversation is spread over the files of a folder."""
-    events: list[Event] = field(default_factory=list)
-    ledger: list[Call] = field(default_factory=list)
-    """Every billed call, with usage and nothing else."""
+    entries: list[Entry] = []
+    metrics: list[Call] = []
+    """Every billed call, with its usage and no content."""
     labels: Labels = Labels()
     model: str | None = None
-    cost_usd: float | None = None
+    cost_usd: float = 0
 
-    def response_ids(self) -> set[str | None]:
-        return {event.call.id for event in self.events if event.call and event.call.id}
+    def run_id(self) -> str:
+        """Return the conversation's logged id, or else the name of its folder, or else its path."""
+        return str(self.labels.run_id or (self.folder and self.folder.name) or self.path)
+
+    def response_ids(self) -> Iterator[str]:
+        """Yield the ids of the calls that its entries show."""
+        for entry in self.entries:
+            if entry.call and entry.call.id:
+                yield entry.call.id
 
 
-def build_run(conversation: Conversation, claimed: set[str | None]) -> Run:
-    """`claimed` holds the response ids in any conversation's events, since a ledger lists its subagents' calls too."""
-    name = conversation.labels.run_id or (conversation.folder and conversation.folder.name) or conversation.path
-    run = Run(str(name), "openhands", conversation.path, conversation.line)
-    apply_labels(run, conversation.labels)
-    events = _whole_replies(conversation.events)
-    if conversation.ledger:
-        run.side_calls = _apply_ledger(events, conversation.ledger, claimed)
+def build_run(conversation: Conversation, shown_ids: set[str]) -> Run:
+    """Return a conversation's run.
+
+    `shown_ids` are the response ids in any conversation's entries, since metrics list their subagents' calls too.
+    """
+    entries = fullest_copies(conversation.entries, key=lambda entry: entry.key, rank=lambda entry: 0)
+    events, totals = _translate(entries)
+    if conversation.metrics:
+        unlogged = _apply_metrics(list(totals), conversation.metrics, shown_ids)
     else:
-        run.side_calls = _apply_running_totals(events)
-    dialogue = Dialogue(run)
-    for event in events:
-        _play(event, dialogue)
-    model = conversation.model or next((call.model for call in run.calls if call.model), None)
-    for call in run.billed_calls():
-        call.id, call.model = unique_id(call.id), call.model or model
-    if all(call.logged_cost_usd is None for call in run.billed_calls()):
-        run.logged_cost_usd = conversation.cost_usd
-    return run
+        unlogged = _apply_running_totals(totals)
+    run = Run(conversation.run_id(), "openhands", conversation.path, conversation.line, tools=_tools(entries))
+    builder = RunBuilder(run)
+    builder.label(conversation.labels)
+    builder.add(*map(Reply, unlogged), *filter(_is_billed_or_input, events))
+    return _with_defaults(builder.build(), conversation)
 
 
-def _whole_replies(events: list[Event]) -> list[Event]:
-    """The events without copies, and with one reply for each call that holds all its actions and their results."""
-    kept: list[Event] = []
-    asked: dict[str, Action] = {}
-    last: Call | None = None
-    for event in {event.id: event for event in events}.values():
-        if event.kind == "result" and event.action:
-            if action := asked.pop(event.action.id, None):
-                copy_result(event.action, action)
-                kept.append(event)
-            continue
-        if not (event.call and last and event.call.id and event.call.id == last.id):
-            kept.append(event)
-            last = event.call or last
-        if last and event.call:
-            last.text = last.text or event.text
-            if event.action:
-                last.actions.append(asked.setdefault(event.action.id, event.action))
-    return kept
+def _translate(entries: list[Entry]) -> tuple[list[Event], dict[Reply, Usage | None]]:
+    """Return the events, with one reply for each call, and for each reply the running total that was logged with it."""
+    events: list[Event] = []
+    totals: dict[Reply, Usage | None] = {}
+    last: Reply | None = None
+    for entry in entries:
+        call = entry.call
+        if call is None:
+            events += entry.inputs or ()
+        elif last and call.id and call.id == last.call.id:
+            last.update(text=last.call.text or call.text, actions=last.call.actions + call.actions)
+        else:
+            last = Reply(call)
+            events.append(last)
+            totals[last] = entry.accumulated
+            if call.purpose:
+                events.append(Reset("compaction"))
+    return events, totals
 
 
-def _apply_ledger(events: list[Event], ledger: list[Call], claimed: set[str | None]) -> list[Call]:
-    """Copy the ledger's figures to the calls. Returns the entries that no event shows."""
-    places = {entry.id: place for place, entry in enumerate(ledger) if entry.id}
-    spare = {place for place, entry in enumerate(ledger) if entry.id not in claimed}
+def _tools(entries: list[Entry]) -> tuple[ToolDefinition, ...]:
+    for entry in entries:
+        if entry.tools:
+            return entry.tools
+    return ()
+
+
+def _is_billed_or_input(event: Event) -> bool:
+    """Return False for a condensation with no usage, which need not have asked a model."""
+    return not (isinstance(event, Reply) and event.call.purpose and event.call.usage == Usage())
+
+
+def _apply_metrics(replies: list[Reply], metrics: list[Call], shown_ids: set[str]) -> list[Call]:
+    """Give each reply its figures from the metrics, and return the calls there that no entry shows."""
+    places = {call.id: place for place, call in enumerate(metrics) if call.id}
+    unshown = {place for place, call in enumerate(metrics) if call.id not in shown_ids}
     place = -1
-    for event in events:
-        call = event.call
-        if call is None or (call.id not in places if call.id else place + 1 not in spare):
+    for reply in replies:
+        if reply.call.id in places:
+            place = places[reply.call.id]
+        elif not reply.call.id and place + 1 in unshown:  # Older logs give a plain message no response id.
+            place += 1
+        else:
             continue
-        place = places[call.id] if call.id else place + 1  # Older logs give a plain message no response id.
-        spare.discard(place)
-        entry = ledger[place]
-        if call.usage == Usage():
-            call.usage = entry.usage
-        call.id, call.model = entry.id, call.model or entry.model
-        call.logged_cost_usd, call.duration_s = entry.logged_cost_usd, entry.duration_s
-        call.time = entry.time or call.time  # Events have local times with no zone.
-    return [ledger[place] for place in sorted(spare)]
+        unshown.discard(place)
+        _copy_figures(metrics[place], reply)
+    return [metrics[place] for place in sorted(unshown)]
 
 
-def _apply_running_totals(events: list[Event]) -> list[Call]:
-    """Give calls with no usage the growth of the running total. Returns the growth that no call explains."""
+def _copy_figures(billed: Call, reply: Reply) -> None:
+    if reply.call.usage == Usage():
+        reply.update(usage=billed.usage)
+    reply.update(
+        id=billed.id,
+        model=reply.call.model or billed.model,
+        logged_cost_usd=billed.logged_cost_usd,
+        duration_s=billed.duration_s,
+        time=billed.time or reply.call.time,  # Events have local times with no zone.
+    )
+
+
+def _apply_running_totals(totals: dict[Reply, Usage | None]) -> list[Call]:
+    """Give each reply with no usage what the running total gained, and return calls for gains that none explains."""
     unlogged = []
-    totals = [(event.call, event.accumulated) for event in events if event.call and event.accumulated]
-    for (_, before), (call, after) in pairwise([(None, Usage()), *totals]):
-        assert call
-        before = before if before.input_tokens <= after.input_tokens else Usage()
-        counts = zip(astuple(after), astuple(before), astuple(call.usage), strict=True)
-        rest = Usage(*(max(0, now - then - own) for now, then, own in counts))
+    earlier = Usage()
+    for reply, total in totals.items():
+        if total is None:
+            continue
+        call = reply.call
+        gained = usage_since(total, earlier)
+        earlier = total
         if call.usage == Usage():
-            call.usage = inclusive(rest)
-        elif rest.input_tokens and rest.output_tokens:
-            unlogged.append(Call(call.path, call.line, usage=inclusive(rest), time=call.time, purpose="unlogged"))
+            reply.update(usage=gained)
+        elif gained.input_tokens > call.usage.input_tokens and gained.output_tokens > call.usage.output_tokens:
+            # Not `usage_beyond`: the totals may lack the cache counts that the response has.
+            rest = usage_since(gained, call.usage)
+            unlogged.append(Call(call.path, call.line, usage=rest, time=call.time, purpose="unlogged"))
     return unlogged
 
 
-def _play(event: Event, dialogue: Dialogue) -> None:
-    run = dialogue.run
-    if event.kind == "system" and not run.system:
-        run.system, run.system_chars, run.tools = clip(event.text), event.chars, event.tools
-        dialogue.inject(event.text)
-    elif event.kind == "result":
-        dialogue.time = event.time
-    elif event.kind == "user":
-        dialogue.say(event.text, event.chars)
-    elif event.kind == "reply" and event.call:
-        dialogue.add(event.call)
-    elif event.kind == "condensation" and event.call:
-        dialogue.restart()
-        if event.call.usage != Usage():
-            event.call.purpose = "compaction"
-            run.side_calls.append(event.call)
+def _with_defaults(run: Run, conversation: Conversation) -> Run:
+    """Return the run with the conversation's model and cost where its calls have none, and only ids that are unique."""
+    model = conversation.model
+    for call in run.calls:
+        model = model or call.model
+    run = run.with_calls(lambda call: replace(call, id=unique_id(call.id), model=call.model or model))
+    if all(call.logged_cost_usd is None for call in run.billed_calls()):
+        return replace(run, logged_cost_usd=conversation.cost_usd or None)
+    return run
