@@ -51,6 +51,23 @@ def test_totals_are_shared_between_steps_with_no_metrics(tmp_path):
     assert (sums(table), run.logged_cost_usd) == ((3, 1000, 70), 0.5)
     assert [call.estimated for call in run.calls] == [True, True, False]
     assert sum(call.usage.cache_read_tokens for call in run.calls) == 400
+    assert all(call.usage.input_tokens > 100 for call in run.calls)
+
+
+def test_totals_with_no_cache_counts_do_not_bill_the_steps_cache_again(tmp_path):
+    cached = step(metrics={"prompt_tokens": 100, "completion_tokens": 10, "cached_tokens": 60})
+    [run] = read(tmp_path, [trajectory(cached, final_metrics=totals(150, 15))]).runs
+    assert [call.usage for call in run.side_calls] == [Usage(50, 5)]
+
+
+def test_malformed_totals_are_reported_and_the_steps_are_billed(tmp_path):
+    table = read(tmp_path, [trajectory(step(100), final_metrics=totals(100, "many"))])
+    assert (prompts(table), table.diagnostics[0].message[:26]) == ([[100]], "final_metrics is malformed")
+
+
+def test_what_a_person_says_beside_a_reminder_is_kept(tmp_path):
+    said = [step(source="user", message=text) for text in ("# AGENTS.md", "<system-reminder>x</system-reminder>Go.")]
+    assert read(tmp_path, [trajectory(*said, step(100))]).runs[0].calls[0].user_text == "Go."
 
 
 def test_a_step_with_no_metrics_is_part_of_a_call_if_the_totals_are_accounted_for(tmp_path):
@@ -81,7 +98,7 @@ def test_subagents_are_runs_however_they_are_stored(tmp_path):
 def test_compaction_starts_a_new_context(tmp_path):
     boundary = step(source="system", extra={"context_management": {"type": "compaction", "boundary": "replace"}})
     [run] = read(tmp_path, [trajectory(step(900), boundary, step(200))]).runs
-    assert [bool(call.reset) for call in run.calls] == [False, True]
+    assert [call.reset for call in run.calls] == [None, "compaction"]
 
 
 def test_keystrokes_are_shell_commands_and_the_screen_answers_the_last(tmp_path):
