@@ -32,8 +32,9 @@ def validated(run: Run, diagnostics: list[Diagnostic]) -> Run:
         if dropped:
             message = f"ignored values of the wrong type for {', '.join(sorted(dropped))}"
             diagnostics.append(Diagnostic(run.path, run.line, message, "note"))
-    if any(map(_has_impossible_time, run.billed_calls())):
-        run = run.with_calls(lambda call: replace(call, time=None) if _has_impossible_time(call) else call)
+    times = [call.time for call in run.billed_calls() if call.time is not None]
+    if times and not (_is_possible(min(times)) and _is_possible(max(times))):
+        run = run.with_calls(_without_impossible_time)
     for call in run.billed_calls():
         for action in call.actions:
             if action.tool == UNNAMED_TOOL:
@@ -46,8 +47,14 @@ def validated(run: Run, diagnostics: list[Diagnostic]) -> Run:
     return run
 
 
-def _has_impossible_time(call: Call) -> bool:
-    return call.time is not None and not _FIRST_TIME < call.time < _LAST_TIME
+def _is_possible(time: float) -> bool:
+    return _FIRST_TIME < time < _LAST_TIME
+
+
+def _without_impossible_time(call: Call) -> Call:
+    if call.time is None or _is_possible(call.time):
+        return call
+    return replace(call, time=None)
 
 
 def _repaired(record: Row, dropped: set[str]) -> Row:

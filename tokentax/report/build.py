@@ -198,8 +198,9 @@ def _tool_rows(traces: PricedTraces) -> tuple[ToolRow, ...]:
     for run in traces.runs:
         tokens = result_tokens(run)
         for action in run.all_actions():
-            calls[name_text(action.name)] += 1
-            sizes[name_text(action.name)] += tokens[action]
+            name = name_text(action.name)
+            calls[name] += 1
+            sizes[name] += tokens[action]
     return tuple(ToolRow(name, calls[name], sizes[name]) for name in sorted(calls))
 
 

@@ -13,36 +13,21 @@ from tokentax.tokens import CHARS_PER_TOKEN
 def resent_tokens(run: Run, index: int) -> int:
     """Return the part of a call's reply that later prompts hold."""
     following = _following(run, index)
-    if following is None:
-        return 0
-    usage = run.calls[index].usage
-    reply = usage.output_tokens
-    if not run.carries_reasoning:
-        reply -= usage.reasoning_tokens
-    return max(0, min(reply, following.usage.input_tokens - usage.input_tokens))
+    return _resent_tokens(run, run.calls[index], following) if following else 0
 
 
 def result_tokens_after(run: Run, index: int) -> dict[Action, int]:
     """Return the tokens of each result that came between a call and the next, those of rule turns too."""
-    call, following = run.calls[index], _following(run, index)
-    actions = list(call.actions)
-    tokens_per_char = 1 / CHARS_PER_TOKEN
-    if following is not None:
-        if following.rule_turns:
-            actions += following.rule_actions()
-        added = following.usage.input_tokens - call.usage.input_tokens - resent_tokens(run, index)
-        chars = following.user_chars + sum(action.result_chars + 1 for action in actions)
-        # A prompt that did not grow had something else taken out, so its growth says nothing about the results.
-        if added > 0 and chars:
-            tokens_per_char = added / chars
-    return {action: round((action.result_chars + 1) * tokens_per_char) for action in actions}
+    sizes: dict[Action, int] = {}
+    _size_results(run, run.calls[index], _following(run, index), sizes)
+    return sizes
 
 
 def result_tokens(run: Run) -> dict[Action, int]:
     """Return the tokens of every result of a run. A result that no call of the conversation led to has 0."""
     sizes: dict[Action, int] = defaultdict(int)
-    for index in range(len(run.calls)):
-        sizes.update(result_tokens_after(run, index))
+    for index, call in enumerate(run.calls):
+        _size_results(run, call, _following(run, index), sizes)
     return sizes
 
 
@@ -51,3 +36,28 @@ def _following(run: Run, index: int) -> Call | None:
     if index + 1 == len(run.calls) or run.calls[index + 1].reset:
         return None
     return run.calls[index + 1]
+
+
+def _resent_tokens(run: Run, call: Call, following: Call) -> int:
+    reply = call.usage.output_tokens
+    if not run.carries_reasoning:
+        reply -= call.usage.reasoning_tokens
+    return max(0, min(reply, following.usage.input_tokens - call.usage.input_tokens))
+
+
+def _size_results(run: Run, call: Call, following: Call | None, sizes: dict[Action, int]) -> None:
+    """Put into `sizes` the tokens of the results between two calls."""
+    actions = call.actions
+    if following and following.rule_turns:
+        actions = (*actions, *following.rule_actions())
+    tokens_per_char = 1 / CHARS_PER_TOKEN
+    if following and actions:
+        added = following.usage.input_tokens - call.usage.input_tokens - _resent_tokens(run, call, following)
+        chars = following.user_chars
+        for action in actions:
+            chars += action.result_chars + 1
+        # A prompt that did not grow had something else taken out, so its growth says nothing about the results.
+        if added > 0:
+            tokens_per_char = added / chars
+    for action in actions:
+        sizes[action] = round((action.result_chars + 1) * tokens_per_char)

@@ -92,6 +92,7 @@ def test_a_billed_call_is_never_a_rule_turn():
 def test_attached_results_become_rule_turns(by_hook):
     made = [Attached("r", "read", {}, "x" * 5000), Attached("r", "read", {}, "then", turn=2)]
     outputs = [tool_output("a", attach("own", made))]
+    outputs *= 2  # A log may repeat a line.
     if by_hook:
         outputs = [tool_output("a", "own"), harness_text(attach("", made))]
     first, second = calls_of(reply(10, "a"), *outputs, reply(20))

@@ -1,7 +1,7 @@
 """Build a run from events: pair results with actions, and give each call what came before it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -66,7 +66,7 @@ class RunBuilder:
             reply.tokens = reply.tokens or reply_tokens(reply.call, self.count)
         if len(reply.call.text) > MAX_TEXT_CHARS:
             reply.update(text=clip(reply.call.text))
-        if reply.call.purpose or made_by_rule(reply.call):
+        if not self._whole_texts or reply.call.purpose or made_by_rule(reply.call):
             return
         for event in self._whole_texts:
             if needs_tokens:
@@ -91,82 +91,81 @@ class RunBuilder:
     def calls(self) -> dict[Reply, Call]:
         """Return the finished call of each billed reply, in order. Rule turns that no call follows cost nothing."""
         outputs = _pair_outputs(self.events)
-        estimated: dict[Reply, Call] = {}
-        if any(isinstance(event, Reply) and lacks_usage(event) for event in self.events):
-            estimated = estimated_calls(self.events, self.run.tools, self.count)
+        estimated = estimated_calls(self.events, self.run.tools, self.count)
         calls: dict[Reply, Call] = {}
-        since = _SinceLastCall(opens_run=True)
+        since = _SinceLastCall()
         for event in self.events:
-            if isinstance(event, Input):
-                since.add_input(event)
-            elif isinstance(event, Reset):
-                since.add_reset(event)
-            elif isinstance(event, Reply):
+            if isinstance(event, Reply):
                 call = estimated.get(event, event.call)
-                actions = tuple([_with_output(action, outputs) for action in call.actions])
+                actions = _answered_actions(call, outputs)
                 if call.purpose:
                     calls[event] = replace(call, actions=actions)
                 elif made_by_rule(call):
                     since.add_rule_turn(actions)
                 else:
                     calls[event] = since.complete(call, actions)
-                    since = _SinceLastCall()
+            elif isinstance(event, Input):
+                since.add_input(event)
+            elif isinstance(event, Reset):
+                since.add_reset(event)
         return calls
 
 
 class _SinceLastCall:
     """What has happened since the conversation's last call."""
 
-    def __init__(self, opens_run: bool = False) -> None:
-        self._opens_run = opens_run
+    def __init__(self) -> None:
+        self._has_call = False
         self._said: list[UserText] = []
         self._reset: ResetKind | None = None
         self._ready_at: float | None = None
-        self._attached: list[tuple[int, Action]] = []
-        self._rule_turns: list[tuple[Action, ...]] = []
+        self._attached: dict[Hashable, tuple[tuple[int, Action], ...]] = {}
+        """By the action that they came with, so that an output which is logged twice brings them once."""
+        self._rule_turns: tuple[tuple[Action, ...], ...] = ()
 
     def add_input(self, event: Input) -> None:
         self._ready_at = event.time
-        self._attached += event.attached
+        if event.attached:
+            answers = event.answers if isinstance(event, ToolOutput) else ""
+            self._attached.setdefault(answers or len(self._attached), event.attached)
         if isinstance(event, UserText):
             self._said.append(event)
 
     def add_reset(self, event: Reset) -> None:
         if event.retracts:
             self._said = []
-        if not self._opens_run:
+        if self._has_call:
             self._reset = self._reset or event.kind
 
     def add_rule_turn(self, actions: tuple[Action, ...]) -> None:
         self._end_attached_turns()
-        self._rule_turns.append(actions)
+        self._rule_turns += (actions,)
 
     def complete(self, call: Call, actions: tuple[Action, ...]) -> Call:
-        """Return the next call with its answered actions and all that came before it."""
-        self._end_attached_turns()
-        user_text, user_chars = None, 0
+        """Return the next call with its answered actions and all that came before it, and start afresh."""
+        if self._attached:
+            self._end_attached_turns()
+        duration_s = call.duration_s
+        if duration_s is None:
+            duration_s = wait_s(self._ready_at, call.time)
+        call = replace(call, actions=actions, reset=self._reset, rule_turns=self._rule_turns, duration_s=duration_s)
         if self._said:
             user_text = clip("\n".join(event.text for event in self._said))
-            user_chars = sum(event.chars for event in self._said)
-        return replace(
-            call,
-            actions=actions,
-            user_text=user_text,
-            user_chars=user_chars,
-            reset=self._reset,
-            rule_turns=tuple(self._rule_turns),
-            duration_s=wait_s(self._ready_at, call.time) if call.duration_s is None else call.duration_s,
-        )
+            call = replace(call, user_text=user_text, user_chars=sum(event.chars for event in self._said))
+            self._said = []
+        self._has_call = True
+        self._reset = self._ready_at = None
+        self._rule_turns = ()
+        return call
 
     def _end_attached_turns(self) -> None:
         """Make a rule turn of each group of attached results that were fetched together."""
-        if not self._attached:
-            return
         turns: dict[int, list[Action]] = defaultdict(list)
-        for number, action in self._attached:
-            turns[number].append(action)
-        self._rule_turns += [tuple(turns[number]) for number in sorted(turns)]
-        self._attached = []
+        for attached in self._attached.values():
+            for number, action in attached:
+                turns[number].append(action)
+        self._rule_turns += tuple(tuple(turns[number]) for number in sorted(turns))
+        self._attached = {}
 
 
 def wait_s(start: float | None, end: float | None) -> float | None:
@@ -176,9 +175,12 @@ def wait_s(start: float | None, end: float | None) -> float | None:
     return None
 
 
-def _with_output(action: Action, outputs: dict[Action, ToolOutput]) -> Action:
-    output = outputs.get(action)
-    return action if output is None else answered(action, output)
+def _answered_actions(call: Call, outputs: dict[Action, ToolOutput]) -> tuple[Action, ...]:
+    actions = []
+    for action in call.actions:
+        output = outputs.get(action)
+        actions.append(action if output is None else answered(action, output))
+    return tuple(actions)
 
 
 def _pair_outputs(events: list[Event]) -> dict[Action, ToolOutput]:
@@ -189,8 +191,9 @@ def _pair_outputs(events: list[Event]) -> dict[Action, ToolOutput]:
     unplaced: list[ToolOutput] = []
     for event in events:
         if isinstance(event, Reply) and not event.call.purpose:
-            _pair_by_position(latest, unplaced, outputs)
-            latest, unplaced = event.call.actions, []
+            if unplaced:
+                _pair_by_position(latest, unplaced, outputs)
+            latest = event.call.actions
             for action in reversed(latest):
                 if action.id:
                     by_id[action.id] = action
@@ -220,7 +223,7 @@ def _asks_twice(actions: tuple[Action, ...], call_id: str) -> bool:
 def _pair_by_position(
     actions: tuple[Action, ...], unplaced: list[ToolOutput], outputs: dict[Action, ToolOutput]
 ) -> None:
-    """Give the outputs that no id placed, in order, to the actions that have none."""
-    if unplaced:
-        waiting = [action for action in actions if action not in outputs]
-        outputs.update(zip(waiting, unplaced, strict=False))
+    """Move the outputs that no id placed, in order, to the actions that have none."""
+    waiting = [action for action in actions if action not in outputs]
+    outputs.update(zip(waiting, unplaced, strict=False))
+    unplaced.clear()

@@ -110,6 +110,8 @@ def estimated_calls(
     to be the size of the first prompt. A total rescales the estimates that it covers.
     """
     estimated: dict[Reply, Call] = {}
+    if not any(map(lacks_usage, [event for event in events if isinstance(event, Reply)])):
+        return estimated
     uncovered: list[Reply] = []
     uncounted: list[Input] = []
     context_tokens = tool_tokens(tools)

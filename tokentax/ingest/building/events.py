@@ -76,8 +76,9 @@ class Reply(Struct, eq=False, gc=False, array_like=True):
 
     def extend(self, text: str = "", *actions: Action) -> None:
         """Add more text and actions, for formats that log a reply in pieces."""
-        pieces = [piece for piece in (self.call.text, text) if piece]
-        self.update(text=clip("\n".join(pieces)), actions=self.call.actions + actions)
+        call = self.call
+        joined = f"{call.text}\n{text}" if call.text and text else call.text or text
+        self.call = replace(call, text=clip(joined), actions=call.actions + actions)
 
 
 class Reset(Struct, gc=False, array_like=True):

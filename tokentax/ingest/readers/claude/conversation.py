@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from operator import attrgetter
 from typing import Any
 
 from tokentax.engine.output import clip
@@ -33,6 +34,7 @@ _INJECTED = re.compile(
 """The openings of texts in the user's role that are Claude Code's own to their end."""
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>")
 _COMMAND_ARGS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
+_ID = attrgetter("id")
 _NO_HISTORY = -2
 """In place of the index of a reply, for a line with no parent. A line that comes before the first reply has -1."""
 
@@ -42,7 +44,9 @@ class ClaudeReply(Reply):
 
     index: int = 0
     """Its position among the conversation's replies."""
-    requested_at: float | None = None
+    requested_at: str | float | None = None
+    ended_at: str | float | None = None
+    """The times, as logged, of the last line before it and of its own last line."""
     logged_usage: dict[str, Any] | None = None
     side_replies: tuple[Reply, ...] = ()
     """The work that its usage lists beside its own counts, such as an advisor's."""
@@ -100,6 +104,7 @@ class ClaudeConversation:
                 reset.kind = "rewind"
         for reply in self.replies:
             reply.tokens = max(1, reply.chars // CHARS_PER_TOKEN)
+            reply.update(duration_s=wait_s(timestamp(reply.requested_at), timestamp(reply.ended_at)))
             if reply.side_replies:
                 self.builder.add(*reply.side_replies)
         return self.builder.calls()
@@ -107,22 +112,19 @@ class ClaudeConversation:
     def _add_reply_line(self, entry: Line, message: LineMessage, above: int, line: int | None) -> ClaudeReply:
         """Start or continue the reply that an `assistant` line belongs to, and return it."""
         call_id = self._call_id(entry, message)
-        cost = number(entry.cost_usd)
-        time = timestamp(entry.timestamp)
+        cost = None if entry.cost_usd is None else number(entry.cost_usd)
         reply = self._by_id.get(call_id or "")
         if reply is None:
             model = message.model and sys.intern(message.model)
-            call = Call(self.builder.run.path, line, call_id, model, time=time)
-            reply = ClaudeReply(call, index=len(self.replies), requested_at=timestamp(self._input_time))
+            call = Call(self.builder.run.path, line, call_id, model, time=timestamp(entry.timestamp))
+            reply = ClaudeReply(call, index=len(self.replies), requested_at=self._input_time)
             _take_usage(reply, message.usage)
             self._begin(reply, above, message.id)
         elif message.usage != reply.logged_usage:
             _take_usage(reply, message.usage)
         if cost is not None:
             reply.update(logged_cost_usd=max(cost, reply.call.logged_cost_usd or 0))
-        duration_s = wait_s(reply.requested_at, time)  # A reply ends with its last line.
-        if duration_s:
-            reply.update(duration_s=duration_s)
+        reply.ended_at = entry.timestamp or reply.ended_at
         for block in blocks_of(message.content):
             self._add_block(reply, block)
         return reply
@@ -163,7 +165,7 @@ class ClaudeConversation:
     def _add_block(self, reply: ClaudeReply, block: ContentBlock) -> None:
         """Add a block to a reply, unless an earlier line had it."""
         if block.type == "tool_use":
-            if block.id and any(action.id == block.id for action in reply.call.actions):
+            if block.id and block.id in map(_ID, reply.call.actions):
                 return
             action = new_action(block.id, block.name, block.input)
             reply.update(actions=(*reply.call.actions, action))
@@ -301,5 +303,6 @@ def _take_usage(reply: ClaudeReply, usage: dict[str, Any] | None) -> None:
         usage = (reply.logged_usage or {}) | usage
     call = reply.call = with_usage(reply.call, usage)
     reply.exact = call.usage.output_tokens > 0 and not call.estimated
-    reply.side_replies = tuple(map(Reply, side_calls_of(call, anthropic.side_usage(usage))))
+    side_usage = anthropic.side_usage(usage)
+    reply.side_replies = tuple(map(Reply, side_calls_of(call, side_usage))) if side_usage else ()
     reply.logged_usage = usage
