@@ -282,10 +282,12 @@ class Comparison(Guard):
         raise NotImplementedError
 
     def holds(self, context: MatchContext) -> bool:
-        return holds(self.data(context), self.path, self.value)
+        _, value, path = self  # Faster than the properties, and mining tests comparisons most of all.
+        return holds(self.data(context), path, value)
 
     def opposite_holds(self, context: MatchContext) -> bool:
-        return holds(self.data(context), self.path, self.value, negate=True)
+        _, value, path = self
+        return holds(self.data(context), path, value, negate=True)
 
     def phrases(self) -> Phrases:
         value = json.dumps(self.value, ensure_ascii=False)

@@ -103,10 +103,11 @@ def bind(action: RuleAction, context: MatchContext) -> Iterator[Bound]:
         items = action.each.evaluate_all(context) if action.each else [None]
     except NoValue:
         return
-    history, trigger, _, legacy_names = context
     for item in items:
+        if item is not context.item:
+            context = MatchContext(context.history, context.trigger, item, context.legacy_names)
         try:
-            args = action.args.evaluate(MatchContext(history, trigger, item, legacy_names))
+            args = action.args.evaluate(context)
         except NoValue:
             continue
         yield Request(action.tool, args), item

@@ -52,7 +52,9 @@ class Ref(NamedTuple):
     """Turn the text into a whole number."""
 
     def evaluate(self, context: MatchContext) -> Any:
-        found = [dig(root, *self.path) for root in self._roots(context)]
+        found = self._roots(context)
+        if self.path:
+            found = [dig(root, *self.path) for root in found]
         value = present(pick(self.pattern, *found) if self.pattern else found[0])
         return as_integer(value) if self.integer else value
 
@@ -114,7 +116,10 @@ class Fields(NamedTuple):
     fields: tuple[tuple[str, "Source"], ...]
 
     def evaluate(self, context: MatchContext) -> Any:
-        return {name: source.evaluate(context) for name, source in self.fields}
+        values = {}
+        for name, source in self.fields:
+            values[name] = source.evaluate(context)
+        return values
 
     def refs(self) -> list[Ref]:
         found = []

@@ -41,11 +41,12 @@ def is_rule_turn(calls: Sequence[_Identified]) -> bool:
 
 def essential_args(tool: str, args: Mapping[str, Any]) -> dict[str, Any]:
     """Return the arguments that decide what a call does: no nulls, and no shell tool's captions and time limits."""
-    given = {name: value for name, value in args.items() if value is not None}
-    if tool == "write_stdin" or command_of(tool, args) is not None:
-        for name in _INCIDENTAL.intersection(given):
-            del given[name]
-    return given
+    is_shell = tool == "write_stdin" or command_of(tool, args) is not None
+    essential = {}
+    for name, value in args.items():
+        if value is not None and not (is_shell and name in _INCIDENTAL):
+            essential[name] = value
+    return essential
 
 
 def request_key(tool: str, args: Mapping[str, Any]) -> str:
@@ -184,15 +185,17 @@ def triggers(history: History, legacy_names: Collection[str] = ()) -> list[tuple
     if not history:
         return []
     answered = [step for step in history[-1].steps if step.answered]
-    steps = [step for step in answered if step.failed] or answered
-    named = [(step.name_for(legacy_names), step) for step in steps]
-    for name, step in named.copy():
+    named = []
+    bare_named = []
+    for step in [step for step in answered if step.failed] or answered:
+        name = step.name_for(legacy_names)
+        named.append((name, step))
         bare = bare_name(name)
         if bare:
-            named.append((bare, step))
+            bare_named.append((bare, step))
     if len(history) == 1 and answered and answered[0].tool == USER:
         named.insert(0, (START, answered[0]))
-    return named
+    return named + bare_named
 
 
 def previous_name(history: History, legacy_names: Collection[str] = ()) -> str:
@@ -207,7 +210,8 @@ def latest(history: History, name: str, legacy_names: Collection[str] = ()) -> S
     """Return the newest step of this name, or raise NoValue."""
     for turn in recent(history):
         for step in reversed(turn.steps):
-            if step.name_for(legacy_names) == name:
+            found = step.name_for(legacy_names) if legacy_names else step.name  # A call for each step is slow.
+            if found == name:
                 return step
     raise NoValue(f"no earlier {name}")
 
