@@ -3,7 +3,7 @@ import pytest
 from tokentax.engine.attach import Attached, attach
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import new_action
-from tokentax.ingest.building.estimates import tokens_by_length
+from tokentax.ingest.building.estimates import sized_by_length, tokens_by_length
 from tokentax.ingest.building.events import (
     Reply,
     Reset,
@@ -111,6 +111,12 @@ def test_an_estimate_counts_whole_texts_and_the_builder_keeps_only_extracts():
     builder = builder_of(system_text(text), reply(text=text))
     assert builder.build().calls[0].usage == Usage(count_tokens(text) + 4, count_tokens(text) + 4)
     assert len(repr(builder.events)) < len(text) / 2
+
+
+def test_a_result_may_be_estimated_by_its_length():
+    output = sized_by_length(tool_output("a", "x7!q" * 2000))
+    assert output.whole == ""
+    assert calls_of(reply(1000, "a"), output, reply(text="b"))[1].usage.input_tokens == 1010 + 2000 + 4
 
 
 def test_nothing_is_tokenized_while_usage_is_logged(monkeypatch):

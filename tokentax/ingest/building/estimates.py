@@ -8,7 +8,7 @@ from msgspec.structs import astuple, replace
 
 from tokentax.engine.output import text_of
 from tokentax.engine.steps import is_rule_turn
-from tokentax.ingest.building.events import MEDIA_CHARS, Event, Input, Reply, Reset, UsageTotal, UserText
+from tokentax.ingest.building.events import MEDIA_CHARS, Event, Input, Reply, Reset, ToolOutput, UsageTotal, UserText
 from tokentax.providers.messages import Message
 from tokentax.table.records import Call, ToolDefinition, Usage
 from tokentax.tokens import CHARS_PER_TOKEN, count_tokens
@@ -37,6 +37,16 @@ def text_tokens(text: str) -> int:
 def tokens_by_length(text: str) -> int:
     """Estimate a text's tokens without the tokenizer, which takes half a second to load."""
     return math.ceil(len(text) / CHARS_PER_TOKEN)
+
+
+def sized_by_length(output: ToolOutput) -> ToolOutput:
+    """Estimate a result's tokens from its length, forget its whole text, and return it.
+
+    Results are most of a coding agent's log, and tokenizing them takes several times as long as reading it.
+    """
+    output.tokens = output.chars // CHARS_PER_TOKEN
+    output.whole = ""
+    return output
 
 
 def message_tokens(message: Message) -> int:
