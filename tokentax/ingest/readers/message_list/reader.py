@@ -33,7 +33,12 @@ class MessageListReader(Reader[Run]):
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)
-        self._conversations: list[MessageList] = []
+        self._runs: list[Run] = []
+        self._opened = 0
+        self._with_ids: list[MessageList] = []
+        """The conversations that have a run id, which any later record may add to."""
+        self._without_id: MessageList | None = None
+        """The last one that has none. Those before it are finished, so that their events take no memory."""
         self._by_id: dict[str | None, MessageList] = {}
         self._current: MessageList | None = None
         self._last_document: Document | None = None
@@ -69,14 +74,11 @@ class MessageListReader(Reader[Run]):
 
     def finish(self) -> list[Run]:
         self._end_streams()
-        runs = []
-        for conversation in self._conversations:
-            run = conversation.finish()
-            if run.calls or run.side_calls:
-                runs.append(run)
-            else:
-                self.skip(run.line, f"run {run.id} has no reply from a model")
-        return runs
+        for conversation in self._with_ids:
+            self._finish(conversation)
+        if self._without_id:
+            self._finish(self._without_id)
+        return self._runs
 
     @classmethod
     def combine(cls, parts: list[Run], diagnostics: list[Diagnostic]) -> list[Run]:
@@ -87,15 +89,30 @@ class MessageListReader(Reader[Run]):
         placeholders = placeholder_ids(calls)
         return [_without_ids(run, placeholders) for run in parts]
 
-    def _open(self, name: str | None, setup: AgentSetup, line: int | None) -> MessageList:
-        """Start a conversation. One with no name is called after the file and its place there."""
+    def _open(self, run_id: str | None, name: str | None, setup: AgentSetup, line: int | None) -> MessageList:
+        """Start a conversation. One with no run id and no other name is called after the file and its place there."""
+        self._opened += 1
+        name = run_id or name
         if not name:
             name = PurePath(self.path).stem
-            if self._conversations:
-                name += f"#{len(self._conversations) + 1}"
-        self._current = MessageList(Run(name, "messages", self.path, line), setup, self.diagnostics)
-        self._conversations.append(self._current)
-        return self._current
+            if self._opened > 1:
+                name += f"#{self._opened}"
+        conversation = MessageList(Run(name, "messages", self.path, line), setup, self.diagnostics)
+        if run_id:
+            self._with_ids.append(conversation)
+        else:
+            if self._without_id:
+                self._finish(self._without_id)
+            self._without_id = conversation
+        self._current = conversation
+        return conversation
+
+    def _finish(self, conversation: MessageList) -> None:
+        run = conversation.finish()
+        if run.calls or run.side_calls:
+            self._runs.append(run)
+        else:
+            self.skip(run.line, f"run {run.id} has no reply from a model")
 
     def _add_message(self, record: Record, line: int | None) -> None:
         """Add a lone message or response to the conversation that it names, or else to the current one."""
@@ -104,7 +121,7 @@ class MessageListReader(Reader[Run]):
         if self._last_document and not is_response(record):  # Only responses go on from a document.
             conversation = self._last_document = None
         if conversation is None or (not labels.run_id and conversation.is_restarted_by(record)):
-            conversation = self._open(labels.run_id, AgentSetup(), line)
+            conversation = self._open(labels.run_id, None, AgentSetup(), line)
         conversation.add(record, line)
         if record.get("role") != "tool":  # There, `success` is the tool's.
             conversation.builder.label(labels)
@@ -124,7 +141,7 @@ class MessageListReader(Reader[Run]):
         conversation = self._current
         start = self._count_repeated(document)
         if conversation is None or not start:
-            conversation = self._open(labels.run_id or _run_name(document.fields, labels.task), document.setup, line)
+            conversation = self._open(labels.run_id, _run_name(document.fields, labels.task), document.setup, line)
         self._last_document = document
         self._responded = False
         self._by_id[labels.run_id] = conversation
