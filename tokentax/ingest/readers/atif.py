@@ -10,7 +10,7 @@ from tokentax.engine.output import text_of
 from tokentax.engine.steps import is_rule_turn
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import inclusive, new_action, with_usage
-from tokentax.ingest.building.estimates import fit_to_total, share_total, sum_usage, usage_beyond
+from tokentax.ingest.building.estimates import fit_to_total, share_total, sized_by_length, sum_usage, usage_beyond
 from tokentax.ingest.building.events import (
     Reply,
     Reset,
@@ -319,7 +319,7 @@ def _actions_and_outputs(step: Record) -> tuple[tuple[Action, ...], list[ToolOut
             extra = mapping(result.get("extra"))
             failed = first(extra, "tool_result_is_error", "is_error") is True
             outputs[action] = tool_output(action, result["content"], failed, whole_number(extra.get("exit_code")))
-    return actions, list(outputs.values())
+    return actions, list(map(sized_by_length, outputs.values()))
 
 
 def _action(tool_call: Record) -> Action:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tokentax.engine.output import text_of
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import new_action
+from tokentax.ingest.building.estimates import sized_by_length
 from tokentax.ingest.building.events import HarnessText, Input, Reply, Reset, ToolOutput, tool_output, user_role_text
 from tokentax.ingest.dedupe import unique_id
 from tokentax.ingest.errors import skip_if_malformed
@@ -135,8 +136,7 @@ class _ModelMessage(Struct):
         """Keep the action's result, if the parts hold it."""
         output = _output(action, parts, failed=status in ("error", "cancelled"))
         if output:
-            output.whole = ""
-            self.outputs[action] = output
+            self.outputs[action] = sized_by_length(output)
 
 
 class _Chat:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tokentax.engine.output import clip
 from tokentax.ingest.building.calls import new_action
+from tokentax.ingest.building.estimates import sized_by_length
 from tokentax.ingest.building.events import ToolOutput, tool_output
 from tokentax.ingest.fields import text_or_none, timestamp, whole_number
 from tokentax.ingest.reader import Record
@@ -184,9 +185,7 @@ def _tool_block(raw: Record) -> ToolBlock:
     state = object_in(raw, "state")
     action = new_action(raw.get("callID") or raw.get("id"), raw.get("tool") or raw.get("name"), state.get("input"))
     output = _output(action, state)
-    if output:
-        output.whole = ""
-    return ToolBlock(action, output)
+    return ToolBlock(action, output and sized_by_length(output))
 
 
 def _output(action: Action, state: Record) -> ToolOutput | None:

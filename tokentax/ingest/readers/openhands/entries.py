@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tokentax.engine.output import clip, text_of
 from tokentax.ingest.building.calls import actions_of, inclusive, new_action, with_usage
+from tokentax.ingest.building.estimates import sized_by_length
 from tokentax.ingest.building.events import Input, shortened, system_text, tool_output, user_role_text
 from tokentax.ingest.fields import first, mapping, text_or_none, timestamp, whole_number
 from tokentax.ingest.reader import Record
@@ -55,7 +56,6 @@ def parse_entry(record: Record, path: str, line: int | None) -> Entry | None:
     entry = _sdk_entry(record, call) if "kind" in record else _legacy_entry(record, call)
     if entry:
         entry.key = f"{record.get('id')} {record.get('timestamp')}"
-        shortened(entry.inputs or [])
     return entry
 
 
@@ -98,7 +98,7 @@ def _sdk_result(record: Record, time: float | None) -> Entry:
     observation = mapping(record.get("observation"))
     content = first(observation, "content", "output") or first(record, "error", "rejection_reason") or ""
     failed = record["kind"] != "ObservationEvent" or bool(observation.get("is_error") or observation.get("error"))
-    return Entry([tool_output(str(record.get("tool_call_id")), content, failed, _exit_code(observation), time)])
+    return _result_entry(record.get("tool_call_id"), content, failed, observation, time)
 
 
 # The versions before the SDK
@@ -124,8 +124,7 @@ def _legacy_result(record: Record, time: float | None) -> Entry | None:
         return None
     call_id = mapping(record.get("tool_call_metadata")).get("tool_call_id") or record.get("cause")
     failed = record["observation"] == "error"
-    exit_code = _exit_code(mapping(record.get("extras")))
-    return Entry([tool_output(str(call_id), record.get("content"), failed, exit_code, time)])
+    return _result_entry(call_id, record.get("content"), failed, mapping(record.get("extras")), time)
 
 
 def _legacy_call(record: Record, call: Call) -> Call:
@@ -160,13 +159,15 @@ def _with_response(call: Call, response: Record, tool_call_id: object) -> Call:
 
 
 def _system_entry(text: str, tools: Any) -> Entry:
-    return Entry([system_text(text)], tool_definitions(tools))
+    return Entry(shortened([system_text(text)]), tool_definitions(tools))
 
 
 def _user_entry(text: str) -> Entry:
-    return Entry(user_role_text(text, injected=_AUTO_CONTINUE))
+    return Entry(shortened(user_role_text(text, injected=_AUTO_CONTINUE)))
 
 
-def _exit_code(observation: Record) -> int | None:
-    code = whole_number(observation.get("exit_code", mapping(observation.get("metadata")).get("exit_code")))
-    return None if code == _STILL_RUNNING else code
+def _result_entry(call_id: object, content: Any, failed: bool, details: Record, time: float | None) -> Entry:
+    exit_code = whole_number(details.get("exit_code", mapping(details.get("metadata")).get("exit_code")))
+    if exit_code == _STILL_RUNNING:
+        exit_code = None
+    return Entry([sized_by_length(tool_output(str(call_id), content, failed, exit_code, time))])
