@@ -15,7 +15,7 @@ from tokentax.ingest.readers.openhands.entries import Entry
 from tokentax.table.records import Call, Run, ToolDefinition, Usage
 
 
-class Conversation(Struct):
+class SavedConversation(Struct):
     """As much of a conversation as one file, or one folder, holds."""
 
     path: str
@@ -40,7 +40,7 @@ class Conversation(Struct):
                 yield entry.call.id
 
 
-def build_run(conversation: Conversation, shown_ids: set[str]) -> Run:
+def build_run(conversation: SavedConversation, shown_ids: set[str]) -> Run:
     """Return a conversation's run.
 
     `shown_ids` are the response ids in any conversation's entries, since metrics list their subagents' calls too.
@@ -138,7 +138,7 @@ def _apply_running_totals(totals: dict[Reply, Usage | None]) -> list[Call]:
     return unlogged
 
 
-def _with_defaults(run: Run, conversation: Conversation) -> Run:
+def _with_defaults(run: Run, conversation: SavedConversation) -> Run:
     """Return the run with the conversation's model and cost where its calls have none, and only ids that are unique."""
     model = conversation.model
     for call in run.calls:

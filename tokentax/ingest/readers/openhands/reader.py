@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tokentax.ingest.fields import Labels, first, labels_of, mapping, text_or_none, timestamp
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.readers.openhands.conversation import Conversation, build_run
+from tokentax.ingest.readers.openhands.conversation import SavedConversation, build_run
 from tokentax.ingest.readers.openhands.entries import is_event, parse_entry, token_usage
 from tokentax.providers.fields import number, object_in
 from tokentax.table.records import Call, Diagnostic, Run
@@ -15,7 +15,7 @@ from tokentax.table.records import Call, Diagnostic, Run
 _EVENT_FOLDERS = ("events", "event_cache")
 
 
-class OpenHandsReader(Reader[Conversation]):
+class OpenHandsReader(Reader[SavedConversation]):
     """Reads OpenHands' conversations. The SDK keeps a folder for each, with its usage apart from its events."""
 
     title = "OpenHands conversations"
@@ -23,8 +23,8 @@ class OpenHandsReader(Reader[Conversation]):
 
     def __init__(self, path: str, diagnostics: list[Diagnostic]) -> None:
         super().__init__(path, diagnostics)
-        self._conversations: list[Conversation] = []
-        self._listed: Conversation | None = None
+        self._conversations: list[SavedConversation] = []
+        self._listed: SavedConversation | None = None
         """The conversation that the file's lone events belong to."""
 
     @staticmethod
@@ -39,11 +39,11 @@ class OpenHandsReader(Reader[Conversation]):
         elif _is_evaluation(record):
             self._conversations.append(self._read_evaluation(record, line))
 
-    def finish(self) -> list[Conversation]:
+    def finish(self) -> list[SavedConversation]:
         return self._conversations
 
     @classmethod
-    def combine(cls, parts: list[Conversation], diagnostics: list[Diagnostic]) -> list[Run]:
+    def combine(cls, parts: list[SavedConversation], diagnostics: list[Diagnostic]) -> list[Run]:
         """Join the files of each folder. A subagent's folder is `subagents/NAME` in its parent's."""
         by_folder = _joined_by_folder(parts)
         conversations = [*by_folder.values(), *(part for part in parts if not part.folder)]
@@ -63,7 +63,7 @@ class OpenHandsReader(Reader[Conversation]):
         entry = parse_entry(record, self.path, line)
         opens_conversation = record["id"] in (0, "0") or record.get("kind") == "SystemPromptEvent"
         if self._listed is None or opens_conversation:
-            self._listed = Conversation(self.path, line)
+            self._listed = SavedConversation(self.path, line)
             folder = PurePath(self.path).parent
             if folder.name in _EVENT_FOLDERS:
                 self._listed.folder = folder.parent
@@ -71,22 +71,22 @@ class OpenHandsReader(Reader[Conversation]):
         if entry:
             self._listed.entries.append(entry)
 
-    def _read_state(self, record: Record, line: int | None) -> Conversation:
+    def _read_state(self, record: Record, line: int | None) -> SavedConversation:
         """Read `base_state.json`, which has the usage of each of the conversation's models."""
         agent = mapping(record.get("agent"))
         labels = labels_of({"run_id": record.get("id"), "cwd": mapping(record.get("workspace")).get("working_dir")})
         model = mapping(agent.get("llm")).get("model")
-        conversation = Conversation(self.path, line, PurePath(self.path).parent, labels=labels, model=model)
+        conversation = SavedConversation(self.path, line, PurePath(self.path).parent, labels=labels, model=model)
         metrics_by_use = mapping(first(record["stats"], "usage_to_metrics", "service_to_metrics"))
         for use, metrics in metrics_by_use.items():
             purpose = "compaction" if "condenser" in use else "unlogged"
             _add_metrics(conversation, metrics, purpose, cache_apart=agent.get("kind") == "ACPAgent")
         return conversation
 
-    def _read_evaluation(self, record: Record, line: int | None) -> Conversation:
+    def _read_evaluation(self, record: Record, line: int | None) -> SavedConversation:
         report = mapping(record.get("report") or mapping(record.get("test_result")).get("report"))
         task = str(record["instance_id"])
-        conversation = Conversation(self.path, line, labels=Labels(task, task, labels_of(report).success))
+        conversation = SavedConversation(self.path, line, labels=Labels(task, task, labels_of(report).success))
         for event in record["history"]:
             entry = parse_entry(event, self.path, line)
             if entry:
@@ -107,7 +107,7 @@ def _is_evaluation(record: Record) -> bool:
     return is_event(mapping(history[0]))
 
 
-def _add_metrics(conversation: Conversation, metrics: Record, purpose: str, cache_apart: bool = False) -> None:
+def _add_metrics(conversation: SavedConversation, metrics: Record, purpose: str, cache_apart: bool = False) -> None:
     """Add the calls and the cost in one model's metrics. `purpose` is that of the calls which no event shows."""
     usages = metrics.get("token_usages") or []
     costs = metrics.get("costs") or []
@@ -132,9 +132,9 @@ def _add_metrics(conversation: Conversation, metrics: Record, purpose: str, cach
     conversation.cost_usd += number(metrics.get("accumulated_cost")) or 0
 
 
-def _joined_by_folder(parts: list[Conversation]) -> dict[PurePath, Conversation]:
+def _joined_by_folder(parts: list[SavedConversation]) -> dict[PurePath, SavedConversation]:
     """Return the whole conversation of each folder."""
-    by_folder: dict[PurePath, list[Conversation]] = defaultdict(list)
+    by_folder: dict[PurePath, list[SavedConversation]] = defaultdict(list)
     # The state comes first, then the events by number, which older versions do not pad with zeros.
     for part in sorted(parts, key=lambda part: (not part.labels.run_id, len(part.path), part.path)):
         if part.folder:
