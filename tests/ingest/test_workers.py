@@ -34,8 +34,8 @@ def test_workers_change_nothing_and_progress_adds_up(logs):
     assert gc.get_threshold() == thresholds
 
 
-def test_the_number_of_workers_includes_this_process(logs):
-    assert children_while_reading(logs, workers=3) == 2
+def test_workers_are_started_as_asked_and_none_is_left(logs):
+    assert children_while_reading(logs, workers=3) == 3
     assert multiprocessing.active_children() == []
 
 

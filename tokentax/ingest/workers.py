@@ -11,7 +11,7 @@ from tokentax.ingest.io.sources import Source
 from tokentax.ingest.io.streams import MIB
 from tokentax.parallel import parallel_map, usable_cores
 
-_BYTES_PER_PROCESS = 12 * MIB
+_BYTES_PER_PROCESS = 32 * MIB
 _FILE_OVERHEAD_BYTES = 20_000
 
 
@@ -31,7 +31,7 @@ def read_all(
 ) -> list[Reading]:
     """Return what the sources hold, in their order.
 
-    `processes` includes this one, and by default follows the size of the input. `advance` is told of bytes as they are
+    By default, `processes` follows the size of the input. `advance` is told of bytes as they are
     done: exactly each file's size, though the file may be left early, read twice, or still growing.
     """
     files = [source for source in sources if source.regular]
@@ -43,15 +43,16 @@ def read_all(
             unreported[file] -= size
             advance(size)
 
-    results = parallel_map(
-        read_source,
-        files,
-        processes=processes or min(usable_cores(), sum(map(_weight, files)) // _BYTES_PER_PROCESS),
-        weight=_weight,
-        on_done=lambda file: report(file, file.size),
-        local_function=lambda file: read_source(file, partial(report, file)),
-    )
-    by_file = dict(zip(files, results, strict=True))
+    files.sort(key=_weight, reverse=True)  # So that no large file is left for the end.
+    processes = min(len(files), processes or min(usable_cores(), sum(map(_weight, files)) // _BYTES_PER_PROCESS))
+    by_file = {}
+    if processes > 1:
+        results = parallel_map(read_source, files, processes)
+    else:
+        results = (read_source(file, partial(report, file)) for file in files)
+    for file, result in zip(files, results, strict=True):
+        by_file[file] = result
+        report(file, file.size)
     readings: list[Reading] = []
     for source in sources:
         if source.regular:
