@@ -15,7 +15,7 @@ from tokentax.effects.judges import (
     words_in,
 )
 from tokentax.effects.naming import words_of, write_or_unknown
-from tokentax.table.records import Effect
+from tokentax.engine.rules import Effect
 
 _CHECKS = words_in("build test tests check lint typecheck compile vet clippy coverage assemble mypy pytest tsc")
 _QUALIFIERS = words_in("all unit integration e ci fast quick slow smoke debug dev type types docs py js ts run cov")

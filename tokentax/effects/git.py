@@ -1,7 +1,7 @@
 """Effects of git's subcommands."""
 
 from tokentax.effects.judges import Judge, at_most, effect_table, flags, judged, operands, subcommands, when
-from tokentax.table.records import Effect
+from tokentax.engine.rules import Effect
 
 _LISTS = flags("-l --list --contains --no-contains --merged --no-merged --points-at")
 _CHANGES_A_REF = (

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
+from tokentax.engine.rules import Effect
 from tokentax.engine.shell import after_options
-from tokentax.table.records import Effect
 
 _RANK = {"read": 0, "safe": 1, "unknown": 2}
 

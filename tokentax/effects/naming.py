@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 
 from tokentax.effects.judges import effect_table, strongest, words_in
-from tokentax.table.records import HARMLESS, Effect
+from tokentax.engine.rules import Effect
+from tokentax.table.records import HARMLESS
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _VERBS = effect_table(

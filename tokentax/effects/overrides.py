@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from tokentax.effects.shell import is_harmless_name, shell_effect
 from tokentax.effects.tools import command_line
+from tokentax.engine.rules import Effect
 from tokentax.engine.shell import command_name, command_of, legacy_command_name
 from tokentax.engine.steps import legacy_step_name
 from tokentax.masking import printable
-from tokentax.table.records import Action, Effect, Run
+from tokentax.table.records import Action, Run
 
 _AND = " && "
 

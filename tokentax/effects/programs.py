@@ -6,7 +6,7 @@ from tokentax.effects.builds import BUILD_PROGRAMS
 from tokentax.effects.git import git_effect
 from tokentax.effects.judges import Judge, at_most, effect_table, flags, operands, values, when
 from tokentax.effects.services import SERVICE_PROGRAMS
-from tokentax.table.records import Effect
+from tokentax.engine.rules import Effect
 
 _SED_ADDRESS = r"(?:\$\{?\w+\}?|\$\(\([^()]*\)\)|[\d$~+]+|/(?:[^/\\]|\\.)*+/I?)"
 _SED_PRINTS = re.compile(

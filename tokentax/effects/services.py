@@ -16,7 +16,7 @@ from tokentax.effects.judges import (
     words_in,
 )
 from tokentax.effects.naming import is_noun, name_effect, write_or_unknown
-from tokentax.table.records import Effect
+from tokentax.engine.rules import Effect
 
 _METHODS = effect_table(read="get head options", write="post put patch delete")
 _STATEMENTS = effect_table(

@@ -11,8 +11,9 @@ from tokentax.effects.naming import is_noun
 from tokentax.effects.programs import PROGRAMS
 from tokentax.effects.services import subcommand_effect
 from tokentax.effects.syntax import simple_commands
+from tokentax.engine.rules import Effect
 from tokentax.engine.shell import WRAPPERS
-from tokentax.table.records import HARMLESS, Effect
+from tokentax.table.records import HARMLESS
 
 KnownRead = Callable[[list[str]], bool] | None
 """Says whether the user has declared a simple command to be a read."""

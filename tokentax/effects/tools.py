@@ -11,8 +11,8 @@ from tokentax.effects.judges import effect_table, strongest, words_in
 from tokentax.effects.naming import name_effect, words_of
 from tokentax.effects.services import graphql_effect, http_effect, sql_effect
 from tokentax.effects.shell import shell_effect
+from tokentax.engine.rules import Effect
 from tokentax.engine.shell import command_of
-from tokentax.table.records import Effect
 
 # Harness tools are listed in lower case with no separators, so `TodoWrite` and `todo_write` are one entry.
 _BOOKKEEPING = words_in(

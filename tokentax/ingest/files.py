@@ -11,7 +11,6 @@ from msgspec import Struct, field
 
 from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable, has_skips
 from tokentax.ingest.fields import unreadable_times
-from tokentax.ingest.finishing import frozen
 from tokentax.ingest.io import sqlite
 from tokentax.ingest.io.archives import Member, Unpacker
 from tokentax.ingest.io.json_stream import BROKEN_JSON, lines_by_object, read_values
@@ -83,7 +82,7 @@ def read_source(
 def accept(runs: Sequence[Run], diagnostics: list[Diagnostic], checked: Container[Run] = ()) -> list[Run]:
     """Return those of a reader's runs that have a model call, validated unless they are among the `checked`."""
     accepted = []
-    for run in map(frozen, runs):
+    for run in runs:
         if run.calls or run.side_calls:
             accepted.append(run if run in checked else validated(run, diagnostics))
     return accepted

@@ -65,7 +65,7 @@ class Reader(ABC, Generic[Part]):
         """What the file held: runs, or bounded and picklable parts for `combine`."""
 
     @classmethod
-    def combine(cls, parts: list[Part], diagnostics: list[Diagnostic]) -> list[Any]:
+    def combine(cls, parts: list[Part], diagnostics: list[Diagnostic]) -> list[Run]:
         """Join the parts of all files, given in order of path. Only called if `joins_files` is set.
 
         Parts that are runs have had their types checked, and are not checked again if they are returned.

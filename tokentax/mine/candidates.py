@@ -11,7 +11,7 @@ from typing import Any
 from tokentax.backtest.timeline import Timeline
 from tokentax.effects import Overrides, strongest
 from tokentax.engine.guards import Failed, Guard
-from tokentax.engine.rules import MAX_RULE_TURNS, Kind, Link, RuleAction
+from tokentax.engine.rules import MAX_RULE_TURNS, Effect, Kind, Link, RuleAction
 from tokentax.engine.steps import essential_args
 from tokentax.masking import looks_secret
 from tokentax.mine.guards import Bar, learn_guards
@@ -19,7 +19,7 @@ from tokentax.mine.index import argument_scope
 from tokentax.mine.thresholds import Thresholds
 from tokentax.mine.trials import Tally, Trial, count_tasks
 from tokentax.rules.identity import sort_key
-from tokentax.table.records import HARMLESS, Action, Effect
+from tokentax.table.records import HARMLESS, Action
 
 _MIN_POLLS = 10
 

@@ -12,12 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentax.engine.output import text_of
+from tokentax.engine.rules import Effect
 from tokentax.engine.steps import is_rule_turn
 from tokentax.providers import anthropic, chat, responses
 from tokentax.providers.fields import Fields, fields_of, first_of, listed, number
 from tokentax.providers.messages import Message, Role, compact_json, merge_reply
 from tokentax.providers.usage import Receipt, SideUsage, service_tier
-from tokentax.table.records import Effect, ToolDefinition, Usage
+from tokentax.table.records import ToolDefinition, Usage
 
 _ROLES: dict[str, Role] = {
     "system": "system",

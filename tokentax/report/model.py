@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from tokentax.analysis.headline import Interval, Projection
 from tokentax.analysis.totals import Slice, Totals
+from tokentax.engine.rules import Effect
 from tokentax.replay import Savings
 from tokentax.rules.describe import Shape
-from tokentax.table.records import Diagnostic, Effect
+from tokentax.table.records import Diagnostic
 
 SCHEMA_VERSION = 1
 

@@ -8,13 +8,14 @@ from msgspec import Struct
 
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.backtest.play import Fetch, Played
+from tokentax.engine.rules import Effect
 from tokentax.prices import Bill
 from tokentax.replay import Replayed, replay
 from tokentax.report.evidence import next_kept_call
 from tokentax.report.model import SCHEMA_VERSION
 from tokentax.report.quoting import Quoter, name_text
 from tokentax.table.growth import result_tokens
-from tokentax.table.records import Action, Effect, Run
+from tokentax.table.records import Action, Run
 
 _TEXT_CHARS = 600
 

@@ -10,9 +10,9 @@ from typing import Any, Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from tokentax.engine.rules import Effect
 from tokentax.engine.steps import Step
 
-Effect = Literal["read", "safe", "unknown", "write"]
 HARMLESS = ("read", "safe")
 """The effects that a rule may have without review."""
 

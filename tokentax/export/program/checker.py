@@ -12,6 +12,7 @@ from typing import Any
 from msgspec import Struct
 
 from tokentax.effects import Overrides, strongest
+from tokentax.engine.rules import Effect
 from tokentax.errors import TokentaxError
 from tokentax.export.placeholders import PartialText, Placeholder, override, stand_in_action
 from tokentax.export.program.expressions import named_arguments
@@ -19,7 +20,7 @@ from tokentax.export.program.functions import Function, assigned_names
 from tokentax.export.program.language import RESERVED, Rejected, called, literal_text, not_allowed
 from tokentax.figures import counted
 from tokentax.masking import printable
-from tokentax.table.records import HARMLESS, Action, Effect
+from tokentax.table.records import HARMLESS, Action
 
 MAX_BYTES = 1_000_000
 

@@ -10,7 +10,7 @@ from tokentax.engine.output import text_of
 from tokentax.engine.steps import is_rule_turn
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import inclusive, new_action, with_usage
-from tokentax.ingest.building.estimates import fit_to_total, share_total, sized_by_length, sum_usage, usage_beyond
+from tokentax.ingest.building.estimates import sized_by_length
 from tokentax.ingest.building.events import (
     Reply,
     Reset,
@@ -21,6 +21,7 @@ from tokentax.ingest.building.events import (
     tool_output,
     user_role_text,
 )
+from tokentax.ingest.building.totals import fit_to_total, share_total, sum_usage, usage_beyond
 from tokentax.ingest.errors import MALFORMED, cause_of, skip_if_malformed
 from tokentax.ingest.fields import Labels, first, labels_of, mapping, text_or_none, timestamp, whole_number, with_labels
 from tokentax.ingest.reader import Reader, Record

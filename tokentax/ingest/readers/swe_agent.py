@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from tokentax.engine.output import text_of
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import new_action
-from tokentax.ingest.building.estimates import sum_usage, usage_beyond
 from tokentax.ingest.building.events import (
     Input,
     Reply,
@@ -19,6 +18,7 @@ from tokentax.ingest.building.events import (
     tool_output,
     user_role_text,
 )
+from tokentax.ingest.building.totals import sum_usage, usage_beyond
 from tokentax.ingest.fields import mapping, text_or_none
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import count, number, object_in

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
 
-from tokentax.ingest.building.estimates import share_total
 from tokentax.ingest.building.events import ToolOutput
+from tokentax.ingest.building.totals import share_total
 from tokentax.ingest.dedupe import is_random_tool_call_id, placeholder_ids, unique_id
 from tokentax.ingest.fields import Labels
 from tokentax.ingest.linking.chains import Chain, chains_of

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokentax.ingest.building.estimates import spread, sum_usage, usage_beyond
+from tokentax.ingest.building.totals import spread, sum_usage, usage_beyond
 from tokentax.ingest.reader import Record
 from tokentax.providers import anthropic
 from tokentax.providers.fields import count, number

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import new_action
-from tokentax.ingest.building.estimates import tokens_by_length, usage_since
+from tokentax.ingest.building.estimates import tokens_by_length
 from tokentax.ingest.building.events import Reply, ToolOutput, UsageTotal, shortened, tool_output
+from tokentax.ingest.building.totals import usage_since
 from tokentax.ingest.dedupe import fullest_copies
 from tokentax.ingest.reader import Record
 from tokentax.providers import chat

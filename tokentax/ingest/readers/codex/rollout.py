@@ -3,8 +3,9 @@
 import json
 
 from tokentax.ingest.building.builder import RunBuilder, wait_s
-from tokentax.ingest.building.estimates import tokens_by_length, usage_since
+from tokentax.ingest.building.estimates import tokens_by_length
 from tokentax.ingest.building.events import Reply, system_text
+from tokentax.ingest.building.totals import usage_since
 from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex.items import REPLY_ITEMS, TOOL_OUTPUTS, ItemTranslator, merge_replies, texts_of

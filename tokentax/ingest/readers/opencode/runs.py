@@ -6,8 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentax.ingest.building.builder import RunBuilder
-from tokentax.ingest.building.estimates import sum_usage, usage_beyond
-from tokentax.ingest.building.events import Reply, Reset, ToolOutput, UserText
+from tokentax.ingest.building.events import Reply, Reset, ToolOutput, user_role_text
+from tokentax.ingest.building.totals import sum_usage, usage_beyond
 from tokentax.ingest.dedupe import fullest_copies
 from tokentax.ingest.readers.opencode.items import (
     Item,
@@ -120,7 +120,9 @@ def _add_user_message(builder: RunBuilder, message: MessageItem) -> None:
     """Add what a person said. OpenCode marks its own texts as synthetic, and those are no blocks."""
     for block in message.blocks or ():
         if isinstance(block, TextBlock):
-            builder.add(UserText(block.extract, block.chars))
+            events = user_role_text(block.extract)
+            events[-1].chars += block.chars - len(block.extract)
+            builder.add(*events)
 
 
 def _split_into_calls(message: MessageItem) -> list[_CallBlocks]:

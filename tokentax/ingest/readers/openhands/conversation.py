@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentax.ingest.building.builder import RunBuilder
-from tokentax.ingest.building.estimates import usage_since
 from tokentax.ingest.building.events import Event, Reply, Reset
+from tokentax.ingest.building.totals import usage_since
 from tokentax.ingest.dedupe import fullest_copies, unique_id
 from tokentax.ingest.fields import Labels
 from tokentax.ingest.readers.openhands.entries import Entry

@@ -1,4 +1,4 @@
-from tokentax.ingest.building.estimates import sum_usage, usage_beyond, usage_since
+from tokentax.ingest.building.totals import sum_usage, usage_beyond, usage_since
 from tokentax.table.records import Usage
 
 EARLIER = Usage(100, 10, 50, 20, 5, 4)
