@@ -30,7 +30,7 @@ class Labels(Struct, frozen=True, gc=False, array_like=True):
     project: str | None = None
 
     def over(self, other: "Labels") -> "Labels":
-        """These labels, with the other's where these have none."""
+        """Return these labels, with the other's where these have none."""
         success = other.success if self.success is None else self.success
         return Labels(self.run_id or other.run_id, self.task or other.task, success, self.project or other.project)
 
@@ -42,7 +42,7 @@ def with_labels(run: Run, labels: Labels) -> Run:
 
 
 def labels_of(record: dict[str, Any]) -> Labels:
-    """The labels at the top of a record, or else in its metadata."""
+    """Return the labels at the top of a record, or else in its metadata."""
     fields = with_metadata(record)
     return Labels(
         name_in(fields, *_RUN_IDS),
@@ -53,17 +53,20 @@ def labels_of(record: dict[str, Any]) -> Labels:
 
 
 def with_metadata(record: dict[str, Any]) -> dict[str, Any]:
-    """The record, with the fields of its metadata objects beneath its own."""
+    """Return the record, with the fields of its metadata objects beneath its own."""
     for name in _NESTS:
-        if isinstance(nest := record.get(name), dict):
+        nest = record.get(name)
+        if isinstance(nest, dict):
             record = nest | record
     return record
 
 
 def cost_in(fields: dict[str, Any], *names: str) -> float | None:
-    """A logged cost in dollars. Zero is what libraries write for a model that they have no price for."""
+    """Return a logged cost in dollars. Zero is what libraries write for a model that they have no price for."""
     value = first_of(fields, "cost_usd", "cost", *names)
-    cost = _figure(first_of(value, "total", "total_cost") if isinstance(value, dict) else value)
+    if isinstance(value, dict):
+        value = first_of(value, "total", "total_cost")
+    cost = _figure(value)
     return cost if cost and cost > 0 else None
 
 
@@ -73,9 +76,12 @@ def time_in(fields: dict[str, Any]) -> float | None:
 
 def duration_in(fields: dict[str, Any]) -> float | None:
     seconds = _figure(first_of(fields, "duration_s", "latency_s", "latency_sec", "generation_time_seconds"))
-    if seconds is None and (milliseconds := _figure(first_of(fields, "duration_ms", "latency_ms"))) is not None:
+    if seconds is None:
+        milliseconds = _figure(first_of(fields, "duration_ms", "latency_ms"))
+        if milliseconds is None:
+            return None
         seconds = milliseconds / 1000
-    return seconds if seconds is not None and seconds >= 0 else None
+    return seconds if seconds >= 0 else None
 
 
 def text_or_none(value: object) -> str | None:
@@ -90,7 +96,7 @@ def whole_number(value: object) -> int | None:
 
 
 def _figure(value: Any) -> float | None:
-    """A home-made log may use a name for something else, which is no reason to lose its call."""
+    """Return a number, or None for anything else. A home-made log may use a name in a way of its own."""
     try:
         return number(value)
     except ValueError:
@@ -98,7 +104,7 @@ def _figure(value: Any) -> float | None:
 
 
 def _verdict(value: Any) -> bool | None:
-    """A flag, or a reward on which only full marks succeed."""
+    """Return whether a run succeeded, from a flag or from a reward on which only full marks succeed."""
     if isinstance(value, bool):
         return value
     try:
@@ -109,17 +115,20 @@ def _verdict(value: Any) -> bool | None:
 
 
 def timestamp(value: object) -> float | None:
-    """Seconds since the epoch, from ISO text (UTC if it has no zone) or from seconds down to nanoseconds."""
+    """Return seconds since the epoch, from ISO text (UTC if it has no zone) or from seconds down to nanoseconds."""
     if value is None:
         return None
     if isinstance(value, str) and (":" in value or not value.replace(".", "", 1).isdigit()):
         try:
             moment = datetime.fromisoformat(value.strip())
         except ValueError:
-            if value.strip() and not (found := unreadable_times.get([])):
-                found.append(value[:40])
+            examples = unreadable_times.get([])
+            if value.strip() and not examples:
+                examples.append(value[:40])
             return None
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        if moment.tzinfo is None:
+            moment = moment.replace(tzinfo=UTC)
+        return moment.timestamp()
     try:
         seconds = number(value)
     except ValueError:
@@ -132,7 +141,7 @@ def timestamp(value: object) -> float | None:
 
 
 def decoded(value: Any) -> Any:
-    """The object or array that a string holds. Anything else, such as JSON that an exporter cut short, as it is."""
+    """Return the object or array that a string holds. Anything else, such as JSON that was cut short, as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
             return json.loads(value)
@@ -142,11 +151,15 @@ def decoded(value: Any) -> Any:
 
 
 def mapping(value: Any) -> dict[str, Any]:
-    """An object or its JSON text. Empty for anything else."""
+    """Return an object that may be written as JSON text, or an empty one for anything else."""
     found = decoded(value)
     return found if isinstance(found, dict) else {}
 
 
 def first(source: dict[str, Any], *names: str) -> Any:
-    """The value of the first of these fields that has one."""
-    return next((source[name] for name in names if source.get(name) not in (None, "")), None)
+    """Return the first of these fields that is neither null nor an empty string, as exporters write a missing one."""
+    for name in names:
+        value = source.get(name)
+        if value is not None and value != "":
+            return value
+    return None

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
+from tokentax.figures import location
 from tokentax.ingest.building.finishing import finish
 from tokentax.ingest.dedupe import count_once
 from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable
@@ -20,6 +21,7 @@ from tokentax.ingest.workers import rare_collections, read_all
 from tokentax.table.records import CallTable, Diagnostic, Run
 
 _SHOWN_DIAGNOSTICS = 5
+_SHOWN_PATHS = 3
 
 
 def read_traces(
@@ -33,7 +35,7 @@ def read_traces(
     """Read files, folders, globs and `-` (standard input, or `stdin`), in any mix of supported formats.
 
     `progress` gets the bytes done and their total, which leaves out pipes. `workers` is the number of processes that
-    read, this one included; by default it follows the size of the input. Bad records and files become diagnostics.
+    read; by default it follows the size of the input. Bad records and files become diagnostics.
     Raises TokentaxError if a path does not exist, nothing can be read or nothing is selected.
     """
     diagnostics: list[Diagnostic] = []
@@ -48,8 +50,11 @@ def read_traces(
 
     with rare_collections():
         readings = read_all(sources, workers, advance, stdin)
-        diagnostics += [diagnostic for reading in readings for diagnostic in reading.diagnostics]
-        runs = [run for reading in readings for run in reading.runs] + _joined(readings, diagnostics)
+        runs: list[Run] = []
+        for reading in readings:
+            diagnostics += reading.diagnostics
+            runs += reading.runs
+        runs += _joined(readings, diagnostics)
         files = sum(reading.is_trace for reading in readings)
         readings.clear()  # The parts can be as large as the runs.
         if not runs:
@@ -62,52 +67,77 @@ def read_traces(
 
 
 def _joined(readings: list[Reading], diagnostics: list[Diagnostic]) -> list[Run]:
-    """The runs of the formats whose runs span files."""
+    """Return the runs of the formats whose runs span files."""
     holders: defaultdict[Format, list[Reading]] = defaultdict(list)
     for reading in sorted(readings, key=lambda reading: reading.path):
         for kind in reading.parts:
             holders[kind].append(reading)
     runs: list[Run] = []
     problems = BoundedDiagnostics()
-    for kind in islice(filter(holders.__contains__, readers()), len(holders)):  # Stops before it imports the rest.
-        runs += _combine(kind, holders[kind], problems)
+    for kind in readers():
+        if kind in holders:
+            runs += _combine(kind, holders.pop(kind), problems)
+        if not holders:
+            break  # The remaining readers need not be imported.
     diagnostics += problems.summary()
     return runs
 
 
 def _combine(kind: Format, readings: list[Reading], diagnostics: list[Diagnostic]) -> list[Run]:
-    """If a file breaks the join, halve the list until that file alone is lost."""
+    """Join one format's parts into runs. If a file breaks the join, halve the list until that file alone is lost."""
     problems: list[Diagnostic] = []
     try:
-        parts = [part for reading in readings for part in reading.parts[kind]]
+        parts = list(chain.from_iterable(reading.parts[kind] for reading in readings))
         joined = kind.combine(parts, problems)
         # A part that is a run was validated with its file, where workers could share the work.
         runs = accept(joined, problems, {part for part in parts if isinstance(part, Run)})
     except Exception as error:
-        if half := len(readings) // 2:
+        half = len(readings) // 2
+        if half:
             return _combine(kind, readings[:half], diagnostics) + _combine(kind, readings[half:], diagnostics)
         message = f"cannot be read as {kind.title}: {cause_of(error)}"
         diagnostics.append(Diagnostic(readings[0].path, None, message, "skipped_file"))
         return []
-    # Where there are runs, a file with no call of its own may still have given them results or settings.
-    empty = {run.path for run in joined} if runs else {reading.path for reading in readings}
-    empty -= {call.path for run in runs for call in run.billed_calls()} | {run.path for run in runs}
-    for problem in (*problems, *(Diagnostic(path, None, NO_CALLS, "note") for path in empty)):
-        diagnostics.append(problem)
+    for path in _paths_with_no_calls(readings, joined, runs):
+        problems.append(Diagnostic(path, None, NO_CALLS, "note"))
+    for problem in problems:
+        diagnostics.append(problem)  # One by one, since the list may be bounded.
     return runs
 
 
+def _paths_with_no_calls(readings: list[Reading], joined: list[Run], accepted: list[Run]) -> set[str]:
+    """Return the files that gave nothing. Where there are runs, a file may have given them only results or settings."""
+    if not accepted:
+        return {reading.path for reading in readings}
+    paths = {run.path for run in joined}
+    for run in accepted:
+        paths.discard(run.path)
+        paths.difference_update(call.path for call in run.billed_calls())
+    return paths
+
+
 def _ordered(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-    """By file and line. Messages can quote the log, so they are made safe to encode."""
+    """Return the diagnostics by file and line. Messages can quote the log, so they are made safe to encode."""
     diagnostics = sorted(diagnostics, key=lambda item: (item.path, item.line is None, item.line or 0))
-    return [item if item.message.isascii() else replace(item, message=encodable(item.message)) for item in diagnostics]
+    return [replace(item, message=encodable(item.message)) for item in diagnostics]
 
 
 def _nothing_readable(paths: Sequence[str | Path], diagnostics: list[Diagnostic]) -> str:
-    where = "standard input" if list(paths) == ["-"] else ", ".join(encodable(str(path)) for path in paths[:3])
-    lines = [f"no model calls found in {where or 'an empty list of paths'}{' and others' if len(paths) > 3 else ''}"]
+    """Return the message for input with no model call: where we looked, what was wrong, and what we can read."""
+    lines = [f"no model calls found in {_described(paths)}"]
     for item in sorted(diagnostics, key=lambda item: item.kind == "unrelated_file")[:_SHOWN_DIAGNOSTICS]:
-        lines.append(f"  {item.path}{f':{item.line}' if item.line else ''}: {item.message}")
+        lines.append(f"  {location(item.path, item.line)}: {item.message}")
     if len(diagnostics) > _SHOWN_DIAGNOSTICS:
         lines.append(f"  and {len(diagnostics) - _SHOWN_DIAGNOSTICS:,} more")
-    return "\n".join([*lines, "Supported formats:", *(f"  {kind.title}" for kind in readers())])
+    lines.append("Supported formats:")
+    lines += [f"  {kind.title}" for kind in readers()]
+    return "\n".join(lines)
+
+
+def _described(paths: Sequence[str | Path]) -> str:
+    if list(paths) == ["-"]:
+        return "standard input"
+    shown = encodable(", ".join(map(str, paths[:_SHOWN_PATHS])))
+    if len(paths) > _SHOWN_PATHS:
+        return f"{shown} and others"
+    return shown or "an empty list of paths"

@@ -12,7 +12,7 @@ Part = TypeVar("Part")
 
 
 class Reader(ABC, Generic[Part]):
-    """Turns one file's records into runs.
+    """Translates one file's records into the events of a `RunBuilder`, or into exchanges or spans.
 
     A record is a line of a JSONL file, an item of a top-level array, or a whole JSON document. Each goes to the reader
     that recognises it; one that none recognises goes to the file's current reader, which ignores what it does not know.
@@ -37,15 +37,15 @@ class Reader(ABC, Generic[Part]):
     @staticmethod
     @abstractmethod
     def recognises(record: Record) -> bool:
-        """Whether the record can only be of this format. Cheap, and never raises."""
+        """Return whether the record can only be of this format. Cheap, and never raises."""
 
     @staticmethod
     def interrupts(record: Record) -> bool:
-        """Whether a record that it recognises is plain enough to be taken from the midst of another format."""
+        """Return whether a record that it recognises is plain enough to be taken from the midst of another format."""
         return True
 
     def keeps(self, record: Record) -> bool:
-        """Whether, as the file's current reader, it owns a record that looks like another format's."""
+        """Return whether, as the file's current reader, it owns a record that looks like another format's."""
         return False
 
     @abstractmethod
@@ -53,7 +53,7 @@ class Reader(ABC, Generic[Part]):
         """Take the file's next record."""
 
     def feed_raw(self, raw: bytes, line: int) -> bool:
-        """A fast path: take the file's next line undecoded, if this is the file's current reader.
+        """Take the file's next line undecoded, as a fast path, if this is the file's current reader.
 
         Return False, having changed nothing, for anything that is not plainly a record of this format. The line is then
         decoded and dispatched as usual. It may be blank, damaged, part of an indented document or of another format.
@@ -62,13 +62,14 @@ class Reader(ABC, Generic[Part]):
 
     @abstractmethod
     def finish(self) -> Sequence[Part]:
-        """What the file held: runs, or bounded and picklable parts for `combine`."""
+        """Return what the file held: runs, or bounded and picklable parts for `combine`."""
 
     @classmethod
     def combine(cls, parts: list[Part], diagnostics: list[Diagnostic]) -> list[Run]:
         """Join the parts of all files, given in order of path. Only called if `joins_files` is set.
 
-        Parts that are runs have had their types checked, and are not checked again if they are returned.
+        It must not change the parts, as it may be called again with some of them. Parts that are runs have been
+        validated, and are not validated again if they are returned.
         """
         return cast(list[Run], parts)
 
@@ -76,11 +77,11 @@ class Reader(ABC, Generic[Part]):
     def read_database(
         cls, connection: sqlite3.Connection, path: str, diagnostics: list[Diagnostic]
     ) -> Sequence[Part] | None:
-        """What a read-only SQLite database holds, or None if it is not of this format."""
+        """Return what a read-only SQLite database holds, or None if it is not of this format."""
         return None
 
     def line_of(self, message: object, line: int | None) -> int | None:
-        """The line of a message within the record at `line`."""
+        """Return the line of a message within the record at `line`."""
         return self.message_lines.get(id(message), line)
 
     def skip(self, line: int | None, cause: str) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
@@ -35,25 +36,32 @@ class Selection:
         harness: str | None = None,
         now: datetime | None = None,
     ) -> "Selection":
-        """From the text of options. Dates and times with no zone are UTC, and a date for `until` includes that day."""
+        """Parse the options' text. Dates and times with no zone are UTC, and a date for `until` includes that day."""
         now = now or datetime.now(UTC)
-        start = None if since is None else _moment("--since", since, now, timedelta())
-        end = None if until is None else _moment("--until", until, now, timedelta(days=1))
+        start = _moment("--since", since, now, timedelta())
+        end = _moment("--until", until, now, timedelta(days=1))
         if start is not None and end is not None and start >= end:
             raise TokentaxError(f"--since {since} is not before --until {until}")
         return cls(start, end, project, harness)
 
+    def covers(self, time: float | None) -> bool:
+        """Return whether a time is known and lies in the period."""
+        if time is None or (self.since is not None and time < self.since):
+            return False
+        return self.until is None or time < self.until
 
-def _moment(option: str, text: str, now: datetime, into_day: timedelta) -> float:
+
+def _moment(option: str, text: str | None, now: datetime, into_day: timedelta) -> float | None:
+    """Return the time that an age, a date or a time stands for. A date means so far into that day."""
+    if text is None:
+        return None
     text = text.strip()
-    if age := _AGE.fullmatch(text):
+    age = _AGE.fullmatch(text)
+    if age:
         return now.timestamp() - float(age[1]) * _UNIT_S[age[2].lower()]
-    try:
-        return (
-            datetime.combine(date.fromisoformat(text), datetime.min.time(), UTC).timestamp() + into_day.total_seconds()
-        )
-    except ValueError:
-        pass
+    with suppress(ValueError):
+        midnight = datetime.combine(date.fromisoformat(text), datetime.min.time(), UTC)
+        return midnight.timestamp() + into_day.total_seconds()
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
@@ -63,7 +71,7 @@ def _moment(option: str, text: str, now: datetime, into_day: timedelta) -> float
 
 
 def select(runs: list[Run], selection: Selection, diagnostics: list[Diagnostic]) -> list[Run]:
-    """The selected runs, each cut to the selected time. Raises TokentaxError if nothing is left."""
+    """Return the selected runs, each cut to the selected time. Raises TokentaxError if nothing is left."""
     if selection.harness is not None:
         runs = _of_harness(runs, selection.harness)
     if selection.project is not None:
@@ -74,59 +82,69 @@ def select(runs: list[Run], selection: Selection, diagnostics: list[Diagnostic])
 
 
 def _of_harness(runs: list[Run], harness: str) -> list[Run]:
-    """A harness that is named `format:agent` is also selected by its format."""
+    """Return the runs of a harness. One that is named `format:agent` is also selected by its format."""
 
     def plain(name: str) -> str:
         return re.sub("[ _]", "-", name.casefold()) + ":"
 
-    if chosen := [run for run in runs if plain(run.harness).startswith(plain(harness))]:
-        return chosen
-    raise TokentaxError(f"no run is from harness {harness!r}. Found: {_listed({run.harness for run in runs})}")
+    chosen = [run for run in runs if plain(run.harness).startswith(plain(harness))]
+    if not chosen:
+        raise TokentaxError(f"no run is from harness {harness!r}. Found: {_listed({run.harness for run in runs})}")
+    return chosen
 
 
 def _of_project(runs: list[Run], project: str) -> list[Run]:
+    """Return the runs whose project, or else whose parent's, contains the text."""
     wanted = project.casefold().rstrip("/\\")
-    inherited = {run.id: run.project for run in runs}
-    if chosen := [
-        run for run in runs if wanted in (run.project or inherited.get(run.parent_id or "") or "").casefold()
-    ]:
-        return chosen
-    found = {run.project for run in runs if run.project}
-    hint = f"Found: {_listed(found)}" if found else "These logs name no project"
-    raise TokentaxError(f"no run is in a project that matches {project!r}. {hint}")
+    projects = {run.id: run.project for run in runs if run.project}
+    chosen = []
+    for run in runs:
+        name = run.project or projects.get(run.parent_id or "", "")
+        if wanted in name.casefold():
+            chosen.append(run)
+    if not chosen:
+        hint = f"Found: {_listed(set(projects.values()))}" if projects else "These logs name no project"
+        raise TokentaxError(f"no run is in a project that matches {project!r}. {hint}")
+    return chosen
 
 
 def _of_period(runs: list[Run], selection: Selection, diagnostics: list[Diagnostic]) -> list[Run]:
-    since = float("-inf") if selection.since is None else selection.since
-    until = float("inf") if selection.until is None else selection.until
-    times = [call.time for run in runs for call in run.billed_calls() if call.time is not None]
-    if not any(since <= time < until for time in times):
-        hint = f"The calls run from {_day(min(times))} to {_day(max(times))}" if times else "These logs have no times"
-        raise TokentaxError(f"no call is in the chosen period. {hint}")
+    """Return what the runs have within the period, and note the calls that have no time."""
     untimed: Counter[str] = Counter()
     chosen = []
     for run in runs:
         untimed.update(run.path for call in run.billed_calls() if call.time is None)
-        part = replace(run, calls=_within(run.calls, since, until), side_calls=_within(run.side_calls, since, until))
+        part = replace(run, calls=_within(run.calls, selection), side_calls=_within(run.side_calls, selection))
         if part.calls or part.side_calls:
             chosen.append(with_share_of_cost(part, run))
+    if not chosen:
+        raise TokentaxError(f"no call is in the chosen period. {_period_of(runs)}")
     for path, count in untimed.items():
         calls = "1 call has" if count == 1 else f"{count:,} calls have"
         diagnostics.append(Diagnostic(path, None, f"left out of the chosen period: {calls} no time", "note"))
     return chosen
 
 
-def _within(calls: tuple[Call, ...], since: float, until: float) -> tuple[Call, ...]:
+def _within(calls: tuple[Call, ...], selection: Selection) -> tuple[Call, ...]:
     """Return the calls of the period, with a reset where some between two of them were left out."""
     kept: list[Call] = []
     after_gap = False
     for call in calls:
-        if call.time is None or not since <= call.time < until:
+        if not selection.covers(call.time):
             after_gap = bool(kept)
             continue
         kept.append(replace(call, reset=call.reset or "gap") if after_gap else call)
         after_gap = False
     return tuple(kept)
+
+
+def _period_of(runs: list[Run]) -> str:
+    times: list[float] = []
+    for run in runs:
+        times += [call.time for call in run.billed_calls() if call.time is not None]
+    if not times:
+        return "These logs have no times"
+    return f"The calls run from {_day(min(times))} to {_day(max(times))}"
 
 
 def _day(time: float) -> str:

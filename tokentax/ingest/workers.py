@@ -31,8 +31,8 @@ def read_all(
 ) -> list[Reading]:
     """Return what the sources hold, in their order.
 
-    By default, `processes` follows the size of the input. `advance` is told of bytes as they are
-    done: exactly each file's size, though the file may be left early, read twice, or still growing.
+    By default, `processes` follows the size of the input. `advance` is told of bytes as they are done: exactly each
+    file's size, though the file may be left early, read twice, or still growing.
     """
     files = [source for source in sources if source.regular]
     unreported = {file: file.size for file in files}

@@ -38,7 +38,7 @@ def _after(previous: Call, call: Call) -> Call:
 
 
 def _implied_reset(previous_tokens: int, prompt_tokens: int) -> ResetKind | None:
-    """A prompt that lost over half its size was compacted. One after a prompt of unknown size shows no growth."""
+    """Return a compaction if the prompt lost over half its size, and a gap if the one before is of unknown size."""
     if not prompt_tokens:
         return None
     if not previous_tokens:

@@ -29,7 +29,7 @@ _REGISTRY: tuple[str, ...] = (
 
 
 def readers() -> Iterator[type[Reader[Any]]]:
-    """Each is imported when it is first reached, so a log pays only for the formats that are tried before its own."""
+    """Yield the readers. Each is imported when it is first reached, so a log pays only for those before its own."""
     return map(_load, _REGISTRY)
 
 

@@ -42,7 +42,7 @@ class LangfuseReader(SpanReader):
         return False
 
     def rows(self, record: Record) -> Iterable[tuple[Any, object]]:
-        """Each observation with its trace's session."""
+        """Yield each observation with its trace's session."""
         if _is_observation(record):
             yield record, None
             return

@@ -11,11 +11,15 @@ _LANGCHAIN_ROLES = {"SystemMessage": "system", "HumanMessage": "user", "AIMessag
 
 
 class LoggedRequest(NamedTuple):
+    """What a span shows of a request."""
+
     messages: list[Message]
     tools: tuple[ToolDefinition, ...] = ()
 
 
 class LoggedResponse(NamedTuple):
+    """What a span shows of a response."""
+
     reply: Message | None = None
     id: str | None = None
     """The provider's id."""
@@ -24,51 +28,63 @@ class LoggedResponse(NamedTuple):
 
 
 def read_request(payload: Any, system: Any = None, tools: Any = None) -> LoggedRequest:
-    """A list of messages, or a request body that holds one. Some formats log `system` and `tools` apart."""
+    """Read a list of messages, or a request body that holds one. Some formats log `system` and `tools` apart."""
     payload = decoded(payload)
     if isinstance(payload, dict) and "role" not in payload:
         config = mapping(payload.get("config"))
         system = system or first(payload, "system", "instructions") or config.get("system_instruction")
         tools = tools or payload.get("tools") or config.get("tools")
         payload = first(payload, "messages", "contents", "input", "prompts", "prompt")
-    items = _items(payload)
-    offered = [item["content"] for item in items if _is_definition(item)]
-    messages = [_message(item) for item in items if not _is_definition(item)]
+    messages, listed_tools = [], []
+    for item in _items(payload):
+        if _is_definition(item):
+            listed_tools.append(item["content"])
+        else:
+            messages.append(_message(item))
     if system and messages and messages[0].role != "system":
         parts = decoded(system)
         messages.insert(0, _message({"role": "system", "parts": parts if isinstance(parts, list) else [system]}))
-    declared = [each for tool in _items(tools) for each in mapping(tool).get("function_declarations") or [tool]]
-    return LoggedRequest(messages, tool_definitions([decoded(tool) for tool in declared] or offered))
+    declared_tools: list[Any] = []
+    for tool in _items(tools):
+        declared_tools += map(decoded, mapping(tool).get("function_declarations") or [tool])
+    return LoggedRequest(messages, tool_definitions(declared_tools or listed_tools))
 
 
 def read_response(payload: Any) -> LoggedResponse:
-    """A reply's text, message or messages, or a response body that holds them."""
-    payload = decoded(payload)
-    body = details = mapping(payload)
-    if body.get("generations"):
-        generation = mapping(_items(body["generations"])[0])
-        payload = generation.get("message") or generation.get("text")
-        details = mapping(body.get("llm_output")) | mapping(_unwrapped(mapping(payload)).get("response_metadata"))
-    elif body.get("choices"):
-        payload = first(mapping(_items(body["choices"])[0]), "message", "text")
-    elif body and "role" not in (message := _unwrapped(body)):
-        payload = first(body, "output", "message", "content")
-        details = body if "model" in body else {}
-    elif body and "model" not in body:  # A framework's message, whose own id is not the provider's.
-        details = mapping(message.get("response_metadata"))
-    parts = [_message(item) for item in _items(payload)]
+    """Read a reply's text, message or messages, or a response body that holds them."""
+    content, details = _reply_and_details(decoded(payload))
+    parts = list(map(_message, _items(content)))
     reply = merge_reply(parts) if parts else None
     return LoggedResponse(reply, details.get("id"), first(details, "model_name", "model"), details.get("service_tier"))
 
 
+def _reply_and_details(payload: Any) -> tuple[Any, dict[str, Any]]:
+    """Return the part of a payload that is the reply, and the fields that the provider gave with it."""
+    body = mapping(payload)
+    if not body:
+        return payload, {}
+    if body.get("generations"):
+        generation = mapping(_items(body["generations"])[0])
+        reply = generation.get("message") or generation.get("text")
+        return reply, mapping(body.get("llm_output")) | mapping(_unwrapped(mapping(reply)).get("response_metadata"))
+    if body.get("choices"):
+        return first(mapping(_items(body["choices"])[0]), "message", "text"), body
+    message = _unwrapped(body)
+    if "role" not in message:
+        return first(body, "output", "message", "content"), body if "model" in body else {}
+    if "model" in body:
+        return payload, body
+    return payload, mapping(message.get("response_metadata"))  # A framework's message, whose id is not the provider's.
+
+
 def tool_arguments(payload: Any) -> Any:
-    """A tool's input, less the wrapping of a Python call."""
+    """Return a tool's input, less the wrapping of a Python call."""
     body = mapping(payload)
     return body["kwargs"] if body.get("args") == [] and "kwargs" in body else payload
 
 
 def tool_result(payload: Any) -> ToolResult:
-    """A tool's output, which frameworks may wrap in the message that they will send."""
+    """Return a tool's output, which frameworks may wrap in the message that they will send."""
     body = _unwrapped(mapping(payload))
     if "tool_call_id" in body and "content" in body:
         return ToolResult(str(body["tool_call_id"] or ""), body["content"], body.get("status") == "error")
@@ -76,22 +92,24 @@ def tool_result(payload: Any) -> ToolResult:
 
 
 def _items(payload: Any) -> list[Any]:
+    """Return a payload as a list. LangChain wraps a prompt's messages in a batch of one."""
     payload = decoded(payload)
     if not isinstance(payload, list):
         return [payload] if payload else []
-    batched = payload and isinstance(payload[0], list) and all(isinstance(item, dict) for item in payload[0])
-    return [item for item in (payload[0] if batched else payload) if item]
+    if payload and isinstance(payload[0], list) and all(isinstance(item, dict) for item in payload[0]):
+        payload = payload[0]
+    return list(filter(None, payload))
 
 
 def _is_definition(item: Any) -> bool:
-    """Langfuse's LangChain handler lists the tools on offer as messages at the end of the prompt."""
+    """Return whether a message is a tool on offer, as Langfuse's LangChain handler lists them after the prompt."""
     if not isinstance(item, dict) or item.get("role") != "tool" or "tool_call_id" in item:
         return False
     return isinstance(item.get("content"), dict) and not item["content"].keys().isdisjoint(("function", "name"))
 
 
 def _unwrapped(raw: dict[str, Any]) -> dict[str, Any]:
-    """A message out of either of LangChain's serialisations."""
+    """Return a message out of either of LangChain's serialisations."""
     if "lc" in raw and isinstance(raw.get("kwargs"), dict) and isinstance(raw.get("id"), list) and raw["id"]:
         return {"role": _LANGCHAIN_ROLES.get(str(raw["id"][-1]).removesuffix("Chunk")), **raw["kwargs"]}
     if raw.keys() == {"type", "data"} and isinstance(raw["data"], dict):
@@ -100,32 +118,43 @@ def _unwrapped(raw: dict[str, Any]) -> dict[str, Any]:
 
 
 def _message(raw: Any) -> Message:
+    """Parse a message in a provider's shape, LangChain's, or one whose parts hold tool calls and results."""
     if isinstance(raw, list) and len(raw) == 2:
         raw = {"role": raw[0], "content": raw[1]}
     if not isinstance(raw, dict):
         return Message("user", str(raw))
     raw = _unwrapped(raw)
-    if "tool_calls" not in raw and (calls := mapping(raw.get("additional_kwargs")).get("tool_calls")):
-        raw = {**raw, "tool_calls": calls}
+    hidden_calls = mapping(raw.get("additional_kwargs")).get("tool_calls")
+    if hidden_calls and "tool_calls" not in raw:
+        raw = {**raw, "tool_calls": hidden_calls}
     parts = raw.get("parts") or raw.get("content")
     if not isinstance(parts, list) or "role" not in raw or "tool_call_id" in raw:
         return parse_message(raw)
-    found = [_part(part) if isinstance(part, dict) else part for part in parts]
-    message = parse_message({**raw, "content": [part for part in found if not isinstance(part, tuple)]})
-    message.tool_calls = [part for part in found if isinstance(part, ToolCall)] or message.tool_calls
-    message.results = [part for part in found if isinstance(part, ToolResult)] or message.results
+    calls, results, blocks = [], [], []
+    for part in map(_part, parts):
+        if isinstance(part, ToolCall):
+            calls.append(part)
+        elif isinstance(part, ToolResult):
+            results.append(part)
+        else:
+            blocks.append(part)
+    message = parse_message({**raw, "content": blocks})
+    message.tool_calls = calls or message.tool_calls
+    message.results = results or message.results
     return message
 
 
-def _part(part: dict[str, Any]) -> Any:
-    """A tool call, a result or a content block, from a part in the shape of GenAI, Gemini or Bedrock."""
+def _part(part: Any) -> Any:
+    """Return a tool call, a result or a content block, from a part in the shape of GenAI, Gemini or Bedrock."""
+    if not isinstance(part, dict):
+        return part
     kind = part.get("type")
     call = part if kind == "tool_call" else first(part, "function_call", "functionCall", "toolUse")
     if isinstance(call, dict):
         return ToolCall(_call_id(call), str(call.get("name")), first(call, "arguments", "args", "input"))
-    result = (
-        part if kind == "tool_call_response" else first(part, "function_response", "functionResponse", "toolResult")
-    )
+    result = first(part, "function_response", "functionResponse", "toolResult")
+    if kind == "tool_call_response":
+        result = part
     if isinstance(result, dict):
         content = first(result, "response", "result", "content")
         if "toolUseId" in result and isinstance(content, list):
@@ -133,7 +162,9 @@ def _part(part: dict[str, Any]) -> Any:
         return ToolResult(_call_id(result), content, result.get("status") == "error")
     if part.get("thought") is True:
         return {"type": "reasoning"}
-    return {"type": "text", "text": part["content"]} if kind == "text" and "content" in part else part
+    if kind == "text" and "content" in part:
+        return {"type": "text", "text": part["content"]}
+    return part
 
 
 def _call_id(part: dict[str, Any]) -> str:

@@ -15,6 +15,7 @@ _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user",
 
 
 def request_of(attributes: Record, events: list[SpanEvent]) -> LoggedRequest:
+    """Return a model span's request, from the first place that holds its messages."""
     attributes = _with_events(attributes, events)
     messages = (
         _whole(attributes.get("gen_ai.input.messages"))
@@ -31,6 +32,7 @@ def request_of(attributes: Record, events: list[SpanEvent]) -> LoggedRequest:
 
 
 def response_of(attributes: Record, events: list[SpanEvent]) -> LoggedResponse:
+    """Return a model span's response. A reply that is logged apart from the body comes before the body's."""
     attributes = _with_events(attributes, events)
     body = read_response(_whole(first(attributes, *_RESPONSE_BODY)))
     messages = (
@@ -49,13 +51,13 @@ def _with_events(attributes: Record, events: list[SpanEvent]) -> Record:
 
 
 def _whole(value: Any) -> Any:
-    """None for JSON that a length limit cut short, and for a placeholder, neither of which is what was said."""
+    """Return a decoded value, or None for a placeholder or for JSON that a length limit cut short."""
     value = decoded(value)
     return None if isinstance(value, str) and value.startswith(("[{", '{"', "__REDACTED__")) else value
 
 
 def _numbered(attributes: Record, prefix: str) -> list[Record]:
-    """The items of a list that was flattened to `<prefix><index>.<field>`."""
+    """Return the items of a list that was flattened to `<prefix><index>.<field>`."""
     items: dict[int, Record] = {}
     for name, value in attributes.items():
         if name.startswith(prefix):
@@ -66,40 +68,42 @@ def _numbered(attributes: Record, prefix: str) -> list[Record]:
 
 
 def _numbered_messages(attributes: Record, *prefixes: str) -> list[Record]:
-    return [_message(fields) for prefix in prefixes for fields in _numbered(attributes, prefix)]
+    messages: list[Record] = []
+    for prefix in prefixes:
+        messages += map(_message, _numbered(attributes, prefix))
+    return messages
 
 
 def _message(fields: Record) -> Record:
-    parts = [
-        {"type": part.get("message_content.type"), "text": part.get("message_content.text")}
-        for part in _numbered(fields, "contents.")
-        if part.get("message_content.type") != "tool_use"
-    ]
+    """Return a chat message from the fields of a numbered one."""
+    parts = []
+    for part in _numbered(fields, "contents."):
+        if part.get("message_content.type") != "tool_use":
+            parts.append({"type": part.get("message_content.type"), "text": part.get("message_content.text")})
     message = {"role": fields.get("role") or "assistant", "content": _content(fields.get("content")) or parts or ""}
     if "tool_call_id" in fields:
         return message | {"role": "tool", "tool_call_id": fields["tool_call_id"]}
-    calls = [
-        {
-            "id": first(call, "tool_call.id", "id"),
-            "name": first(call, "tool_call.function.name", "function.name", "name"),
-            "arguments": first(call, "tool_call.function.arguments", "function.arguments", "arguments"),
-        }
-        for call in _numbered(fields, "tool_calls.")
-    ]
-    return message | {"tool_calls": [call for call in calls if call["name"]]}
+    calls = []
+    for call in _numbered(fields, "tool_calls."):
+        name = first(call, "tool_call.function.name", "function.name", "name")
+        arguments = first(call, "tool_call.function.arguments", "function.arguments", "arguments")
+        if name:
+            calls.append({"id": first(call, "tool_call.id", "id"), "name": name, "arguments": arguments})
+    return message | {"tool_calls": calls}
 
 
 def _event_message(role: str, fields: Record) -> Record:
     fields = mapping(fields.get("gen_ai.event.content")) or fields
     fields = mapping(fields.get("message")) or fields
     message = {"role": role, "content": _content(first(fields, "content", "message"))}
-    if answered := role == "tool" and first(fields, "id", "tool_call_id"):
+    answered = first(fields, "id", "tool_call_id")
+    if role == "tool" and answered:
         return message | {"tool_call_id": answered}
     return message | {"tool_calls": decoded(fields.get("tool_calls"))}
 
 
 def _content(value: Any) -> Any:
-    """Content blocks are logged as JSON text, but so is content that merely is JSON."""
+    """Return a message's content. Content blocks are logged as JSON text, but so is content that merely is JSON."""
     blocks = decoded(value)
     if isinstance(blocks, list) and blocks and all(map(_is_block, blocks)):
         return blocks

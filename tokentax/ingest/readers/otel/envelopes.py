@@ -25,16 +25,18 @@ def holds_spans(record: Record) -> bool:
 
 
 def span_rows(record: Record) -> Iterator[tuple[Record, Record]]:
-    """Each span with its resource's attributes."""
+    """Yield each span with its resource's attributes."""
     if _is_span(record):
         yield record, _attributes(mapping(record.get("resource")))
-    elif batches := _batches(record):
-        for batch in batches:
+    elif _batches(record):
+        for batch in _batches(record):
             resource = _attributes(mapping(batch.get("resource")))
             for scope in first(batch, *_SCOPES) or ():
-                yield from ((row, resource) for row in scope.get("spans") or ())
+                for row in scope.get("spans") or ():
+                    yield row, resource
     else:
-        yield from ((row, {}) for row in _listed(record) or ())
+        for row in _listed(record) or ():
+            yield row, {}
 
 
 def holds_logs(record: Record) -> bool:
@@ -42,7 +44,7 @@ def holds_logs(record: Record) -> bool:
 
 
 def log_events(record: Record) -> Iterator[tuple[tuple[str, str], SpanEvent]]:
-    """The GenAI events in a batch of OTLP logs, each with the trace and span that it belongs to."""
+    """Yield the GenAI events in a batch of OTLP logs, each with the trace and span that it belongs to."""
     for batch in record["resourceLogs"]:
         for scope in batch.get("scopeLogs") or ():
             for entry in scope.get("logRecords") or ():
@@ -54,7 +56,7 @@ def log_events(record: Record) -> Iterator[tuple[tuple[str, str], SpanEvent]]:
 
 
 def raw_span(row: Record, resource: Record, path: str, line: int | None) -> tuple[Span, Record, list[SpanEvent]]:
-    """A span of no kind as yet, with its attributes and events."""
+    """Return a span of no kind as yet, with its attributes and events."""
     ids = mapping(row.get("context")) | row
     trace = _id(first(ids, *_TRACE_ID)) or "untraced"
     span_id = _id(first(ids, *_SPAN_ID)) or f"{line}:{zlib.crc32(repr(row).encode()):08x}"
@@ -65,7 +67,8 @@ def raw_span(row: Record, resource: Record, path: str, line: int | None) -> tupl
     status = str(first(mapping(row.get("status")) or row, "code", "status_code"))
     span.failed = status == "2" or status.upper().endswith("ERROR")
     service = str(resource.get("service.name") or "unknown_service")
-    span.project = None if service.startswith("unknown_service") else service
+    if not service.startswith("unknown_service"):
+        span.project = service
     events = first(row, "events", "span_events") or ()
     return span, _attributes(row), [(str(first(event, "name", "event_name")), _attributes(event)) for event in events]
 
@@ -93,13 +96,13 @@ def _is_span(row: Record) -> bool:
 
 
 def _id(value: object) -> str:
-    """In hex. Protobuf's own JSON has ids in base64, and the console exporter puts 0x before them."""
+    """Return an id in hex. Protobuf's own JSON has ids in base64, and the console exporter puts 0x before them."""
     text = str(value or "")
     return base64.b64decode(text).hex() if text.endswith("=") else text.removeprefix("0x")
 
 
 def _attributes(owner: Record) -> Record:
-    """By dotted name, from OTLP's typed pairs, a plain or nested object, or a data frame's columns."""
+    """Return attributes by dotted name, from OTLP's typed pairs, an object, or a data frame's columns."""
     found = decoded(owner.get("attributes"))
     if isinstance(found, list):
         return {str(pair["key"]): _value(pair.get("value")) for pair in found}
@@ -122,6 +125,7 @@ def _flatten(flat: Record, name: str, value: Any, nested: bool) -> None:
 
 
 def _value(typed: Any) -> Any:
+    """Return the plain value of one of OTLP's typed values."""
     if not isinstance(typed, dict):
         return typed
     if not typed:
