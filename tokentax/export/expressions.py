@@ -9,6 +9,7 @@ from tokentax.engine.guards import Guard, Tests
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.values import EACH, JsonPath, Scalar
 from tokentax.export.layout import Chain, Code, Group, Pair, call, literal, one_line
+from tokentax.export.program.language import ATTRIBUTES
 
 
 class Inexpressible(Exception):
@@ -153,7 +154,13 @@ class ProgramDialect(Dialect):
     def flag(self, name: str) -> Tests:
         if name == "failed":  # A call that was not made has neither failed nor succeeded.
             return f"{self._step}.failed", f"{self._step}.succeeded"
-        return super().flag(name)
+        return super().flag(_in_language(name))
+
+    def equals(self, name: str, value: Scalar) -> Tests:
+        return super().equals(_in_language(name), value)
+
+    def method(self, name: str, value: Scalar) -> Tests:
+        return super().method(_in_language(name), value)
 
     def field_equals(self, root: str, path: JsonPath, value: Scalar) -> Tests:
         return _compared(call("field", self._data(root), *map(literal, path)), value)
@@ -270,6 +277,13 @@ def _part_read(ref: Ref, text: str = "text") -> str:
     if ref.origin == "args":
         return "args"
     return "data" if ref.path else text
+
+
+def _in_language(name: str) -> str:
+    """Return the name of a step's attribute or method, if the program language has it."""
+    if name not in (*ATTRIBUTES, "has_line"):
+        raise Inexpressible(f"the language cannot test `{name}`")
+    return name
 
 
 def _user_pattern(ref: Ref) -> Code:

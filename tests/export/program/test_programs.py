@@ -13,6 +13,7 @@ from tokentax.engine.guards import ArgIs, Empty, ExitCode, FieldIs, HttpStatus, 
 from tokentax.engine.rules import Matcher
 from tokentax.engine.sources import Ref, Template
 from tokentax.engine.steps import USER, Step, Turn
+from tokentax.export.expressions import Inexpressible, ProgramDialect
 from tokentax.export.program.checker import check_source
 from tokentax.export.program.language import ATTRIBUTES, RESERVED
 from tokentax.export.program.runner import Programs, StepView
@@ -210,3 +211,9 @@ def test_the_generated_files_run_with_nothing_installed(tmp_path):
     printed = subprocess.check_output([sys.executable, "-S", "-c", script], cwd=tmp_path, text=True)
     output, [call] = detach(printed)
     assert (output, call.output, call.exit_code) == ("make build", "make test", 0)
+
+
+@pytest.mark.parametrize("test", [lambda emit: emit.flag("new"), lambda emit: emit.method("new", 1)])
+def test_a_guard_that_the_language_lacks_is_not_written_in_it(test):
+    with pytest.raises(Inexpressible, match="cannot test `new`"):
+        test(ProgramDialect("step"))
