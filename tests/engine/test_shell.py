@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokentax.engine.shell import command_name, command_of, legacy_command_name
+from tokentax.engine.shell import command_name, command_of
 from tokentax.engine.steps import request_key, step_name
 
 
@@ -64,7 +64,7 @@ def test_names(command, name):
     ],
 )
 def test_the_first_releases_names_stay_as_they_were(command, name):
-    assert legacy_command_name(command) == name
+    assert command_name(command, legacy_naming=True) == name
 
 
 @given(st.text("ab <>|&;()'\"\\\n#=-EOF1", max_size=60))

@@ -40,9 +40,9 @@ def rule(*links, id="the-rule", effect="safe"):
     return Rule(id, links, effect=effect)
 
 
-def exported(target, *rules, folder=Path("out")):
+def exported(target, *rules, folder=Path("out"), legacy_naming=False):
     stored = tuple(each if isinstance(each, StoredRule) else StoredRule(each) for each in rules)
-    return load_target(target).export(RuleFile(stored), folder)
+    return load_target(target).export(RuleFile(stored, legacy_naming=legacy_naming), folder)
 
 
 def write_files(export, folder):

@@ -20,8 +20,7 @@ from tokentax.engine.guards import (
 )
 from tokentax.engine.rules import Link, Rule, RuleAction
 from tokentax.engine.sources import Const, Fields, Items, Ref, Template
-from tokentax.engine.steps import START, USER, Step, Turn
-from tokentax.rules.syntax import implied_name
+from tokentax.engine.steps import START, USER, Step, Turn, step_name
 
 AWKWARD = [
     *("", " ", "no", "on", "~", "null", "007", "1e3", "2024-01-31", "<<", "=", "*", "*keys", "a.b", "- x", "# x: y"),
@@ -62,7 +61,7 @@ def rules(awkward=False, rule_id="rule"):
             leaves = st.builds(Const, scalars) | values | st.builds(Template, parts, st.booleans())
             items = st.lists(leaves, max_size=2).map(lambda found: Items(tuple(found)))
             tool, args = draw(st.sampled_from(["get", "list"])), draw(fields(leaves | items | fields(leaves)))
-        return RuleAction(tool, draw(st.just(implied_name(tool, args)) | name), args, each)
+        return RuleAction(tool, draw(st.just(step_name(tool, args.outline())) | name), args, each)
 
     def fields(inner):
         return st.dictionaries(key, inner, max_size=2).map(lambda found: Fields(tuple(found.items())))
@@ -86,9 +85,7 @@ def rules(awkward=False, rule_id="rule"):
         return Link(after, guards, made, draw(st.booleans()), draw(st.booleans()), draw(st.integers(1, 3)))
 
     kinds, effects = st.sampled_from(["fixed", "likely", "prefetch"]), st.sampled_from(["read", "safe", "write"])
-    return st.builds(
-        Rule, st.just(rule_id), st.lists(links(), min_size=1, max_size=2).map(tuple), kinds, effects, st.just(())
-    )
+    return st.builds(Rule, st.just(rule_id), st.lists(links(), min_size=1, max_size=2).map(tuple), kinds, effects)
 
 
 def random_history(rng):

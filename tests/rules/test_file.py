@@ -44,11 +44,11 @@ def args(**sources):
 
 def test_version_1_still_means_what_it_meant():
     build, orders, poll = load_rules(FROZEN).rules
-    names = ("$ make build",)
+    assert load_rules(FROZEN).legacy_naming
     guards = (Succeeded(), ExitCode(0), Not(LineStarts("warning:")))
     test = RuleAction("bash", "$ make test", args(command=Const("make test"), timeout=Const(60)))
     assert build == StoredRule(
-        Rule("make-test-0a1b2c", (Link(("$ make build",), guards, (test,)),), "fixed", "safe", names),
+        Rule("make-test-0a1b2c", (Link(("$ make build",), guards, (test,)),), "fixed", "safe"),
         True,
         "After `make build` exits 0, run `make test`.",
         "builder",
@@ -72,11 +72,11 @@ def test_version_1_still_means_what_it_meant():
     )
     first = Link(("@user", "@start"), (Previous(""),), (find,))
     second = Link(("find_user",), guards, (get, stock), prefetch=True, once=True)
-    assert orders == StoredRule(Rule("orders", (first, second), "prefetch", "read", names), enabled=False)
+    assert orders == StoredRule(Rule("orders", (first, second), "prefetch", "read"), enabled=False)
 
     wait = RuleAction("wait", "wait", args(query=Template((Ref("args", ("query",)),), shell=True)))
     guards = (FieldIs("running", ("job", "state")), Not(Failed()))
-    assert poll == StoredRule(Rule("poll", (Link(("wait",), guards, (wait,), limit=10),), "likely", "unknown", names))
+    assert poll == StoredRule(Rule("poll", (Link(("wait",), guards, (wait,), limit=10),), "likely", "unknown"))
 
 
 @settings(max_examples=80)

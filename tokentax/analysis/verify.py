@@ -76,7 +76,8 @@ def verify_rules(file: RuleFile, traces: PricedTraces, deployment: Deployment) -
     for agent in find_agents(traces.runs, traces.tasks, traces.bill):
         tools = _tools_of(agent.runs)
         own = [check for check in runnable if not tools.isdisjoint(_tools_in(check.stored.rule))]
-        _play_agent(own, agent.runs, traces, deployment)
+        if own:
+            _play_agent(own, [Timeline(run, file.legacy_naming) for run in agent.runs], traces, deployment)
         for rule, record in realise(agent.runs, rules, traces.bill).items():
             realised.setdefault(rule, Realised()).add(record)
     return Verification(list(checks.values()), realised)
@@ -115,15 +116,12 @@ def _tools_in(rule: Rule) -> Iterator[str]:
             yield action.tool
 
 
-def _play_agent(checks: list[Check], runs: Sequence[Run], traces: PricedTraces, deployment: Deployment) -> None:
+def _play_agent(checks: list[Check], timelines: list[Timeline], traces: PricedTraces, deployment: Deployment) -> None:
     """Add one agent's runs to the checks. Rules that are on are played alone, and those that are off on top of them."""
-    if not checks:
-        return
     on = [check for check in checks if check.stored.enabled]
     off = [check for check in checks if not check.stored.enabled]
-    timelines = list(map(Timeline, runs))
     sizes = MedianSizes(timelines)
-    by_task = len({traces.tasks[run.id] for run in runs}) >= traces.settings.min_tasks
+    by_task = len({traces.tasks[timeline.run.id] for timeline in timelines}) >= traces.settings.min_tasks
     for scored, playing in ((on, on), (off, on + off)):
         if not scored:
             continue

@@ -129,6 +129,7 @@ class _Player:
         """Record a call that the model never made, and return it with an empty result."""
         step = Step(match.request.tool, match.request.args, "")
         step.key = match.request.key
+        step.legacy_naming = self.timeline.legacy_naming
         self.unseen.add(step)
         assumed = match.trigger in self.unseen
         self.fetches.append(Fetch(match, step.name, at, self.rule_turns, None, hit=False, assumed=assumed))

@@ -32,8 +32,8 @@ class MedianSizes:
                     continue
                 replies.append(resent_tokens(timeline.run, index) // len(call.actions))
                 tokens = result_tokens_after(timeline.run, index)
-                for action in call.actions:
-                    for key in {action.name, action.tool, _ANY_TOOL}:
+                for action, step in zip(call.actions, timeline.steps[index], strict=True):
+                    for key in {step.name, action.tool, _ANY_TOOL}:
                         results[key].append(tokens[action])
         self.request_tokens = round(median(replies)) if replies else 0
         """What one tool call adds to later prompts, without its result."""

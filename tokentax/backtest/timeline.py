@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 
 from tokentax.engine.shell import command_of
-from tokentax.engine.steps import USER, WINDOW, Request, Step, Turn
+from tokentax.engine.steps import USER, WINDOW, Request, Step, Turn, step_name
 from tokentax.table.records import HARMLESS, Action, Run
 
 Place = tuple[int, int]
@@ -17,9 +17,10 @@ _WAIT = re.compile(r"(?:^|\$ |&& |_)(?:sleep|wait)(?:$|[_ ])", re.IGNORECASE)
 class Timeline:
     """A run's actions as steps, with the turns between its calls. A call is named by its position in the run."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, legacy_naming: bool = False) -> None:
         self.run = run
-        self.steps = [_steps_of(call.actions) for call in run.calls]
+        self.legacy_naming = legacy_naming
+        self.steps = [self._steps_of(call.actions) for call in run.calls]
         """For each call, its actions as a rule sees them."""
         self._turns_before = [self._make_turns_before(call) for call in range(len(run.calls))]
 
@@ -75,6 +76,13 @@ class Timeline:
                 if makes_stale(action, is_shell):
                     return
 
+    def _steps_of(self, actions: Iterable[Action]) -> list[Step]:
+        steps = [action.step() for action in actions]
+        if self.legacy_naming:
+            for step in steps:
+                step.name = step_name(step.tool, step.args, legacy_naming=True)
+        return steps
+
     def _make_turns_before(self, call: int) -> list[Turn]:
         logged = self.run.calls[call]
         turns = []
@@ -83,7 +91,7 @@ class Timeline:
         if logged.user_text is not None or self.opens_context(call):
             turns.append(Turn([Step(USER, {}, logged.user_text or "")]))
         for actions in logged.rule_turns:
-            turns.append(Turn(_steps_of(actions), by_rule=True))
+            turns.append(Turn(self._steps_of(actions), by_rule=True))
         return turns
 
 
@@ -100,7 +108,3 @@ def makes_stale(action: Action, read_is_shell: bool = False) -> bool:
 @lru_cache(maxsize=4096)
 def _is_wait(name: str) -> bool:
     return _WAIT.search(name) is not None
-
-
-def _steps_of(actions: Iterable[Action]) -> list[Step]:
-    return [action.step() for action in actions]

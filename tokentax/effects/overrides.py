@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from tokentax.effects.shell import is_harmless_name, shell_effect
 from tokentax.effects.tools import command_line
 from tokentax.engine.rules import Effect
-from tokentax.engine.shell import command_name, command_of, legacy_command_name
-from tokentax.engine.steps import legacy_step_name
+from tokentax.engine.shell import command_name, command_of
+from tokentax.engine.steps import step_name
 from tokentax.masking import printable
 from tokentax.table.records import Action, Run
 
@@ -92,7 +92,7 @@ class Overrides:
 
         def is_read(words: list[str]) -> bool:
             line = " ".join(words)
-            return _matches(globs, command_name(line)) or _matches(globs, legacy_command_name(line))
+            return _matches(globs, command_name(line)) or _matches(globs, command_name(line, legacy_naming=True))
 
         return shell_effect(command, is_read)
 
@@ -100,7 +100,7 @@ class Overrides:
 def _names(action: Action) -> set[str]:
     if command_of(action.tool, action.args) is None:
         return {action.name}
-    return {action.name, legacy_step_name(action.tool, action.args)}
+    return {action.name, step_name(action.tool, action.args, legacy_naming=True)}
 
 
 def _bare(name: str) -> str:

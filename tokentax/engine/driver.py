@@ -1,6 +1,6 @@
 """Make the calls that are due, turn after turn, for code that runs tools itself: generated Python, programs, hooks."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -72,12 +72,11 @@ def due_calls(rules: Mapping[str, RuleFunction], history: History) -> list[DueCa
 class Conversation:
     """Follows one conversation, runs rules' calls with the harness's `run_tool`, and reports them as text.
 
-    A subclass says which calls to make. `legacy_names` is as in `Rule`.
+    A subclass says which calls to make.
     """
 
-    def __init__(self, run_tool: RunTool, legacy_names: Collection[str] = ()) -> None:
+    def __init__(self, run_tool: RunTool) -> None:
         self._run_tool = run_tool
-        self._legacy_names = legacy_names
         self._history: list[Turn] = []
         self._made: list[Attached] = []
 
@@ -118,18 +117,14 @@ class Conversation:
         return self._run_tool(call.tool, call.args)
 
     def _step(self, tool: str, args: dict[str, Any], result: Result) -> Step:
-        step = Step(tool, args, *result)
-        step.name = step.name_for(self._legacy_names)
-        return step
+        return Step(tool, args, *result)
 
 
 class Shortcuts(Conversation):
     """Follows one conversation, and applies rules that are written as functions."""
 
-    def __init__(
-        self, rules: Mapping[str, RuleFunction], run_tool: RunTool, legacy_names: Collection[str] = ()
-    ) -> None:
-        super().__init__(run_tool, legacy_names)
+    def __init__(self, rules: Mapping[str, RuleFunction], run_tool: RunTool) -> None:
+        super().__init__(run_tool)
         self._rules = rules
 
     def _make_calls(self) -> None:

@@ -231,7 +231,7 @@ class Previous(Guard):
     reads = ("history",)
 
     def holds(self, context: MatchContext) -> bool:
-        return previous_name(context.history, context.legacy_names) == self.value
+        return previous_name(context.history) == self.value
 
     def phrases(self) -> Phrases:
         if not self.value:

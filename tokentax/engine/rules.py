@@ -61,13 +61,6 @@ class Link(NamedTuple):
             found += action.refs()
         return found
 
-    def shell_names(self) -> set[str]:
-        """Return the names of the shell commands that it waits for or looks back at."""
-        names = list(self.after)
-        names += [str(guard.value) for guard in self.guards if "history" in guard.reads]
-        names += [ref.step for ref in self.refs() if ref.step]
-        return {name for name in names if name.startswith("$ ")}
-
 
 class Rule(NamedTuple):
     """A chain of links. Each link fires on its own trigger, whether the model or the link before made that step."""
@@ -76,11 +69,6 @@ class Rule(NamedTuple):
     links: tuple[Link, ...]
     kind: Kind = "likely"
     effect: Effect = "unknown"
-    legacy_names: tuple[str, ...] = ()
-    """The shell names in its file, if that may date from the first release, which named some commands differently.
-
-    A command that had one of these names then keeps it, so that the rule matches what it always matched.
-    """
 
 
 class Match(NamedTuple):
@@ -105,7 +93,7 @@ def bind(action: RuleAction, context: MatchContext) -> Iterator[Bound]:
         return
     for item in items:
         if item is not context.item:
-            context = MatchContext(context.history, context.trigger, item, context.legacy_names)
+            context = MatchContext(context.history, context.trigger, item)
         try:
             args = action.args.evaluate(context)
         except NoValue:
@@ -143,9 +131,7 @@ class Matcher:
         self._binder = binder
         self._max_turns = max_turns
         self._links: dict[str, list[tuple[Rule, Link]]] = {}
-        self._legacy_names: set[str] = set()
         for rule in rules:
-            self._legacy_names.update(rule.legacy_names)
             for link in rule.links:
                 for name in link.after:
                     self._links.setdefault(name, []).append((rule, link))
@@ -157,9 +143,9 @@ class Matcher:
     def match(self, history: History) -> list[Match]:
         """Return the next turn's calls, each distinct request once. Empty when the turn is the model's."""
         found: dict[str, Match] = {}
-        for name, trigger in triggers(history, self._legacy_names):
+        for name, trigger in triggers(history):
             for rule, link in self.links_after(name):
-                context = MatchContext(history, trigger, None, self._legacy_names)
+                context = MatchContext(history, trigger)
                 for request in requests(link, context, self._binder):
                     found.setdefault(request.key, Match(rule, link, trigger, request))
         if not found or len(rule_turns(history)) >= self._max_turns:

@@ -5,7 +5,7 @@ classifier and the hooks use the same tokens and the same table of wrappers.
 """
 
 import re
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 _SHELL_TOOL = re.compile(
@@ -177,17 +177,21 @@ def after_options(args: list[str], valued: Container[str] = ()) -> list[str]:
     return args[index:]
 
 
-def command_name(command: str) -> str:
-    """Return the programs and subcommands that a command line runs, less set-up, options, operands and pipe filters."""
-    return _joined_names(command, _program_name)
+def command_name(command: str, legacy_naming: bool = False) -> str:
+    """Return the programs and subcommands that a command line runs, less set-up, options, operands and pipe filters.
 
-
-def legacy_command_name(command: str) -> str:
-    """Return the name that the first release gave a command, which stored rules and patterns may still use.
-
-    It stopped at an assignment and knew few options' values: `make V=1 test` was `make`.
+    `legacy_naming` gives the first release's name, which stored rules and globs may still use. It stopped at an
+    assignment and knew few options' values: `make V=1 test` was `make`.
     """
-    return _joined_names(command, _legacy_program_name)
+    name_of = _legacy_program_name if legacy_naming else _program_name
+    names: list[str] = []
+    for words in _pipeline_heads(command):
+        name = name_of(words)
+        if name and name not in names:
+            names.append(name)
+        if len(names) == _MAX_NAMED_PROGRAMS:
+            break
+    return " && ".join(names)
 
 
 def bare_name(name: str) -> str | None:
@@ -203,17 +207,6 @@ def bare_name(name: str) -> str | None:
 def quoted_name(name: str) -> str:
     """Return a step's name as it stands in a sentence: between backticks, and without a command's `$ `."""
     return f"`{name.removeprefix('$ ')}`"
-
-
-def _joined_names(command: str, name_of: Callable[[list[str]], str]) -> str:
-    names: list[str] = []
-    for words in _pipeline_heads(command):
-        name = name_of(words)
-        if name and name not in names:
-            names.append(name)
-        if len(names) == _MAX_NAMED_PROGRAMS:
-            break
-    return " && ".join(names)
 
 
 def _pipeline_heads(command: str) -> Iterator[list[str]]:

@@ -78,7 +78,7 @@ class Ref(NamedTuple):
             return user_messages(context.history)
         if self.origin == "item":
             return [context.item]
-        step = context.trigger if self.step is None else latest(context.history, self.step, context.legacy_names)
+        step = context.trigger if self.step is None else latest(context.history, self.step)
         if self.origin == "args":
             return [step.args]
         if self.path:

@@ -1,13 +1,13 @@
 """Steps and turns, which make up the history that rules are matched against, and the questions asked of it."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 from tokentax.engine.output import clip, exit_code_in, is_empty, json_in, reports_failure, stable_lines, text_of
-from tokentax.engine.shell import bare_name, command_name, command_of, legacy_command_name
+from tokentax.engine.shell import bare_name, command_name, command_of
 from tokentax.engine.values import NoValue
 
 USER = "@user"
@@ -54,20 +54,18 @@ def request_key(tool: str, args: Mapping[str, Any]) -> str:
     return tool + _CANONICAL.encode(essential_args(tool, args))
 
 
-def step_name(tool: str, args: Mapping[str, Any], name_of: Callable[[str], str] = command_name) -> str:
+def step_name(tool: str, args: Mapping[str, Any], legacy_naming: bool = False) -> str:
     """Return what a trigger calls this step: the tool's name, or `$ make build` for a shell command."""
     command = command_of(tool, args)
-    name = command and name_of(command)
+    name = command and command_name(command, legacy_naming)
     return f"$ {name}" if name else tool
-
-
-def legacy_step_name(tool: str, args: Mapping[str, Any]) -> str:
-    """Return what the first release called this step."""
-    return step_name(tool, args, legacy_command_name)
 
 
 class Step:
     """A tool call with its output, or a user's message (`Step(USER, {}, text)`)."""
+
+    legacy_naming = False
+    """Name a shell command as the first release did. It is set for the steps that a rules file of that time sees."""
 
     def __init__(
         self, tool: str, args: Mapping[str, Any], output: Any, is_error: bool = False, exit_code: int | None = None
@@ -85,17 +83,7 @@ class Step:
 
     @cached_property
     def name(self) -> str:
-        return step_name(self.tool, self.args)
-
-    def name_for(self, legacy_names: Collection[str]) -> str:
-        """Return its name for rules that may use these names in the first release's sense. See `Rule.legacy_names`."""
-        if legacy_names and (self._legacy_name in legacy_names or bare_name(self._legacy_name) in legacy_names):
-            return self._legacy_name
-        return self.name
-
-    @cached_property
-    def _legacy_name(self) -> str:
-        return legacy_step_name(self.tool, self.args)
+        return step_name(self.tool, self.args, self.legacy_naming)
 
     @cached_property
     def key(self) -> str:
@@ -162,7 +150,6 @@ class MatchContext(NamedTuple):
     trigger: Step
     item: Any = None
     """The current item, in an action that has `each`."""
-    legacy_names: Collection[str] = ()
 
 
 def recent(history: History) -> Iterator[Turn]:
@@ -180,7 +167,7 @@ def rule_turns(history: History) -> list[Turn]:
     return turns
 
 
-def triggers(history: History, legacy_names: Collection[str] = ()) -> list[tuple[str, Step]]:
+def triggers(history: History) -> list[tuple[str, Step]]:
     """Return the last turn's steps, each under every trigger name that it has. If any failed, only those count."""
     if not history:
         return []
@@ -188,9 +175,8 @@ def triggers(history: History, legacy_names: Collection[str] = ()) -> list[tuple
     named = []
     bare_named = []
     for step in [step for step in answered if step.failed] or answered:
-        name = step.name_for(legacy_names)
-        named.append((name, step))
-        bare = bare_name(name)
+        named.append((step.name, step))
+        bare = bare_name(step.name)
         if bare:
             bare_named.append((bare, step))
     if len(history) == 1 and answered and answered[0].tool == USER:
@@ -198,20 +184,19 @@ def triggers(history: History, legacy_names: Collection[str] = ()) -> list[tuple
     return named + bare_named
 
 
-def previous_name(history: History, legacy_names: Collection[str] = ()) -> str:
+def previous_name(history: History) -> str:
     """Return the name of the last action before the last turn, or "" if there has been none."""
     for turn in islice(recent(history), 1, None):
         if turn.steps and turn.steps[-1].tool != USER:
-            return turn.steps[-1].name_for(legacy_names)
+            return turn.steps[-1].name
     return ""
 
 
-def latest(history: History, name: str, legacy_names: Collection[str] = ()) -> Step:
+def latest(history: History, name: str) -> Step:
     """Return the newest step of this name, or raise NoValue."""
     for turn in recent(history):
         for step in reversed(turn.steps):
-            found = step.name_for(legacy_names) if legacy_names else step.name  # A call for each step is slow.
-            if found == name:
+            if step.name == name:
                 return step
     raise NoValue(f"no earlier {name}")
 

@@ -21,6 +21,8 @@ LOADER_IMPORTS = """\
 import sys
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path"""
+LEGACY_NAMING = "Step.legacy_naming = True  # The rules file names shell commands as tokentax's first release did."
+"""Code for a file that has a copy of the engine to itself."""
 
 _ENGINE_HEAD = '''\
 # ruff: noqa

@@ -41,39 +41,65 @@ class _Behaviour(NamedTuple):
         return self.guards, len(self.bound), len(self.made)
 
 
-def history_of(plain: PlainHistory) -> list[Turn]:
-    """Return the turns that plain data stands for."""
-    return [Turn([Step(**step) for step in turn]) for turn in plain]
+class RuleTester:
+    """Shows what one rule makes of plain histories."""
+
+    def __init__(self, rule: Rule, legacy_naming: bool) -> None:
+        self.matcher = Matcher([rule])
+        self._legacy_naming = legacy_naming
+
+    def calls(self, plain: PlainHistory) -> list[tuple[str, Any]]:
+        """Return the tool and the arguments of each call that the rule makes next."""
+        return [(match.request.tool, match.request.args) for match in self.matcher.match(self._history(plain))]
+
+    def behaviour(self, plain: PlainHistory) -> _Behaviour:
+        history = self._history(plain)
+        bound = set()
+        for name, step in triggers(history):
+            for _, link in self.matcher.links_after(name):
+                for action in link.actions:
+                    for request, _ in bind(action, MatchContext(history, step)):
+                        bound.add(request.key)
+        made = {match.request.key for match in self.matcher.match(history)}
+        return _Behaviour(_guard_results(self.matcher, history), bound, made)
+
+    def _history(self, plain: PlainHistory) -> list[Turn]:
+        return [Turn(list(map(self._step, turn))) for turn in plain]
+
+    def _step(self, fields: dict[str, Any]) -> Step:
+        step = Step(**fields)
+        step.legacy_naming = self._legacy_naming
+        return step
 
 
-def find_examples(rules: Sequence[Rule], runs: Sequence[Run]) -> dict[str, list[PlainHistory]]:
+def find_examples(rules: Sequence[Rule], runs: Sequence[Run], legacy_naming: bool) -> dict[str, list[PlainHistory]]:
     """Return, by rule id, one history for each way in which its guards came out: a few that fire, a few that don't."""
-    matchers = {rule.id: Matcher([rule]) for rule in rules}
+    testers = {rule.id: RuleTester(rule, legacy_naming) for rule in rules}
     seen: dict[tuple[str, bool], set[_GuardResults]] = defaultdict(set)
     examples: dict[str, list[PlainHistory]] = defaultdict(list)
-    for rule_id, history in _triggered(rules, runs):
-        matcher = matchers[rule_id]
-        fires = bool(matcher.match(history))
-        results = _guard_results(matcher, history)
+    for rule_id, history in _triggered(rules, runs, legacy_naming):
+        tester = testers[rule_id]
+        fires = bool(tester.matcher.match(history))
+        results = _guard_results(tester.matcher, history)
         known = seen[rule_id, fires]
         if results in known or len(known) >= _MAX_EXAMPLES:
             continue
         plain = [list(map(_masked, turn.steps)) for turn in history]
-        _Shrinker(matcher, plain).shrink()
-        if bool(matcher.match(history_of(plain))) == fires and len(json.dumps(plain)) <= _MAX_CHARS:
+        _Shrinker(tester, plain).shrink()
+        if bool(tester.calls(plain)) == fires and len(json.dumps(plain)) <= _MAX_CHARS:
             known.add(results)
-            examples[rule_id].append(_disguised(matcher, plain))
+            examples[rule_id].append(_disguised(tester, plain))
     return examples
 
 
-def _triggered(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[tuple[str, History]]:
+def _triggered(rules: Sequence[Rule], runs: Sequence[Run], legacy_naming: bool) -> Iterator[tuple[str, History]]:
     """Yield a rule's id with each history that ends in one of its triggers."""
     matcher = Matcher(rules)
     left = Counter({rule.id: _MAX_TRIGGERS for rule in rules})
     for run in runs:
         if not left.total():
             return
-        for _, history in Timeline(run).histories():
+        for _, history in Timeline(run, legacy_naming).histories():
             triggered: set[str] = set()
             for name, _ in triggers(history):
                 triggered.update(rule.id for rule, _ in matcher.links_after(name))
@@ -90,18 +116,6 @@ def _guard_results(matcher: Matcher, history: History) -> _GuardResults:
         for _, link in matcher.links_after(name):
             results.add((name, tuple(guard.holds(context) for guard in link.guards)))
     return frozenset(results)
-
-
-def _behaviour(matcher: Matcher, plain: PlainHistory) -> _Behaviour:
-    history = history_of(plain)
-    bound = set()
-    for name, step in triggers(history):
-        for _, link in matcher.links_after(name):
-            for action in link.actions:
-                for request, _ in bind(action, MatchContext(history, step)):
-                    bound.add(request.key)
-    made = {match.request.key for match in matcher.match(history)}
-    return _Behaviour(_guard_results(matcher, history), bound, made)
 
 
 def _masked(step: Step) -> dict[str, Any]:
@@ -121,17 +135,17 @@ def _masked(step: Step) -> dict[str, Any]:
 class _Shrinker:
     """Drops turns, steps, fields, lines and words from a history, in place, for as long as a rule behaves the same."""
 
-    def __init__(self, matcher: Matcher, plain: PlainHistory) -> None:
-        self._matcher = matcher
+    def __init__(self, tester: RuleTester, plain: PlainHistory) -> None:
+        self._tester = tester
         self._plain = plain
-        self._wanted = _behaviour(matcher, plain)
+        self._wanted = tester.behaviour(plain)
 
     def shrink(self) -> None:
         plain = self._plain
         for position in reversed(range(len(plain))):
             for index in reversed(range(len(plain[position]))):
                 self._try(plain, position, _without(plain[position], index))
-            if not plain[position] and _behaviour(self._matcher, _without(plain, position)) == self._wanted:
+            if not plain[position] and self._tester.behaviour(_without(plain, position)) == self._wanted:
                 del plain[position]
         for turn in plain:
             for step in turn:
@@ -143,7 +157,7 @@ class _Shrinker:
         """Put a smaller value in place, and return whether it could stay."""
         before = holder[key]
         holder[key] = smaller
-        if _behaviour(self._matcher, self._plain) == self._wanted:
+        if self._tester.behaviour(self._plain) == self._wanted:
             return True
         holder[key] = before
         return False
@@ -182,15 +196,15 @@ def _without(value: Any, position: int) -> Any:
     return kept
 
 
-def _disguised(matcher: Matcher, plain: PlainHistory) -> PlainHistory:
+def _disguised(tester: RuleTester, plain: PlainHistory) -> PlainHistory:
     """Swap the words that the rule copies, which are people's names and ids, for made-up ones of the same shape."""
-    behaviour = _behaviour(matcher, plain)
+    behaviour = tester.behaviour(plain)
     random = Random(0)
     copied = " ".join(sorted(behaviour.bound))
     for word in dict.fromkeys(_WORD.findall(copied)):
         made_up = "".join(random.choice(_alphabet(character)) for character in word)
         changed: PlainHistory = _swapped(plain, word, made_up)
-        if _behaviour(matcher, changed).shape() == behaviour.shape():
+        if tester.behaviour(changed).shape() == behaviour.shape():
             plain = changed
     return plain
 

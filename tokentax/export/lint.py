@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from tokentax.effects import classify
-from tokentax.engine.rules import Link, Rule
-from tokentax.engine.shell import command_name, command_of, legacy_command_name
+from tokentax.engine.rules import Link
+from tokentax.engine.shell import command_name, command_of
 from tokentax.rules.file import RuleFile
 from tokentax.table.records import HARMLESS
 
@@ -14,21 +14,18 @@ def lint_rules(file: RuleFile) -> Iterator[str]:
     for stored in file.enabled:
         rule = stored.rule
         for link in rule.links:
-            for warning in _dead_triggers(link, rule):
+            for warning in _dead_triggers(link, file.legacy_naming):
                 yield f"rule {rule.id}: {warning}"
             if rule.effect in HARMLESS:
                 for command in _writes(link):
                     yield f"rule {rule.id}: the file gives its effect as {rule.effect}, but `{command}` writes"
 
 
-def _dead_triggers(link: Link, rule: Rule) -> Iterator[str]:
+def _dead_triggers(link: Link, legacy_naming: bool) -> Iterator[str]:
     for name in link.after:
         if " " not in name and not name.startswith("$"):
             continue
-        command = name.removeprefix("$")
-        if name in rule.legacy_names and name == f"$ {legacy_command_name(command)}":
-            continue
-        meant = f"$ {command_name(command)}"
+        meant = f"$ {command_name(name.removeprefix('$'), legacy_naming)}"
         if meant not in (name, "$ "):
             yield f"no command is named `{name}`; did you mean `after: {meant}`?"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tokentax.engine.rules import Link, Rule, RuleAction
 from tokentax.engine.steps import START
-from tokentax.export.bundle import ENGINE_FILE, IMPORT_ENGINE, LOADER_IMPORTS, engine_file
+from tokentax.export.bundle import ENGINE_FILE, IMPORT_ENGINE, LEGACY_NAMING, LOADER_IMPORTS, engine_file
 from tokentax.export.expressions import PythonDialect, all_of, is_one_of, numbered
 from tokentax.export.layout import Code, Group, Pair, call, docstring, lines, literal
 from tokentax.export.python_tests import MODULE, TESTS, tests_for
@@ -44,13 +44,15 @@ A failure is read from the output ("Error: ...", "Exit code: 2"). If yours do no
 {IMPORT_ENGINE}'''
 _START = '''\
 def start(run_tool: RunTool) -> Shortcuts:
-    """Follow one conversation. `run_tool(name, args)` runs a tool and returns its output."""'''
+    """Follow one conversation. `run_tool(name, args)` runs a tool and returns its output."""
+    return Shortcuts(RULES, run_tool)'''
 
 
 def export(file: RuleFile, folder: Path) -> Export:
     """Write the enabled rules as a module, with the engine beside it."""
     rules = [stored.rule for stored in file.enabled]
-    stub = "\n\n\n".join([_HEAD, *_definitions(rules), _start(file.legacy_names)]) + "\n"
+    head = f"{_HEAD}\n\n{LEGACY_NAMING}" if file.legacy_naming else _HEAD
+    stub = "\n\n\n".join([head, *_definitions(rules), _START]) + "\n"
     next_steps = [
         f"Read the rules at the top of `{folder / MODULE}.py`, and add the three lines shown there to your agent loop.",
         f"Test them with `pytest {folder / TESTS}`. Its examples come from your runs: read it before you commit it.",
@@ -80,13 +82,6 @@ def function_names(rules: Sequence[Rule]) -> dict[str, str]:
 def _words(name: str) -> str:
     words = re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", printable(name).rpartition("__")[2])
     return "_".join(words[:6]).lower()[:40].rstrip("_")
-
-
-def _start(legacy_names: tuple[str, ...]) -> str:
-    arguments: list[Code] = ["RULES", "run_tool"]
-    if legacy_names:
-        arguments.append(Pair("legacy_names", literal(legacy_names), "="))
-    return "\n".join([_START, *lines(call("Shortcuts", *arguments), 1, "return ")])
 
 
 def _definitions(rules: Sequence[Rule]) -> list[str]:

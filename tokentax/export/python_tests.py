@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from tokentax.engine.rules import Matcher, Rule
-from tokentax.engine.steps import request_key
-from tokentax.export.examples import PlainHistory, find_examples, history_of
+from tokentax.engine.steps import Step, request_key
+from tokentax.export.examples import PlainHistory, RuleTester, find_examples
 from tokentax.export.layout import lines, literal
 from tokentax.rules.file import RuleFile
 from tokentax.table.records import Run
@@ -55,33 +54,27 @@ def test_an_unknown_tool_goes_to_the_model(rules):
 
 def tests_for(file: RuleFile, runs: Sequence[Run], earlier: Path) -> dict[str, str]:
     """Return the test file, with examples from the runs or, without runs, from the one in the folder `earlier`."""
-    # The tests build their steps directly, so those have no legacy names.
-    rules = [stored.rule._replace(legacy_names=()) for stored in file.enabled]
-    histories = find_examples(rules, runs) if runs else _earlier_histories(earlier / TESTS)
+    rules = [stored.rule for stored in file.enabled]
+    histories = find_examples(rules, runs, file.legacy_naming) if runs else _earlier_histories(earlier / TESTS)
     examples: list[dict[str, Any]] = []
     for rule in rules:
-        examples += _examples(rule, histories.get(rule.id, []))
+        examples += _examples(rule.id, RuleTester(rule, file.legacy_naming), histories.get(rule.id, []))
     return {TESTS: _HEAD + "\n".join(lines(literal(examples), 0, "EXAMPLES = ")) + _TAIL}
 
 
-def _examples(rule: Rule, histories: list[PlainHistory]) -> Iterator[dict[str, Any]]:
+def _examples(rule_id: str, tester: RuleTester, histories: list[PlainHistory]) -> Iterator[dict[str, Any]]:
     """Yield each history with the calls that the matcher makes after it, those that fire first.
 
     If all fire, one is tried again with its trigger failed, as the counter-example.
     """
-    matcher = Matcher([rule])
-
-    def calls(plain: PlainHistory) -> list[tuple[str, Any]]:
-        return [(match.request.tool, match.request.args) for match in matcher.match(history_of(plain))]
-
-    histories = sorted(histories, key=lambda plain: not calls(plain))
-    if histories and calls(histories[-1]):
+    histories = sorted(histories, key=lambda plain: not tester.calls(plain))
+    if histories and tester.calls(histories[-1]):
         *before, last = histories[0]
         failed = [*before, [{**step, "output": "Error", "is_error": True, "exit_code": 1} for step in last]]
-        if not calls(failed):
+        if not tester.calls(failed):
             histories.append(failed)
     for plain in histories:
-        yield {"rule": rule.id, "history": plain, "calls": calls(plain)}
+        yield {"rule": rule_id, "history": plain, "calls": tester.calls(plain)}
 
 
 def _earlier_histories(path: Path) -> dict[str, list[PlainHistory]]:
@@ -90,8 +83,9 @@ def _earlier_histories(path: Path) -> dict[str, list[PlainHistory]]:
     try:
         assignments = [node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.Assign)]
         for example in ast.literal_eval(assignments[0].value):
-            for turn in history_of(example["history"]):
-                for step in turn.steps:
+            for turn in example["history"]:
+                for fields in turn:
+                    step = Step(**fields)
                     request_key(step.tool, step.args)  # It raises if the step is malformed.
             histories.setdefault(example["rule"], []).append(example["history"])
     except (OSError, SyntaxError, ValueError, TypeError, LookupError, AttributeError):

@@ -12,14 +12,13 @@ import yaml
 from msgspec import Meta, Struct, structs
 
 from tokentax.config_files import Node, parse_yaml, read_text
-from tokentax.engine.rules import Effect, Kind, Link, Rule, RuleAction
-from tokentax.engine.shell import bare_name
-from tokentax.engine.steps import legacy_step_name
-from tokentax.rules.syntax import MAX_INTEGER, Integer, OneLine, implied_name, read_link, write_link
+from tokentax.engine.rules import Effect, Kind, Rule
+from tokentax.engine.shell import command_of
+from tokentax.rules.syntax import MAX_INTEGER, Integer, OneLine, read_link, write_link
 
 VERSION = 1
 NAMING = 2
-"""The way that shell commands are named. A file without this key may use the names of the first release."""
+"""The way that shell commands are named. A file without this key uses the names of the first release."""
 DEFAULT_TARGET = "python"
 RULES_FILE = "rules.yaml"
 
@@ -67,15 +66,12 @@ class RuleFile(Struct, frozen=True):
     rules: tuple[StoredRule, ...] = ()
     target: str = DEFAULT_TARGET
     """The target that the evidence was priced for."""
+    legacy_naming: bool = False
+    """Its rules name shell commands as the first release did, so the steps that they see must be named so too."""
 
     @property
     def enabled(self) -> list[StoredRule]:
         return [stored for stored in self.rules if stored.enabled]
-
-    @property
-    def legacy_names(self) -> tuple[str, ...]:
-        """The `legacy_names` that all its rules share."""
-        return self.rules[0].rule.legacy_names if self.rules else ()
 
 
 class _FileEntry(Struct):
@@ -111,29 +107,27 @@ def parse_rules(text: str, source: str = RULES_FILE) -> RuleFile:
     root = parse_yaml(text, source)
     _check_version(root)
     entry = root.convert(_FileEntry)
+    legacy_naming = entry.naming < NAMING
     lines: dict[str, int | None] = {}
     rules = []
     for node in entry.rules.items("a rule"):
-        stored = _read_rule(node)
+        stored = _read_rule(node, legacy_naming)
         if stored.rule.id in lines:
             node.fail(f"the id `{stored.rule.id}` is already used on line {lines[stored.rule.id]}")
         lines[stored.rule.id] = node.line
         rules.append(stored)
-    if entry.naming < NAMING:
-        names = _shell_names(rules)
-        rules = [structs.replace(stored, rule=_with_legacy_names(stored.rule, names)) for stored in rules]
-    return RuleFile(tuple(rules), entry.target)
+    return RuleFile(tuple(rules), entry.target, legacy_naming and _uses_a_shell(rules))
 
 
 def dump_rules(file: RuleFile) -> str:
     """Return the text of a rules file."""
     head: dict[str, Any] = {"version": VERSION, "target": file.target}
-    if _shell_names(file.rules) and not file.legacy_names:
+    if not file.legacy_naming and _uses_a_shell(file.rules):
         head["naming"] = NAMING
     text = _HEADER + _to_yaml(head)
     if not file.rules:
         return text + "rules: []\n"
-    entries = [indent(_to_yaml([_write_rule(stored)]), "  ") for stored in file.rules]
+    entries = [indent(_to_yaml([_write_rule(stored, file.legacy_naming)]), "  ") for stored in file.rules]
     return text + "rules:\n" + "\n".join(entries)
 
 
@@ -149,11 +143,11 @@ def _check_version(root: Node) -> None:
         node.fail(f"this file is version {version}, and this tokentax reads up to {VERSION}: upgrade tokentax")
 
 
-def _read_rule(node: Node) -> StoredRule:
+def _read_rule(node: Node, legacy_naming: bool) -> StoredRule:
     entry = node.convert(_RuleEntry)
     if not _ID.fullmatch(entry.id.text()):
         entry.id.expected("up to 64 lower-case letters, digits and hyphens")
-    links = tuple(map(read_link, entry.links.one_or_more("a link")))
+    links = tuple(read_link(link, legacy_naming) for link in entry.links.one_or_more("a link"))
     rule = Rule(entry.id.text(), links, entry.kind, entry.effect)
     evidence = _read_evidence(entry.evidence) if entry.evidence else None
     return StoredRule(rule, entry.enabled, entry.summary, entry.agent, evidence)
@@ -168,7 +162,7 @@ def _read_evidence(node: Node) -> Evidence:
     return evidence
 
 
-def _write_rule(stored: StoredRule) -> dict[str, Any]:
+def _write_rule(stored: StoredRule, legacy_naming: bool) -> dict[str, Any]:
     rule = stored.rule
     entry = {
         "id": rule.id,
@@ -177,32 +171,23 @@ def _write_rule(stored: StoredRule) -> dict[str, Any]:
         "kind": rule.kind,
         "effect": rule.effect,
         "agent": stored.agent,
-        "links": list(map(write_link, rule.links)),
+        "links": [write_link(link, legacy_naming) for link in rule.links],
     }
     if stored.evidence:
         entry["evidence"] = structs.asdict(stored.evidence)
     return {key: value for key, value in entry.items() if value != ""}
 
 
-def _shell_names(rules: Sequence[StoredRule]) -> tuple[str, ...]:
-    names: set[str] = set()
+def _uses_a_shell(rules: Sequence[StoredRule]) -> bool:
+    """Return whether any rule waits for a shell command, looks back at one or runs one, so that naming matters."""
+    names: list[str] = []
     for stored in rules:
         for link in stored.rule.links:
-            names |= link.shell_names()
-    return tuple(sorted(names))
-
-
-def _with_legacy_names(rule: Rule, names: tuple[str, ...]) -> Rule:
-    """Return the rule with these legacy names, which the steps that it makes itself keep too."""
-
-    def renamed(action: RuleAction) -> RuleAction:
-        legacy = legacy_step_name(action.tool, action.args.outline())
-        if action.name == implied_name(action.tool, action.args) and (legacy in names or bare_name(legacy) in names):
-            return action._replace(name=legacy)
-        return action
-
-    links: list[Link] = [link._replace(actions=tuple(map(renamed, link.actions))) for link in rule.links]
-    return rule._replace(links=tuple(links), legacy_names=names)
+            names += link.after
+            names += [str(guard.value) for guard in link.guards if "history" in guard.reads]
+            names += [ref.step for ref in link.refs() if ref.step]
+            names += [action.tool for action in link.actions]
+    return any(name.startswith("$ ") or command_of(name, {"command": ""}) is not None for name in names)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -63,10 +63,10 @@ class _Place(NamedTuple):
     in_command: bool
 
 
-def read_link(node: Node) -> Link:
+def read_link(node: Node, legacy_naming: bool) -> Link:
     """Read a link, or fail at the line of the mistake."""
     entry = node.convert(_LinkEntry)
-    actions = tuple(map(_read_action, entry.do.one_or_more("an action")))
+    actions = tuple(_read_action(action, legacy_naming) for action in entry.do.one_or_more("an action"))
     conditions = entry.when.one_or_more("a condition") if entry.when else []
     guards = []
     for condition in conditions:
@@ -78,12 +78,12 @@ def read_link(node: Node) -> Link:
     return Link(after, tuple(guards), actions, entry.prefetch, entry.once, entry.limit)
 
 
-def write_link(link: Link) -> dict[str, Any]:
+def write_link(link: Link, legacy_naming: bool) -> dict[str, Any]:
     """Return a link as the plain data that `read_link` reads."""
     entry: dict[str, Any] = {"after": link.after[0] if len(link.after) == 1 else list(link.after)}
     if link.guards:
         entry["when"] = list(map(_write_guard, link.guards))
-    entry["do"] = list(map(_write_action, link.actions))
+    entry["do"] = [_write_action(action, legacy_naming) for action in link.actions]
     if link.prefetch:
         entry["prefetch"] = True
     if link.once:
@@ -91,11 +91,6 @@ def write_link(link: Link) -> dict[str, Any]:
     if link.limit != 1:
         entry["limit"] = link.limit
     return entry
-
-
-def implied_name(tool: str, args: Fields) -> str:
-    """Return the trigger name of the calls that an action makes, as far as its constant parts show."""
-    return step_name(tool, args.outline())
 
 
 def _read_guard(node: Node) -> Guard:
@@ -145,7 +140,7 @@ def _write_guard(guard: Guard) -> Any:
     return {guard.kind: guard.value}
 
 
-def _read_action(node: Node) -> RuleAction:
+def _read_action(node: Node, legacy_naming: bool) -> RuleAction:
     entry = node.convert(_ActionEntry)
     each = _read_ref(entry.each, in_loop=False, many=True) if entry.each else None
     fields = []
@@ -154,13 +149,13 @@ def _read_action(node: Node) -> RuleAction:
             place = _Place(in_loop=each is not None, in_command=_is_shell_command(entry.tool, key))
             fields.append((key, _read_source(value, place)))
     args = Fields(tuple(fields))
-    name = entry.name.text() if entry.name else implied_name(entry.tool, args)
+    name = entry.name.text() if entry.name else step_name(entry.tool, args.outline(), legacy_naming)
     return RuleAction(entry.tool, name, args, each)
 
 
-def _write_action(action: RuleAction) -> dict[str, Any]:
+def _write_action(action: RuleAction, legacy_naming: bool) -> dict[str, Any]:
     entry: dict[str, Any] = {"tool": action.tool}
-    if action.name != implied_name(action.tool, action.args):
+    if action.name != step_name(action.tool, action.args.outline(), legacy_naming):
         entry["name"] = action.name
     if action.each:
         entry["each"] = _write_ref(action.each, many=True)

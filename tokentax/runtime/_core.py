@@ -56,7 +56,9 @@ class Runtime:
     def __init__(self, path: str | os.PathLike[str], *, shadow: bool = False, max_turns: int = MAX_RULE_TURNS) -> None:
         if not 1 <= max_turns <= WINDOW:
             raise TokentaxError(f"max_turns must be between 1 and {WINDOW}, not {max_turns!r}.")
-        rules = [stored.rule for stored in load_rules(path).enabled]
+        file = load_rules(path)
+        rules = [stored.rule for stored in file.enabled]
+        self._legacy_naming = file.legacy_naming
         self._matcher = Matcher(rules, max_turns)
         self._in_shadow = shadow
         prefetches = False
@@ -104,7 +106,7 @@ class Runtime:
 
     def _match(self, request: ModelRequest, in_shadow: bool) -> list[Match]:
         """Return the calls that rules are to make for this request. In shadow mode they are only recorded."""
-        history = LazyHistory(request.messages, request.parse)
+        history = LazyHistory(request.messages, request.parse, self._legacy_naming)
         matches = self._matcher.match(history) if history.has_news else []
         reason = _obstacle(request, history, matches)
         if reason:

@@ -35,6 +35,10 @@ class ToolStep(Step):
         return request_key(self.tool, self.args)
 
 
+class _LegacyToolStep(ToolStep):
+    legacy_naming = True
+
+
 @lru_cache(maxsize=4096)
 def _cached_key(tool: str, arguments: str) -> str:
     """Return a call's request key. It is cached because each request of a run sends the same calls again."""
@@ -44,10 +48,11 @@ def _cached_key(tool: str, arguments: str) -> str:
 class LazyHistory(Sequence[Turn]):
     """The turns, oldest first. Most checks look at the last one alone, so each is converted when first reached."""
 
-    def __init__(self, messages: Sequence[Any], parse: Callable[[Any], Message]) -> None:
+    def __init__(self, messages: Sequence[Any], parse: Callable[[Any], Message], legacy_naming: bool = False) -> None:
+        self._step_type = _LegacyToolStep if legacy_naming else ToolStep
         self._replies = _split_at_replies(map(parse, reversed(messages)))
         reply, following = next(self._replies)
-        self._newest_first = _turns(reply, following)
+        self._newest_first = _turns(reply, following, self._step_type)
         self.has_news = bool(following and self._newest_first)
         """The request ends with results or with the user's words. Otherwise the last turn was already acted on."""
         self.signed = any(message.signed for message in reply)
@@ -59,7 +64,7 @@ class LazyHistory(Sequence[Turn]):
         if len(turns) >= depth:
             return True
         for reply, following in self._replies:
-            turns += _turns(reply, following)
+            turns += _turns(reply, following, self._step_type)
             if len(turns) >= depth:
                 return True
         return False
@@ -113,7 +118,7 @@ def _split_at_replies(newest_first: Iterator[Message]) -> Iterator[tuple[list[Me
     yield [], following
 
 
-def _turns(reply: list[Message], following: list[Message]) -> list[Turn]:
+def _turns(reply: list[Message], following: list[Message], step_type: type[ToolStep]) -> list[Turn]:
     """Return the turns of a reply and of what followed it, newest first."""
     said = []
     results: list[ToolResult] = []
@@ -128,17 +133,17 @@ def _turns(reply: list[Message], following: list[Message]) -> list[Turn]:
     if said or not reply:  # A context opens with the user's turn, even if nobody spoke.
         turns.append(Turn([Step(USER, {}, "\n".join(said))]))
     if calls:
-        turns.append(Turn(_steps(calls, results), is_rule_turn(calls)))
+        turns.append(Turn(_steps(calls, results, step_type), is_rule_turn(calls)))
     return turns
 
 
-def _steps(calls: list[ToolCall], results: list[ToolResult]) -> list[ToolStep]:
+def _steps(calls: list[ToolCall], results: list[ToolResult], step_type: type[ToolStep]) -> list[ToolStep]:
     """Pair each call with its result: the one with its id, or else the next that names no call."""
     if len(calls) == 1 and len(results) == 1:
-        return [ToolStep(calls[0], results[0])]
+        return [step_type(calls[0], results[0])]
     ids = [call.id for call in calls]
     if ids == [result.id for result in results]:
-        return list(map(ToolStep, calls, results))
+        return list(map(step_type, calls, results))
     by_id = {result.id: result for result in results}
     strays = (result for result in results if result.id not in ids)
-    return [ToolStep(call, by_id.get(call.id) or next(strays, None)) for call in calls]
+    return [step_type(call, by_id.get(call.id) or next(strays, None)) for call in calls]

@@ -19,8 +19,8 @@ BUILD_THEN_LIST = after("$ make build", OK, shell("ls"))
 class Hook:
     """The script, in a scratch folder that is also its home and its temporary folder."""
 
-    def __init__(self, folder, *links, target="claude-code", legacy_names=()):
-        export = exported(target, rule(*links)._replace(legacy_names=legacy_names), folder=folder)
+    def __init__(self, folder, *links, target="claude-code", legacy_naming=False):
+        export = exported(target, rule(*links), folder=folder, legacy_naming=legacy_naming)
         assert not export.unsupported
         self.script, self.project = folder / "tokentax_hook.py", folder / "project"
         self.script.write_text(export.files["tokentax_hook.py"])

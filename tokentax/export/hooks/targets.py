@@ -12,7 +12,7 @@ from tokentax.engine.guards import Guard, Not
 from tokentax.engine.rules import SWITCH, Link, Rule, RuleAction
 from tokentax.engine.sources import Source
 from tokentax.engine.steps import START, USER
-from tokentax.export.bundle import ENGINE_MODULES, joined_source
+from tokentax.export.bundle import ENGINE_MODULES, LEGACY_NAMING, joined_source
 from tokentax.export.hooks import commands, events, host, journal
 from tokentax.export.hooks.eligibility import (
     Obstacle,
@@ -66,7 +66,10 @@ def _export(harness: _Harness, file: RuleFile, folder: Path) -> Export:
             unsupported.append(Unsupported(stored.rule.id, reason))
     remember = any(map(looks_back, rules))
     settings = {"hooks": _registrations(harness, rules, remember, folder.absolute() / SCRIPT)}
-    files = {SCRIPT: _script(harness, rules, remember), harness.snippet: json.dumps(settings, indent=2) + "\n"}
+    files = {
+        SCRIPT: _script(harness, rules, remember, file.legacy_naming),
+        harness.snippet: json.dumps(settings, indent=2) + "\n",
+    }
     if rules:
         steps = [
             f"Read {folder / SCRIPT}: it runs its commands without a permission prompt.",
@@ -77,7 +80,7 @@ def _export(harness: _Harness, file: RuleFile, folder: Path) -> Export:
     return Export(files, unsupported, steps, shortened)
 
 
-def _script(harness: _Harness, rules: Sequence[Rule], remember: bool) -> str:
+def _script(harness: _Harness, rules: Sequence[Rule], remember: bool, legacy_naming: bool) -> str:
     """Return the hook. Each rule is in a function, so that it can stand above the classes that it is made of."""
     names = function_names(rules)
     blocks = [_HEAD.format(title=harness.title, switch=SWITCH)]
@@ -85,6 +88,8 @@ def _script(harness: _Harness, rules: Sequence[Rule], remember: bool) -> str:
         body = [*docstring(printable(describe(rule))), *lines(_constructor(rule), 1, "return ")]
         blocks.append("\n".join([f"def {names[rule.id]}():", *body]))
     blocks.append(f"{_DIVIDER}\n\n{joined_source(*ENGINE_MODULES, *HOOK_MODULES).rstrip()}")
+    if legacy_naming:
+        blocks.append(LEGACY_NAMING)
     listed = Group("[", [f"{name}()" for name in names.values()], "]")
     main = call("run_hook", listed, harness.read_step.__name__, f"remember={remember}")
     blocks.append("\n".join(['if __name__ == "__main__":', *lines(main, 1)]))

@@ -7,7 +7,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
-from tokentax.engine.driver import Conversation, RunTool, ToolCall, as_result, log_exception
+from tokentax.engine.driver import Conversation, Result, RunTool, ToolCall, as_result, log_exception
 from tokentax.engine.output import http_status_in
 from tokentax.engine.rules import MAX_RULE_TURNS
 from tokentax.engine.shell import bare_name
@@ -31,8 +31,6 @@ MAX_CALLS = 200
 MAX_ARGUMENT_CHARS = 100_000
 NAMING_MARK = "# tokentax naming: 2"
 """A line that says that a file's shell names are not those of the first release."""
-
-_SHELL_NAME = re.compile(r"""["'](\$ [^"'\n]+)["']""")
 
 
 class Missing(str):
@@ -130,8 +128,8 @@ class Programs(Conversation):
     """
 
     def __init__(self, source: str, run_tool: RunTool) -> None:
-        legacy_names = [] if NAMING_MARK in source.splitlines() else _SHELL_NAME.findall(source)
-        super().__init__(run_tool, set(legacy_names))
+        super().__init__(run_tool)
+        self._legacy_naming = NAMING_MARK not in source.splitlines()
         self._running = ""
         self._results: list[StepView] = []
         """Those of the running program's calls."""
@@ -187,6 +185,11 @@ class Programs(Conversation):
     def _run(self, call: ToolCall) -> Any:
         """Give the tool a copy in plain JSON types, so that it cannot change values that the program still holds."""
         return self._run_tool(call.tool, json.loads(json.dumps(call.args)))
+
+    def _step(self, tool: str, args: dict[str, Any], result: Result) -> Step:
+        step = super()._step(tool, args, result)
+        step.legacy_naming = self._legacy_naming
+        return step
 
     def _look_at(self, view: StepView) -> None:
         self._cause = view

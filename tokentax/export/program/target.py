@@ -52,7 +52,7 @@ def export(file: RuleFile, folder: Path) -> Export:
         else:
             rules.append(stored.rule)
     files = {
-        PROGRAMS: programs_source(rules),
+        PROGRAMS: programs_source(rules, file.legacy_naming),
         RUNNER: f"{_RUNNER_HEAD}\n{joined_source(runner)}",
         **engine_file(),
     }
@@ -63,7 +63,7 @@ def export(file: RuleFile, folder: Path) -> Export:
     return Export(files, unsupported, steps)
 
 
-def programs_source(rules: Sequence[Rule]) -> str:
+def programs_source(rules: Sequence[Rule], legacy_naming: bool = False) -> str:
     """Return the text of a file that declares the rules' tools, and has one function for each rule."""
     taken = {*RESERVED, *VARIABLES}
 
@@ -79,7 +79,7 @@ def programs_source(rules: Sequence[Rule]) -> str:
         names.append(claim(f"rule_{rule.id}" if clashes else rule.id, "rule"))
 
     head = ["# ruff: noqa: F821"]
-    if not any(rule.legacy_names for rule in rules):
+    if not legacy_naming:
         head.append(runner.NAMING_MARK)
     head += [_PROGRAMS_DOC, ""]
     for tool, name in tools.items():
