@@ -113,8 +113,7 @@ def _is_binary(head: bytes) -> bool:
 
 def _read_text(member: Member, reading: Reading, named: bool) -> None:
     """Read a file as JSON, unless it is empty or binary."""
-    rotated = member.head.startswith(bytes(4))  # Log rotation leaves zeros, which say nothing of the encoding.
-    stream = member.stream if rotated else as_utf8(member.stream, member.head)
+    stream = as_utf8(member.stream, member.head)
     head = head_of(stream)
     if not head:
         _reject(reading, "the file is empty", named)

@@ -22,3 +22,7 @@ def test_a_running_total_gains_no_more_cache_than_prompt():
 
 def test_a_total_may_exceed_its_part_in_one_kind_of_token_only():
     assert usage_beyond(Usage(100, 5, 90), Usage(100, 10, 50)) == Usage(40, 0, 40)
+
+
+def test_a_running_total_that_lacks_its_output_has_not_started_again():
+    assert usage_since(Usage(220), Usage(100, 10)) == Usage(120)

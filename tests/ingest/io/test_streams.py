@@ -11,3 +11,8 @@ def test_every_unicode_encoding_reads_like_utf8(tmp_path, encoding, mark):
     table = read_bytes(tmp_path, (mark + CLEAN.decode()).encode(encoding))
     assert content(table) == content(read_bytes(tmp_path, CLEAN))
     assert table.diagnostics == []
+
+
+@pytest.mark.parametrize("zeros", range(1, 6))
+def test_leading_zeros_are_not_taken_for_a_wide_encoding(tmp_path, zeros):
+    assert content(read_bytes(tmp_path, bytes(zeros) + CLEAN)) == content(read_bytes(tmp_path, CLEAN))

@@ -122,3 +122,8 @@ def test_a_trials_result_gives_the_task_and_the_outcome(tmp_path):
 def test_a_bad_step_is_reported_and_costs_no_other(tmp_path):
     table = read(tmp_path, [trajectory(step("many"), step(100))])
     assert (prompts(table), table.diagnostics[0].message[:18]) == ([[100]], "step 1 was skipped")
+
+
+def test_steps_with_no_cache_counts_are_not_billed_again_as_the_cache_in_the_totals(tmp_path):
+    table = read(tmp_path, [trajectory(step(1000), final_metrics=totals(1100, 15, total_cached_tokens=800))])
+    assert sums(table) == (2, 1100, 15)

@@ -105,3 +105,10 @@ def test_a_subagent_has_a_parent_and_a_plain_fork_has_none(tmp_path):
 def test_corpus(corpus):
     table = read_traces([corpus / "deepseek-harness"])
     assert (totals(table), table.diagnostics) == ((127, 700_344, 12_866, 528_512), [])
+
+
+@pytest.mark.parametrize("kind", [["tool/result"], {"name": "tool/result"}])
+def test_a_type_that_is_no_string_is_reported(tmp_path, kind):
+    write(tmp_path / "log", header(4), reply(100), event(kind))
+    [problem] = read_traces([tmp_path]).diagnostics
+    assert (problem.line, problem.message) == (3, "the event's type is not a string")

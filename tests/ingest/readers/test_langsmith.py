@@ -46,3 +46,10 @@ def test_a_thread_joins_traces_and_the_project_does_not(tmp_path):
         for n, more in enumerate([thread, thread, {}, {}])
     ]
     assert prompts(read(tmp_path, rows)) == [[100, 101], [102], [103]]
+
+
+def test_usage_that_lacks_its_output_is_marked_as_estimated(tmp_path):
+    usage = {"input_tokens": 40, "output_tokens": None, "cache_read_input_tokens": 60}
+    row = {"id": "a", "trace_id": "t", "run_type": "llm", "outputs": {"usage": usage}}
+    [call] = read(tmp_path, [row]).runs[0].calls
+    assert (call.usage.input_tokens, call.estimated) == (100, True)

@@ -75,3 +75,9 @@ def test_corpus(corpus, folder, expected, cost):
     table = read_traces([corpus / folder])
     assert totals(table) == expected
     assert sum(call.logged_cost_usd or 0 for run in table.runs for call in run.calls) == pytest.approx(cost, abs=1e-6)
+
+
+def test_an_extra_that_is_no_object_is_reported(tmp_path):
+    write(tmp_path / "log", trajectory(reply("ok"), {"role": "exit", "content": "", "extra": "Submitted"}))
+    [problem] = read_traces([tmp_path]).diagnostics
+    assert "message 4" in problem.message and "`extra` is not an object" in problem.message

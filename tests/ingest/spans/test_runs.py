@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -167,3 +169,59 @@ def test_what_cannot_be_counted_is_noted(tmp_path):
 def test_cycles_of_parents_end(tmp_path):
     loop = [span("x", 0, {}, parent="y"), span("y", 0, {}, parent="x"), chat("a", 1, 100, parent="x")]
     assert sums(read(tmp_path, [*loop, chat("b", 3, 120, parent="b")])) == (2, 220, 20)
+
+
+def test_a_retry_with_no_usage_is_billed_like_the_call_that_was_kept(tmp_path):
+    first = chat("a", 0, 100, FIRST, asks("c1", "make"))
+    retry = chat("b", 2, None, SECOND, asks("c2", "ls"))
+    table = read(tmp_path, [first, retry, tool("run", 3, "ls", "a.c"), chat("c", 5, 120, SECOND, DONE)])
+    [side] = table.runs[0].side_calls
+    assert (side.purpose, side.estimated, side.usage.input_tokens) == ("retry", True, 120)
+    assert side.usage.output_tokens > 0
+    assert side.actions[0].result == "a.c"
+
+
+def test_unnamed_agents_are_told_apart_by_instructions_and_tools(tmp_path):
+    def tools(name):
+        return {"gen_ai.tool.definitions": json.dumps([{"type": "function", "name": name}])}
+
+    handoff = asks("call_0123456789abcdef", "transfer")
+    handed = [{"role": "system", "content": "You review."}, ASK, handoff, answers("call_0123456789abcdef", "ok")]
+    spans = [chat("a", 0, 100, FIRST, handoff, tools("bash")), chat("b", 2, 120, handed, DONE, tools("comment"))]
+    assert prompts(read(tmp_path, spans)) == [[100], [120]]
+
+
+def test_a_common_last_exchange_does_not_join_two_traces(tmp_path):
+    thanks = {"role": "user", "content": "Thanks"}
+    other = [SYSTEM, {"role": "user", "content": "Tidy up"}, asks("c9", "rm a.o"), answers("c9", "ok"), DONE, thanks]
+    spans = [chat("a", 0, 100, SECOND, DONE), chat("b", 2, 120, other, DONE, trace="t2")]
+    assert prompts(read(tmp_path, spans)) == [[100], [120]]
+
+
+def test_a_span_does_not_follow_one_that_started_after_it(tmp_path):
+    spans = [chat("a", 1, 120, SECOND, DONE), chat("b", 50, 100, FIRST, asks("c1", "make"), trace="t2")]
+    assert prompts(read(tmp_path, spans)) == [[120], [100]]
+
+
+def test_a_call_with_no_logged_reply_is_followed_in_its_own_role(tmp_path):
+    judge = [{"role": "system", "content": "Is this safe?"}, ASK]
+    spans = [chat("a", 0, 100, FIRST), chat("judge", 0.5, 50, judge), chat("b", 2, 120, SECOND)]
+    assert prompts(read(tmp_path, spans)) == [[100, 120], [50]]
+
+
+def test_the_results_of_a_lost_span_do_not_answer_the_call_before_it(tmp_path):
+    third = [*SECOND, asks("c2", "ls"), answers("c2", "a.c")]
+    spans = [chat("a", 0, 100, FIRST, asks("c1", "make")), tool("run", 1, "make", "ok"), chat("c", 5, 140, third, DONE)]
+    [run] = read(tmp_path, spans).runs
+    assert outcomes(run) == [("$ make", "ok", False)]
+
+
+def test_a_cut_history_with_no_usage_is_no_compaction(tmp_path):
+    cut = [SYSTEM, asks("call_0123456789abcdef", "ls"), answers("call_0123456789abcdef", "a.c")]
+    [run] = read(tmp_path, [chat("a", 0, 100, SECOND, cut[1]), chat("b", 2, None, cut, DONE)]).runs
+    assert [call.reset for call in run.calls] == [None, None]
+
+
+def test_a_span_with_only_a_reply_is_noted_as_missing_its_tokens(tmp_path):
+    table = read(tmp_path, [chat("a", 0, reply=DONE)])
+    assert any("neither usage nor messages" in note.message for note in table.diagnostics)

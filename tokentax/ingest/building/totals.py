@@ -65,8 +65,8 @@ def sum_usage(usages: Iterable[Usage]) -> Usage:
 
 
 def usage_since(total: Usage, earlier: Usage) -> Usage:
-    """Return what a running total gained. One that fell has started again from zero."""
-    if total.input_tokens < earlier.input_tokens or total.output_tokens < earlier.output_tokens:
+    """Return what a running total gained. One that fell has started again from zero; an output of 0 was not logged."""
+    if total.input_tokens < earlier.input_tokens or 0 < total.output_tokens < earlier.output_tokens:
         return total
     gained = usage_beyond(total, earlier)
     prompt = total.input_tokens - earlier.input_tokens

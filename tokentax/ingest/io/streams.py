@@ -115,7 +115,9 @@ def _zstd_frames(stream: Stream) -> Chunks:
 def as_utf8(stream: Stream, head: bytes) -> Stream:
     """Return the same text in UTF-8 with no byte order mark."""
     encoding = json.detect_encoding(head)
-    if encoding == "utf-8":
+    # Log rotation leaves zeros at the start. Those of a wide encoding go on between the characters.
+    rotated = head.startswith(b"\0") and b"\0" not in head.lstrip(b"\0")[:4]
+    if encoding == "utf-8" or rotated:
         return stream
     texts = codecs.iterdecode(chunks_of(stream), encoding, "replace")
     return from_chunks(text.encode() for text in texts)

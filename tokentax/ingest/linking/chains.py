@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tokentax.ingest.building.builder import RunBuilder
+from tokentax.ingest.building.estimates import made_by_rule, reply_tokens, with_estimates
 from tokentax.ingest.building.events import HarnessText, Input, Reply, Reset, System, ToolOutput, UserText
 from tokentax.ingest.linking.exchange import Exchange
 from tokentax.ingest.linking.linker import Predecessor
@@ -65,13 +66,13 @@ class _Trees:
         while self._followers[index]:
             *others, index = sorted(self._followers[index], key=lambda follower: (self._heights[follower], follower))
             members.append(index)
+            conversation.add_next(self._exchanges[index], self._predecessors[index].stretch)
             for other in others:
                 if self._followers[other]:
                     branches.append(other)
                 else:
                     members.append(other)
-                    conversation.add_abandoned(self._exchanges[other], self._exchanges[index])
-            conversation.add_next(self._exchanges[index], self._predecessors[index].stretch)
+                    conversation.add_abandoned(self._exchanges[other])
         return Chain(members, conversation.build()), branches
 
 
@@ -94,13 +95,15 @@ class _Conversation:
         self._last = first
         self._second_records: list[ToolOutput] = []
         """Outputs that a later request shows too. They go last, so that the text that the model saw counts."""
+        self._unsized: dict[Reply, Reply] = {}
+        """For each abandoned reply that has no usage, the one that the conversation kept instead."""
         prompt = first.prompt
         start = prompt.latest_linkable()
         if first.earlier_chars:
             self._builder.add(HarnessText("", first.earlier_chars))
         if prompt.opening and not _holds(first, start, UserText):
             self._builder.add(UserText(prompt.opening, len(prompt.opening)))
-        self._add(first, start)
+        self._last_reply = self._add(first, start)
 
     def add_next(self, exchange: Exchange, stretch: int) -> None:
         """Add the exchange that follows the last, whose reply opens this stretch of its prompt."""
@@ -111,36 +114,52 @@ class _Conversation:
         reset = _reset_between(self._last, exchange, stretch)
         if reset:
             self._builder.add(Reset(reset))
-        self._add(exchange, stretch)
+        self._last_reply = self._add(exchange, stretch, _opens_with_another_reply(self._last, exchange, stretch))
         self._last = exchange
 
-    def add_abandoned(self, exchange: Exchange, instead: Exchange) -> None:
-        """Add the billed calls of an exchange whose reply the conversation did not keep."""
-        if not exchange.call.usage.input_tokens:
+    def add_abandoned(self, exchange: Exchange) -> None:
+        """Add the billed calls of an exchange that the conversation dropped in favour of its last."""
+        call = exchange.call
+        if made_by_rule(call) or not (call.usage.input_tokens or call.estimated):
             return
-        same_prompt = exchange.prompt.fingerprint.whole == instead.prompt.fingerprint.whole
-        purpose = exchange.call.purpose or ("retry" if same_prompt else "branch")
-        self._builder.add(Reply(replace(exchange.call, purpose=purpose)), *map(Reply, exchange.side_calls))
+        same_prompt = exchange.prompt.fingerprint.whole == self._last.prompt.fingerprint.whole
+        purpose = call.purpose or ("retry" if same_prompt else "branch")
+        reply = Reply(replace(call, purpose=purpose))
+        self._builder.add(reply, *map(Reply, exchange.side_calls))
+        self._second_records += exchange.outputs
+        if not call.usage.input_tokens:
+            self._unsized[reply] = self._last_reply
 
     def build(self) -> Run:
+        """Return the run. An abandoned call with no usage gets the prompt size of the call that was kept."""
         self._builder.add(*self._last.outputs, *self._second_records)
-        return self._builder.build()
+        calls = self._builder.calls()
+        for abandoned, kept in self._unsized.items():
+            call = calls[abandoned]
+            prompt_tokens = calls.get(kept, call).usage.input_tokens
+            calls[abandoned] = with_estimates(call, prompt_tokens, reply_tokens(call))
+        return self._builder.run_of(calls.values())
 
-    def _add(self, exchange: Exchange, start: int) -> None:
-        """Add an exchange's prompt from this stretch on, and its reply."""
+    def _add(self, exchange: Exchange, start: int, after_unlogged: bool = False) -> Reply:
+        """Add an exchange's prompt from this stretch on, then its reply, and return that.
+
+        Pass `after_unlogged` if the stretch does not open with the last reply that was added.
+        """
         builder, call, prompt = self._builder, exchange.call, exchange.prompt
         if prompt.system and not builder.run.system:
             builder.add(System(prompt.system, prompt.system_chars))
         for index, stretch in enumerate(prompt.stretches[start:]):
             if stretch.rule_actions:
                 builder.add(Reply(Call(call.path, call.line, actions=stretch.rule_actions)))
-            builder.add(*(map(_by_id_alone, stretch.inputs) if index else stretch.inputs))
-        builder.add(Reply(call, exact=not call.estimated), *map(Reply, exchange.side_calls))
+            builder.add(*(map(_by_id_alone, stretch.inputs) if index or after_unlogged else stretch.inputs))
+        reply = Reply(call, exact=not call.estimated)
+        builder.add(reply, *map(Reply, exchange.side_calls))
         if len(prompt.tools) > len(builder.run.tools):
             builder.update(tools=prompt.tools)
         if _resends_reasoning(exchange):
             builder.update(carries_reasoning=True)
         builder.label(exchange.labels)
+        return reply
 
 
 def _holds(exchange: Exchange, start: int, kind: type[Input]) -> bool:
@@ -150,6 +169,16 @@ def _holds(exchange: Exchange, start: int, kind: type[Input]) -> bool:
             if isinstance(event, kind):
                 return True
     return False
+
+
+def _opens_with_another_reply(earlier: Exchange, later: Exchange, stretch: int) -> bool:
+    """Return whether a stretch opens with a reply that came after the earlier exchange's, and was not logged."""
+    prints = later.prompt.stretches[stretch].prints
+    if not (prints and earlier.reply):
+        return False
+    asked, reply = prints
+    differs = reply.ids != earlier.reply.ids and reply.content != earlier.reply.content
+    return differs and asked.length > earlier.prompt.fingerprint.length
 
 
 def _by_id_alone(event: Input) -> Input:
@@ -167,7 +196,7 @@ def _reset_between(earlier: Exchange, later: Exchange, stretch: int) -> ResetKin
     """Return why an exchange's prompt does not extend its predecessor's, if the messages show that it does not."""
     prints = later.prompt.stretches[stretch].prints
     lost_messages = earlier.prompt.fingerprint.length - prints[0].length if prints else 0
-    shrank = later.call.usage.input_tokens < earlier.call.usage.input_tokens
+    shrank = 0 < later.call.usage.input_tokens < earlier.call.usage.input_tokens
     if earlier.compacts or (lost_messages > 0 and shrank):
         return "compaction"
     # One message fewer is no trimming: some harnesses end each request with a note that they do not keep.

@@ -28,6 +28,8 @@ class _Evidence(NamedTuple):
     conclusive: bool = False
     """Enough to link to an exchange that already has a successor, as a retry or a branch does."""
     across_sources: bool = True
+    across_traces: bool = True
+    """A conversation goes on in another file more often than in another trace, so that takes more evidence."""
 
 
 _EVIDENCE = (  # Strongest first.
@@ -38,21 +40,32 @@ _EVIDENCE = (  # Strongest first.
     # It rewrote the arguments.
     _Evidence(lambda asked, reply, request: reply.ids if reply.has_random_ids else None),
     # It trimmed the history.
-    _Evidence(lambda asked, reply, request: (asked.last_message, reply.content)),
+    _Evidence(lambda asked, reply, request: (asked.last_message, reply.content), across_traces=False),
     # It blanked old results.
     _Evidence(lambda asked, reply, request: (asked.length, reply, request.opening), across_sources=False),
-    # It rewrote the reply, or the reply is not logged.
+    # It rewrote the reply, or the reply is not logged. Calls in several roles may have been given one history.
+    _Evidence(lambda asked, reply, request: (asked.whole, request.system), across_sources=False),
     _Evidence(lambda asked, reply, request: asked.whole, across_sources=False),
 )
 
 
 class Linker:
-    """Links exchanges, which are given in order of time and known by index, into trees."""
+    """Links exchanges, which are given in order of time and known by index, into trees.
 
-    def __init__(self, exchanges: list[Exchange]) -> None:
+    Pass `traced` if their sources are traces. `may_follow` takes a predecessor and its follower, and can forbid a link.
+    """
+
+    def __init__(
+        self,
+        exchanges: list[Exchange],
+        traced: bool = False,
+        may_follow: Callable[[int, int], bool] = lambda earlier, later: True,
+    ) -> None:
         self.predecessors: dict[int, Predecessor] = {}
         self.followed: set[int] = set()
         self._exchanges = exchanges
+        self._traced = traced
+        self._may_follow = may_follow
         self._ancestors = list(range(len(exchanges)))
 
     def link_by_messages(self) -> None:
@@ -66,7 +79,9 @@ class Linker:
                     self._link_by(evidence, waiting)
 
     def link(self, follower: int, predecessor: Predecessor) -> bool:
-        """Link two exchanges, unless that would make a cycle. Return whether they were linked."""
+        """Link two exchanges, unless that is forbidden or would make a cycle. Return whether they were linked."""
+        if not self._may_follow(predecessor.exchange, follower):
+            return False
         root = predecessor.exchange
         while self._ancestors[root] != root:
             above = self._ancestors[root]
@@ -120,7 +135,8 @@ class Linker:
             if key:
                 sought[index] = key
         offered = self._offered(evidence, set(sought.values()))
-        for same_source in (True, False) if evidence.across_sources else (True,):
+        crosses = evidence.across_sources and (evidence.across_traces or not self._traced)
+        for same_source in (True, False) if crosses else (True,):
             for exclusive in (True, False) if evidence.conclusive else (True,):
                 candidates = self._candidates(offered, same_source, exclusive)
                 for index, key in sought.items():

@@ -21,7 +21,7 @@ from tokentax.ingest.building.events import (
     tool_output,
     user_role_text,
 )
-from tokentax.ingest.building.totals import fit_to_total, share_total, sum_usage, usage_beyond
+from tokentax.ingest.building.totals import fit_to_total, share_total, sum_usage, usage_since
 from tokentax.ingest.errors import MALFORMED, cause_of, skip_if_malformed
 from tokentax.ingest.fields import Labels, first, labels_of, mapping, text_or_none, timestamp, whole_number, with_labels
 from tokentax.ingest.reader import Reader, Record
@@ -285,15 +285,15 @@ def _split(call: Call, inferences: int) -> list[Call]:
 
 
 def _usage_beyond_steps(totals: Record, logged: Usage) -> Usage:
-    """Return what `final_metrics` holds beyond the steps' usage. It may lack the cache counts that they have."""
+    """Return what `final_metrics` holds beyond the steps' usage. Either may lack counts that the other has."""
     written = first(mapping(totals.get("extra")), "total_cache_creation_input_tokens", "total_cache_write_input_tokens")
     total = Usage(
         count(totals.get("total_prompt_tokens")),
-        count(totals.get("total_completion_tokens")),
-        max(count(totals.get("total_cached_tokens")), logged.cache_read_tokens),
-        max(count(written), logged.cache_write_tokens),
+        max(count(totals.get("total_completion_tokens")), logged.output_tokens),
+        count(totals.get("total_cached_tokens")),
+        count(written),
     )
-    return usage_beyond(inclusive(total), logged)
+    return usage_since(inclusive(total), logged)
 
 
 # Actions

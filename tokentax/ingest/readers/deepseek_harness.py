@@ -97,6 +97,8 @@ class _DeepSeekSession:
     def add(self, event: Record, line: int | None) -> None:
         """Take the session's next event."""
         kind, data = event.get("type"), event.get("data")
+        if not isinstance(kind, str | None):
+            raise ValueError("the event's type is not a string")
         if kind in ("request/header", "system/message"):
             self._configure(data)
         elif self._seed_length and count(event.get("seq", self._seed_length)) < self._seed_length:

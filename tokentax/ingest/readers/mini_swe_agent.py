@@ -97,6 +97,8 @@ class _MiniSweTranslator:
         elif message.results:
             result = message.results[0]
             self._builder.add(_output(result.id, result.content, extra))
+        if not isinstance(extra, dict):  # Checked last, since a system prompt is read without it.
+            raise ValueError("its `extra` is not an object")
 
     def _add_reply(self, call: Call, items: Any, extra: Record) -> None:
         reply = Reply(call)

@@ -29,7 +29,7 @@ def runs_in_spans(spans: list[Span], harness: str, diagnostics: list[Diagnostic]
     _identify(calls)
     tools = ToolMatcher(tree, set(calls))
     exchanges = [_exchange(span, tools.outputs[span]) for span in calls]
-    linker = Linker(exchanges)
+    linker = Linker(exchanges, traced=True, may_follow=lambda before, after: _may_follow(calls[before], calls[after]))
     linker.link_by_messages()
     _link_by_place(calls, tree, linker)
     names = _RunNames()
@@ -51,7 +51,8 @@ def _identify(calls: list[Span]) -> None:
     for span in calls:
         call = span.call
         trusted = unique_id(call.id) and call.id not in placeholders
-        span.call = replace(call, id=call.id if trusted else _own_id(span), estimated=not call.usage.input_tokens)
+        estimated = call.estimated or not call.usage.input_tokens
+        span.call = replace(call, id=call.id if trusted else _own_id(span), estimated=estimated)
 
 
 def _exchange(span: Span, outputs: list[ToolOutput]) -> Exchange:
@@ -79,7 +80,7 @@ def _link_by_place(calls: list[Span], tree: SpanTree, linker: Linker) -> None:
         if index not in linker.predecessors and not _opens_conversation(span):
             stretch = (span.prompt or _NO_PROMPT).latest_linkable()
             for earlier in _candidates([*_answered_ids(span), *places], open_ends, linker):
-                if _may_follow(calls[earlier], span) and linker.link(index, Predecessor(earlier, stretch)):
+                if linker.link(index, Predecessor(earlier, stretch)):
                     break
         for key in (*places, *(_id_key(span, action.id) for action in span.call.actions if action.id)):
             open_ends[key].append(index)
@@ -126,7 +127,12 @@ def _places(span: Span, tree: SpanTree) -> list[Hashable]:
 
 
 def _may_follow(before: Span, after: Span) -> bool:
-    """Return False for spans of two agents or sessions, and for calls that ran side by side."""
+    """Return False for two sessions, for calls that ran side by side or in the other order, and for two agents.
+
+    One agent may have been handed another's history. If they have no names, their instructions and tools differ.
+    """
+    if 0 < after.start < before.start:
+        return False
     if before.agent != after.agent or (before.session and after.session and before.session != after.session):
         return False
     if before.prompt and after.prompt:
@@ -199,9 +205,10 @@ def _notes(tree: SpanTree, calls: list[Span], bare_totals: list[Span], runs: lis
     if traces:  # With no runs at all, ingest says so.
         idle = {span.path for span in tree.spans} - {span.path for span in tree.spans if span.trace in traces}
     totalled = {span.path for span in bare_totals}
+    without_usage = {span.call.id for span in calls if not span.has_usage}
     unsized = set()
     for run in runs:
-        unsized |= {call.path for call in run.calls if not (call.usage.input_tokens or call.usage.output_tokens)}
+        unsized |= {call.path for call in run.calls if call.id in without_usage and not call.usage.input_tokens}
     messages = {
         "none of these spans belongs to a trace with a model call": idle,
         "an agent span has a token total but no model spans; it counts as one call": totalled,

@@ -163,9 +163,10 @@ def test_siblings_drop_the_replay_and_keep_their_equal_calls(tmp_path):
     assert [run.parent_id for run in table.runs] == [None, "p", "p"]
 
 
-def test_forks_of_a_missing_parent_share_its_turns(tmp_path):
+@pytest.mark.parametrize("prefix", ["00000000-0000-7000-8000-", "00000000000070008000"])
+def test_forks_of_a_missing_parent_share_its_turns(tmp_path, prefix):
     def turn(digit):
-        return event("task_started", turn_id=f"00000000-0000-7000-8000-{digit:0>12}")
+        return event("task_started", turn_id=f"{prefix}{digit:0>12}")
 
     forks = {f"f{n}": rollout(n, turn("0"), PARENT[0], turn(n), counted(150, 50), forked_from_id="p") for n in "12"}
     assert totals(read_logs(tmp_path, **forks)) == (3, 200, 0)

@@ -1,6 +1,7 @@
 """Read one thread from the lines of a Codex rollout, and match the usage that they log to its replies."""
 
 import json
+import re
 
 from tokentax.ingest.building.builder import RunBuilder, wait_s
 from tokentax.ingest.building.estimates import tokens_by_length
@@ -10,13 +11,13 @@ from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex.items import REPLY_ITEMS, TOOL_OUTPUTS, ItemTranslator, merge_replies, texts_of
 from tokentax.ingest.readers.codex.threads import CodexThread, TokenCount, source_of
-from tokentax.ingest.run_ids import UUID
 from tokentax.providers import chat
 from tokentax.providers.fields import number
 from tokentax.providers.usage import service_tier
 from tokentax.table.records import Call, Run, ToolDefinition, Usage
 
 _SUMMARY_START_CHARS = 200
+_RANDOM_TURN_ID = re.compile(r"[0-9a-fA-F-]{32}")
 
 
 class Rollout:
@@ -188,12 +189,12 @@ class Rollout:
         self._counts[reply.call.id] = count
 
     def _counted_id(self, count: TokenCount) -> str:
-        """Return an id for a call that has no response id. Forks of one thread share it, if its turn has a UUID.
+        """Return an id for a call that has no response id. Forks of one thread share it, if its turn's id is random.
 
         Other turn ids are counters, as in early versions and in imported sessions (`external-import-turn-3`).
         """
         scope = count.turn_id
-        if not (scope and UUID.search(scope)):
+        if not (scope and _RANDOM_TURN_ID.search(scope)):
             scope = f"{self.id}:{self._time}:{self._total_restarts}"
         tokens = "-".join(map(str, count.tokens))
         return f"codex:{scope}:{tokens}"
