@@ -45,12 +45,17 @@ def is_random_tool_call_id(tool_call_id: str) -> bool:
     return len(tool_call_id) >= _SHORTEST_TOOL_CALL_ID
 
 
-def placeholder_ids(calls: Iterable[Call]) -> set[str]:
-    """Return the ids that were given to prompts of different sizes, and so identify nothing."""
-    sizes: dict[str, int] = {}
+def placeholder_ids(
+    calls: Iterable[Call], size: Callable[[Call], Hashable] = lambda call: call.usage.input_tokens
+) -> set[str]:
+    """Return the ids that were given to calls of different sizes, and so identify nothing.
+
+    By default only the prompt counts, since a copy may have been saved before the reply ended.
+    """
+    sizes: dict[str, Hashable] = {}
     placeholders = set()
     for call in calls:
-        if call.id and sizes.setdefault(call.id, call.usage.input_tokens) != call.usage.input_tokens:
+        if call.id and sizes.setdefault(call.id, size(call)) != size(call):
             placeholders.add(call.id)
     return placeholders
 

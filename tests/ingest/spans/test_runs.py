@@ -225,3 +225,13 @@ def test_a_cut_history_with_no_usage_is_no_compaction(tmp_path):
 def test_a_span_with_only_a_reply_is_noted_as_missing_its_tokens(tmp_path):
     table = read(tmp_path, [chat("a", 0, reply=DONE)])
     assert any("neither usage nor messages" in note.message for note in table.diagnostics)
+
+
+def test_calls_with_one_id_and_one_prompt_size_are_told_apart_by_their_output(tmp_path):
+    longer = ID | {"gen_ai.usage.output_tokens": 30}
+    assert sums(read(tmp_path, [chat("a", 0, 100, more=ID), chat("b", 2, 100, more=longer)])) == (2, 200, 40)
+
+
+def test_a_span_with_only_empty_messages_is_noted_as_missing_its_tokens(tmp_path):
+    table = read(tmp_path, [chat("a", 0, None, [{"role": "user", "content": ""}], DONE)])
+    assert any("neither usage nor messages" in note.message for note in table.diagnostics)

@@ -143,7 +143,8 @@ def estimated_calls(
             call = event.call
             if lacks_usage(event):
                 prompt_tokens = call.usage.input_tokens
-                if not prompt_tokens:
+                # A prompt of empty messages was redacted. It stays at 0, so that it is reported.
+                if not prompt_tokens and (context_tokens or any(each.chars for each in uncounted)):
                     prompt_tokens = context_tokens + sum(_input_tokens(each, count) for each in uncounted)
                 call = estimated[event] = with_estimates(call, prompt_tokens, event.tokens or reply_tokens(call, count))
                 uncovered.append(event)

@@ -47,7 +47,9 @@ def _own_id(span: Span) -> str:
 
 def _identify(calls: list[Span]) -> None:
     """Name a call after its span if its response id identifies nothing, and mark those that need an estimate."""
-    placeholders = placeholder_ids(span.call for span in calls)
+    placeholders = placeholder_ids(
+        (span.call for span in calls), size=lambda call: (call.usage.input_tokens, call.usage.output_tokens)
+    )
     for span in calls:
         call = span.call
         trusted = unique_id(call.id) and call.id not in placeholders
