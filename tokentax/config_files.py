@@ -20,7 +20,7 @@ import msgspec
 import yaml
 from msgspec.structs import FieldInfo
 
-from tokentax.errors import TokentaxError
+from tokentax.errors import TokentaxError, os_cause
 from tokentax.figures import location
 from tokentax.masking import printable
 
@@ -47,7 +47,7 @@ def read_text(path: str | os.PathLike[str], noun: str) -> str:
     try:
         content = Path(path).read_bytes()
     except OSError as error:
-        raise TokentaxError(f"{path}: cannot read the {noun}: {(error.strerror or str(error)).lower()}") from None
+        raise TokentaxError(f"{path}: cannot read the {noun}: {os_cause(error)}") from None
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -64,7 +64,7 @@ def parse_yaml(text: str, source: str, *, full: bool = False) -> "Node":
     """
     try:
         root = yaml.compose(text, _FastLoader if full else _TreeLoader)
-    except _Unsupported as error:
+    except _RefusedYaml as error:
         raise _mistake(source, *error.args) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -107,9 +107,9 @@ class Node(ABC):
     def text(self) -> str:
         """Return a scalar as text. In YAML that is as it was written, so that `on` or `007` needs no quotes."""
 
-    @abstractmethod
     def scalar(self) -> str | int | float | bool | None:
-        """Return a JSON scalar. What the parser would take for a date stays text."""
+        """Return a YAML value as a JSON scalar. What the parser would take for a date stays text."""
+        raise NotImplementedError
 
     @abstractmethod
     def _entries(self) -> dict[str, "Node"]: ...
@@ -264,7 +264,7 @@ def _options(kind: Any) -> list[Any]:
     return [kind]
 
 
-class _Unsupported(Exception):
+class _RefusedYaml(Exception):
     """Valid YAML that `_TreeLoader` refuses. The arguments are the line and the cause."""
 
 
@@ -273,9 +273,9 @@ class _TreeLoader(yaml.SafeLoader):
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):
-            raise _Unsupported(self.line + 1, "aliases (`*name`) are not supported; write the value out, or quote it")
+            raise _RefusedYaml(self.line + 1, "aliases (`*name`) are not supported; write the value out, or quote it")
         if self.depth > _MAX_DEPTH:
-            raise _Unsupported(self.line + 1, "values are nested too deeply")
+            raise _RefusedYaml(self.line + 1, "values are nested too deeply")
         self.depth += 1
         node = super().compose_node(parent, index)
         self.depth -= 1
@@ -376,11 +376,6 @@ class _TomlNode(Node):
 
     def text(self) -> str:
         return self.convert(str)
-
-    def scalar(self) -> str | int | float | bool | None:
-        if isinstance(self._value, datetime.date | datetime.time):
-            return self._value.isoformat()
-        return cast(str | int | float | bool, self._checked(self._value, str | int | float | bool, True))
 
     def _entries(self) -> dict[str, Node]:
         return {

@@ -1,10 +1,17 @@
-"""Write output files whole or not at all."""
+"""Find the files that tokentax ships, and write its output files whole or not at all."""
 
 import os
 import shutil
 from pathlib import Path
 
-from tokentax.errors import TokentaxError
+from tokentax.errors import TokentaxError, os_cause
+
+
+def bundled(name: str) -> Path:
+    """Return the folder `pricing` or `sample_logs`, in an installed wheel or in a checkout."""
+    package = Path(__file__).parent
+    packaged = package / "_data" / name
+    return packaged if packaged.is_dir() else package.parent / name
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -25,4 +32,4 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise TokentaxError(f"cannot write {path}: {(error.strerror or str(error)).lower()}") from None
+        raise TokentaxError(f"cannot write {path}: {os_cause(error)}") from None

@@ -7,6 +7,8 @@ from statistics import NormalDist
 
 Z_95 = 1.645
 """The normal quantile for a one-sided 95% bound."""
+Z_99 = 2.326
+"""The same for a one-sided 99% bound."""
 Z_975 = NormalDist().inv_cdf(0.975)
 """The normal quantile for a two-sided 95% interval."""
 RESAMPLES = 1000

@@ -8,7 +8,7 @@ from tokentax.advise.leak import code, listed
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces
-from tokentax.bundled import bundled
+from tokentax.files import bundled
 from tokentax.prices import load_prices, make_bill
 
 
@@ -76,13 +76,13 @@ def test_names_are_short():
 
 
 def check_sound(path):
-    studies = [Analyzer(load_traces([path], Settings(cheap_model="gpt-5-nano"))) for _ in range(2)]
-    assert studies[0].advice == studies[1].advice
-    for advice in studies[0].advice:
-        assert advice.usd < studies[0].totals.cost_usd
+    analyzers = [Analyzer(load_traces([path], Settings(cheap_model="gpt-5-nano"))) for _ in range(2)]
+    assert analyzers[0].advice == analyzers[1].advice
+    for advice in analyzers[0].advice:
+        assert advice.usd < analyzers[0].totals.cost_usd
         assert len(advice.summary) <= 115
         assert len(advice.fix) <= 95
-    return {advice.kind for advice in studies[0].advice if advice.usd > 0}
+    return {advice.kind for advice in analyzers[0].advice if advice.usd > 0}
 
 
 def test_the_samples_get_sound_advice():

@@ -7,7 +7,7 @@ from tests.synthetic import build_and_test, scripts_of, word, write
 from tokentax import export
 from tokentax.cli import app
 from tokentax.export.target import Export, Target, Unsupported
-from tokentax.rules.file import Evidence, load_rules
+from tokentax.rules.file import StoredEvidence, load_rules
 
 FORGING = Target(lambda file, folder: Export({"forging.txt": ""}), forged=True)
 FUSSY = Target(lambda file, folder: Export({}, [Unsupported(each.rule.id, "it is fussy") for each in file.enabled]))
@@ -33,7 +33,7 @@ def test_it_writes_rules_code_and_tests_and_says_what_they_save(tmp_path):
     [stored] = load_rules(tmp_path / "out/rules.yaml").rules
     assert (stored.summary, stored.enabled) == ("After `make build` exits 0, run `make test`.", True)
     # 14 of 20 builds pass. Each spares a prompt of 4,560 tokens, and a reply of 60 that is also sent once more.
-    assert stored.evidence == Evidence(20, 14, 14, 14, 14, 14 * 4620, 14 * 60, 0.07308)
+    assert stored.evidence == StoredEvidence(20, 14, 14, 14, 14, 14 * 4620, 14 * 60, 0.07308)
     assert "predicted to save 14 calls and $0.0731" in said
     for name in ("rules.yaml", "tokentax_rules.py", "test_tokentax_rules.py"):
         assert f"Wrote {tmp_path / 'out' / name}" in said

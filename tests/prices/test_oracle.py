@@ -7,7 +7,7 @@ from genai_prices import Usage
 
 from scripts.export_prices import DEEPSEEK_ROLLING, FILES, SOURCES, export, short_name
 from tests.prices.builders import BOOK, call, cost
-from tokentax.bundled import bundled
+from tokentax.files import bundled
 
 # Weekdays. The source puts DeepSeek's peak hours on earlier dates and on weekends too, which the export corrects.
 TIMES = ["2025-03-03T20:00", "2026-02-02T12:00", "2026-08-18T12:00", "2026-11-20T02:00", "2027-03-02T07:00"]

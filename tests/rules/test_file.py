@@ -20,7 +20,7 @@ from tokentax.engine.guards import (
 from tokentax.engine.rules import Link, Rule, RuleAction
 from tokentax.engine.sources import Const, Fields, Items, Ref, Template
 from tokentax.errors import TokentaxError
-from tokentax.rules.file import Evidence, RuleFile, StoredRule, dump_rules, load_rules, parse_rules
+from tokentax.rules.file import RuleFile, StoredEvidence, StoredRule, dump_rules, load_rules, parse_rules
 
 FROZEN = Path(__file__).parent / "fixtures" / "version-1.yaml"
 PLAIN = """\
@@ -52,7 +52,7 @@ def test_version_1_still_means_what_it_meant():
         True,
         "After `make build` exits 0, run `make test`.",
         "builder",
-        Evidence(20, 14, 14, 14, 14, 64_680, 840, 0.07308),
+        StoredEvidence(20, 14, 14, 14, 14, 64_680, 840, 0.07308),
     )
 
     options = args(fields=Items((Const("id"), Const(None))), since=Const("2024-01-31"))
@@ -82,7 +82,7 @@ def test_version_1_still_means_what_it_meant():
 @settings(max_examples=80)
 @given(rules(awkward=True), texts)
 def test_any_rule_survives_the_file(rule, text):
-    file = RuleFile((StoredRule(rule, False, text, text, Evidence(9, 5, 4, 3, 2, -10, 7, -1e-07)),), "codex")
+    file = RuleFile((StoredRule(rule, False, text, text, StoredEvidence(9, 5, 4, 3, 2, -10, 7, -1e-07)),), "codex")
     assert parse_rules(dump_rules(file).encode().decode()) == file
 
 

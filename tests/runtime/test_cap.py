@@ -7,7 +7,7 @@ from tests.runtime.rule_files import BUILD_THEN_TEST, runtime_of
 from tests.synthetic import PRICES
 from tokentax import TokentaxError
 from tokentax.runtime import SpendingCap, SpendingCapError
-from tokentax.runtime._cap import Charge, charge_caps, check_caps
+from tokentax.runtime._cap import CapCharge, charge_caps, check_caps
 from tokentax.runtime._clients import response_charge
 from tokentax.table.records import Usage
 
@@ -80,8 +80,8 @@ def test_a_compatible_servers_usage_is_priced(usage, microdollars, prices):
 @pytest.mark.parametrize(
     ("charge", "reason"),
     [
-        (lambda: Charge(("home-made",), Usage(10, 1)), "no price for the model 'home-made'"),
-        (lambda: Charge(("flat",), Usage()), "did not report its usage"),
+        (lambda: CapCharge(("home-made",), Usage(10, 1)), "no price for the model 'home-made'"),
+        (lambda: CapCharge(("flat",), Usage()), "did not report its usage"),
         (lambda: 1 / 0, "could not be read"),
     ],
 )

@@ -14,7 +14,7 @@ from tokentax.mine.agents import Agent
 from tokentax.replay.edits import AddOutput, DropCall, Edit
 from tokentax.table.records import Action, Call, Run
 
-Shape = Literal["reads", "edits", "polls", "to-do", "loading"]
+BatchShape = Literal["reads", "edits", "polls", "to-do", "loading"]
 Pair = tuple[str, str]
 """The names of a step and of the one that came next."""
 
@@ -24,7 +24,7 @@ MIN_PAIRS = 10
 PREDICTABLE_SHARE = 0.8
 _SHOWN_PAIRS = 2
 
-_WORDING: dict[Shape, tuple[str, str]] = {
+_WORDING: dict[BatchShape, tuple[str, str]] = {
     "reads": (
         "{calls} to {names} needed nothing from the read just before.",
         "Allow parallel tool calls, and ask for independent reads in one turn.",
@@ -50,7 +50,7 @@ _WORDING: dict[Shape, tuple[str, str]] = {
 
 def batchable_steps(agents: Sequence[Agent], removed: Mapping[str, set[int]]) -> Iterator[Leak]:
     """Yield a leak for each shape of step and for the commonest pairs. `removed` holds the calls that rules remove."""
-    by_shape: dict[Shape, list[Site]] = defaultdict(list)
+    by_shape: dict[BatchShape, list[Site]] = defaultdict(list)
     by_pair: dict[Pair, list[Site]] = defaultdict(list)
     for agent in agents:
         successions = list(map(_successions, agent.runs))
@@ -73,7 +73,7 @@ def batchable_steps(agents: Sequence[Agent], removed: Mapping[str, set[int]]) ->
         yield Leak("batchable_steps", summary, "Offer one tool that does both, or ask for both in one turn.", sites)
 
 
-def _foldable(run: Run, removed: Container[int]) -> Iterator[tuple[Shape, Site]]:
+def _foldable(run: Run, removed: Container[int]) -> Iterator[tuple[BatchShape, Site]]:
     """Yield the calls that could fold into a neighbour: bookkeeping into the next, the rest into a batch's head."""
     head, head_shape = 0, None
     for index, call in enumerate(run.calls):
@@ -90,7 +90,7 @@ def _foldable(run: Run, removed: Container[int]) -> Iterator[tuple[Shape, Site]]
         head, head_shape = index, shape
 
 
-def _shape(call: Call) -> Shape | None:
+def _shape(call: Call) -> BatchShape | None:
     """Return the shape that all of a call's actions share, if there is one."""
     shape = _action_shape(call.actions[0])
     if shape is None:
@@ -101,7 +101,7 @@ def _shape(call: Call) -> Shape | None:
     return shape
 
 
-def _action_shape(action: Action) -> Shape | None:
+def _action_shape(action: Action) -> BatchShape | None:
     if action.failed or action.effect == "unknown":
         return None
     if action.effect == "write":
@@ -113,13 +113,13 @@ def _action_shape(action: Action) -> Shape | None:
 
 
 @lru_cache(maxsize=1024)
-def _bookkeeping_shape(tool: str) -> Shape | None:
+def _bookkeeping_shape(tool: str) -> BatchShape | None:
     if not is_bookkeeping(tool):
         return None
     return "loading" if loads_tools(tool) else "to-do"
 
 
-def _joins(calls: Sequence[Call], head: int, index: int, shape: Shape) -> bool:
+def _joins(calls: Sequence[Call], head: int, index: int, shape: BatchShape) -> bool:
     """Return whether a call could have been part of the call at `head`, with all those in between."""
     call, previous = calls[index], calls[index - 1]
     if not follows_results(call):

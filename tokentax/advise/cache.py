@@ -12,7 +12,7 @@ from tokentax.prices.rates import CacheTerms
 from tokentax.replay.edits import Edit, FillCache, WarmCache
 from tokentax.table.records import Call, Run
 
-Cause = Literal["off", "unlogged", "switch", "idle", "break", "tools", "wide", "prefix", "unexplained"]
+MissCause = Literal["off", "unlogged", "switch", "idle", "break", "tools", "wide", "prefix", "unexplained"]
 
 ROUNDING_TOKENS = 1024
 """Providers store whole blocks, so a shortfall of up to this, or the model's shortest prefix, is no miss."""
@@ -24,7 +24,7 @@ WIDE_TURN_ACTIONS = 10
 MAX_REFRESHES = 11
 """With reads at a tenth of the input price, a twelfth refresh costs more than the miss."""
 
-_WORDING: dict[Cause, tuple[str, str]] = {
+_WORDING: dict[MissCause, tuple[str, str]] = {
     "off": (
         "because the history is never written to the cache",
         "Turn on prompt caching, with a breakpoint on the last message of each request.",
@@ -66,7 +66,7 @@ _WORDING: dict[Cause, tuple[str, str]] = {
 
 def cache_misses(runs: Iterable[Run], bill: Bill) -> Iterator[Leak]:
     """Yield a leak for each cause of cache misses."""
-    by_cause: dict[Cause, list[Site]] = defaultdict(list)
+    by_cause: dict[MissCause, list[Site]] = defaultdict(list)
     for run in runs:
         for cause, site in _misses(run, bill):
             by_cause[cause].append(site)
@@ -76,7 +76,7 @@ def cache_misses(runs: Iterable[Run], bill: Bill) -> Iterator[Leak]:
         yield Leak("cache_misses", f"{counted(len(sites), 'call')} paid again for {lost} tokens {why}.", fix, sites)
 
 
-def _misses(run: Run, bill: Bill) -> Iterator[tuple[Cause, Site]]:
+def _misses(run: Run, bill: Bill) -> Iterator[tuple[MissCause, Site]]:
     """Yield each call that did not read the previous prompt from the cache, with the cause."""
     long_lived = False
     last_unwritten = None
@@ -133,7 +133,7 @@ def _cache_is_known(previous: Call, call: Call, terms: CacheTerms) -> bool:
     return terms.charges_writes and not (previous.estimated or call.estimated)
 
 
-def _cause(previous: Call, call: Call, terms: CacheTerms, refreshes: int) -> Cause | None:
+def _cause(previous: Call, call: Call, terms: CacheTerms, refreshes: int) -> MissCause | None:
     """Name the cause of a miss. None if it is no miss, or turning the cache on would not have prevented it."""
     if call.cache_logged and previous.model and call.model and previous.model != call.model:
         return "switch"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tokentax.advise.leak import Leak, Site, listed, ranked, total_size
 from tokentax.advise.signals import loads_tools
 from tokentax.figures import counted, tokens
-from tokentax.mine.agents import Agent
+from tokentax.mine.agents import Agent, tools_called
 from tokentax.replay.edits import ResizePrefix
 from tokentax.table.records import Run
 from tokentax.tokens import CHARS_PER_TOKEN
@@ -102,7 +102,8 @@ def _prefixes(agent: Agent) -> Iterator[_Prefix]:
     if not openings:
         return
     usual = median_low(openings.values())
-    used = _used_tools(agent.runs)
+    lists_tools = any(run.tools for run in agent.runs)
+    used = tools_called(agent.runs) if lists_tools else set()
     # An agent that loads tools on demand lists some that are not in its prompts.
     can_tell_unused = len(openings) >= MIN_RUNS and not any(map(loads_tools, used))
     for run, size in openings.items():
@@ -123,15 +124,3 @@ def _opening(run: Run) -> int:
     if run.system_chars and tool_chars:
         size = min(size, (run.system_chars + tool_chars) // 2)  # Even dense JSON takes two characters a token.
     return min(size, *prompts)
-
-
-def _used_tools(runs: Sequence[Run]) -> set[str]:
-    """Return the tools that the runs' conversations call. It is left empty if no run lists the tools on offer."""
-    used: set[str] = set()
-    if not any(run.tools for run in runs):
-        return used
-    for run in runs:
-        for call in run.calls:
-            for action in (*call.rule_actions(), *call.actions):
-                used.add(action.tool)
-    return used

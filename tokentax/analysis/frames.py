@@ -1,8 +1,9 @@
-"""The labelled call table as polars frames. Every text that came from a trace is masked."""
+"""The labelled call table as polars frames, and as a file. Every text that came from a trace is masked."""
 
 import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from io import BytesIO
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -93,6 +94,19 @@ def calls_frame(analyzer: Analyzer) -> pl.DataFrame:
 def actions_frame(analyzer: Analyzer) -> pl.DataFrame:
     """Return one row for each action of a conversation, those of rule turns too."""
     return _frame(chain.from_iterable(map(_action_rows, analyzer.traces.runs)), ACTIONS)
+
+
+def encode_table(frame: pl.DataFrame, kind: str) -> bytes:
+    """Return the bytes of a `parquet`, `csv` or `jsonl` file."""
+    buffer = BytesIO()
+    if kind == "parquet":
+        frame.write_parquet(buffer)
+    elif kind == "csv":
+        # A spreadsheet would run a cell that starts like a formula.
+        frame.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1")).write_csv(buffer)
+    else:
+        frame.write_ndjson(buffer)
+    return buffer.getvalue()
 
 
 def _frame(rows: Iterable[Row], schema: pl.Schema) -> pl.DataFrame:

@@ -91,7 +91,7 @@ def _rules_in(turns: list[_RuleTurn]) -> list[str]:
 
 def _is_observable(rule: Rule | None) -> bool:
     """Tell whether a log can show what the rule saved, which it cannot for a prefetch or an unknown rule."""
-    return rule is not None and not any(link.prefetch for link in rule.links)
+    return rule is not None and not rule.prefetches()
 
 
 def _median_reply(runs: Sequence[Run]) -> _ReplySize:

@@ -1,6 +1,6 @@
 """Back-test a rules file on runs that it was not mined from, and judge whether its rules have drifted."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,16 +11,14 @@ from tokentax.backtest.score import Charges, MedianSizes, Outcome, Score, score_
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.rules import Match, Matcher, Rule
 from tokentax.engine.steps import History
-from tokentax.mine.agents import find_agents
+from tokentax.mine.agents import find_agents, tools_called
 from tokentax.mine.thresholds import Thresholds
 from tokentax.replay import Savings
-from tokentax.rules.file import Evidence, RuleFile, StoredRule
-from tokentax.stats import wilson
+from tokentax.rules.file import RuleFile, StoredEvidence, StoredRule
+from tokentax.stats import Z_99, wilson
 from tokentax.table.records import Run
 
 ActsOn = Callable[[Match, History], bool]
-
-_Z_99 = 2.326  # One-sided. A file holds many rules, and any one of them can fail a build.
 
 
 class Deployment(NamedTuple):
@@ -83,7 +81,7 @@ def verify_rules(file: RuleFile, traces: PricedTraces, deployment: Deployment) -
     return Verification(list(checks.values()), realised)
 
 
-def predicted(evidence: Evidence, runs: int) -> Savings:
+def predicted(evidence: StoredEvidence, runs: int) -> Savings:
     """Return what the evidence says that a rule saves over this many runs."""
     scale = runs / evidence.runs
     return Savings(
@@ -96,24 +94,18 @@ def predicted(evidence: Evidence, runs: int) -> Savings:
 
 def _tools_of(runs: Sequence[Run]) -> set[str]:
     """Return the tools that these conversations were offered or called."""
-    tools: set[str] = set()
+    tools = tools_called(runs)
     for run in runs:
         tools.update(tool.name for tool in run.tools)
-        for call in run.calls:
-            for action in (*call.actions, *call.rule_actions()):
-                tools.add(action.tool)
     return tools
 
 
-def _tools_in(rule: Rule) -> Iterator[str]:
-    """Yield a rule's tools and its triggers.
+def _tools_in(rule: Rule) -> set[str]:
+    """Return a rule's tools and its triggers.
 
     An agent that keeps the trigger and drops the follow-up is just where a rule misfires.
     """
-    for link in rule.links:
-        yield from link.after
-        for action in link.actions:
-            yield action.tool
+    return rule.triggers() | {action.tool for action in rule.actions()}
 
 
 def _play_agent(checks: list[Check], timelines: list[Timeline], traces: PricedTraces, deployment: Deployment) -> None:
@@ -164,7 +156,7 @@ def judge(stored: StoredRule, score: Score) -> Drift:
     The sample size is the number of tasks, not of fires.
     """
     expected = Thresholds.min_precision
-    if any(link.prefetch for link in stored.rule.links):
+    if stored.rule.prefetches():
         expected = Thresholds.MIN_USED_SHARE
     evidence = stored.evidence
     if evidence and evidence.fired:
@@ -178,5 +170,8 @@ def judge(stored: StoredRule, score: Score) -> Drift:
 
 
 def _upper_bound(rate: float, size: int) -> float:
-    """Return Wilson's upper bound, with the continuity correction that small samples need."""
-    return wilson(min(1.0, rate + 1 / (2 * size)), size, _Z_99)[1]
+    """Return Wilson's upper bound, with the continuity correction that small samples need.
+
+    It is at 99%, since a file holds many rules and any one of them can fail a build.
+    """
+    return wilson(min(1.0, rate + 1 / (2 * size)), size, Z_99)[1]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tokentax.backtest.timeline import Place, Timeline
+from tokentax.backtest.timeline import ActionPlace, Timeline
 from tokentax.engine.rules import Match, Matcher
 from tokentax.engine.steps import Step, Turn
 from tokentax.table.records import HARMLESS, Run
@@ -19,7 +19,7 @@ class Fetch:
     """It was made before this call."""
     turn: int
     """Calls that rules made together share this number."""
-    place: Place | None
+    place: ActionPlace | None
     """The logged action that it stands in for. None if the model never asked for it in time."""
     hit: bool
     """A prefetch was used; any other action was the model's next."""
@@ -58,7 +58,7 @@ class _Player:
         self.matcher = matcher
         self.fetches: list[Fetch] = []
         self.rule_turns = 0
-        self.done: set[Place] = set()
+        self.done: set[ActionPlace] = set()
         """The logged actions that rules have made."""
         self.logged_call: dict[Step, int] = {}
         """For each of those, the call that made it in the log."""
@@ -111,7 +111,7 @@ class _Player:
             call += 1
         return call
 
-    def _find_logged(self, match: Match, at: int, due: int) -> Place | None:
+    def _find_logged(self, match: Match, at: int, due: int) -> ActionPlace | None:
         """Return the logged action that a rule's call stands in for, if there is one."""
         if match.trigger in self.unseen:
             return None
@@ -135,7 +135,7 @@ class _Player:
         self.fetches.append(Fetch(match, step.name, at, self.rule_turns, None, hit=False, assumed=assumed))
         return step
 
-    def _make_logged(self, match: Match, at: int, due: int, place: Place) -> Step:
+    def _make_logged(self, match: Match, at: int, due: int, place: ActionPlace) -> Step:
         """Record a call that stands in for a logged action, and return it with the logged result."""
         call = place[0]
         step = self.timeline.step_at(place)

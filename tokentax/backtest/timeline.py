@@ -8,7 +8,7 @@ from tokentax.engine.shell import command_of
 from tokentax.engine.steps import USER, WINDOW, Request, Step, Turn, step_name
 from tokentax.table.records import HARMLESS, Action, Run
 
-Place = tuple[int, int]
+ActionPlace = tuple[int, int]
 """A call's position in its run, and an action's position in that call."""
 
 _WAIT = re.compile(r"(?:^|\$ |&& |_)(?:sleep|wait)(?:$|[_ ])", re.IGNORECASE)
@@ -24,11 +24,11 @@ class Timeline:
         """For each call, its actions as a rule sees them."""
         self._turns_before = [self._make_turns_before(call) for call in range(len(run.calls))]
 
-    def action_at(self, place: Place) -> Action:
+    def action_at(self, place: ActionPlace) -> Action:
         call, position = place
         return self.run.calls[call].actions[position]
 
-    def step_at(self, place: Place) -> Step:
+    def step_at(self, place: ActionPlace) -> Step:
         call, position = place
         return self.steps[call][position]
 
@@ -52,14 +52,16 @@ class Timeline:
             if steps:
                 history.append(Turn(steps))
 
-    def find_in_call(self, request: Request, call: int) -> Place | None:
+    def find_in_call(self, request: Request, call: int) -> ActionPlace | None:
         """Return where a call first makes this request, if it does."""
         for position, step in enumerate(self.steps[call]):
             if step.tool == request.tool and step.key == request.key:
                 return call, position
         return None
 
-    def find_while_fresh(self, request: Request, start: int, done: Container[Place] = ()) -> Iterator[Place]:
+    def find_while_fresh(
+        self, request: Request, start: int, done: Container[ActionPlace] = ()
+    ) -> Iterator[ActionPlace]:
         """Yield where the model makes this request, from call `start` on, while a result fetched now would stay fresh.
 
         Actions in `done` have already been made by rules, so they neither count nor make anything stale.

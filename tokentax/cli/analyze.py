@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tokentax.report.model import Report
 
 
-class Format(StrEnum):
+class ReportFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
     MARKDOWN = "markdown"
@@ -39,7 +39,7 @@ def analyze(
     limits: Limits,
     typed: list[str],
     sample: Sample = False,
-    form: Annotated[Format, Option("--format", help="The output format.")] = Format.TEXT,
+    form: Annotated[ReportFormat, Option("--format", help="The output format.")] = ReportFormat.TEXT,
     output: Output = None,
     by: Annotated[list[Dimension] | None, Option(help="Break the bill down. Repeatable.")] = None,
     everything: Annotated[bool, Option("--all", help="Show every rule, leak, note and skipped line.")] = False,
@@ -51,20 +51,20 @@ def analyze(
     from tokentax.report.build import build_report
     from tokentax.report.gates import with_gates
 
-    if no_content and form is not Format.HTML:
+    if no_content and form is not ReportFormat.HTML:
         raise TokentaxError("--no-content applies only to --format html")
     analyzer = Analyzer(read_input(paths, settings, sample, output, all_warnings=everything))
-    by_run = form is Format.JSON or limits != Limits()
+    by_run = form is ReportFormat.JSON or limits != Limits()
     report = with_gates(build_report(analyzer, [dimension.value for dimension in by or ()], by_run), limits)
-    if form is Format.JSON:
+    if form is ReportFormat.JSON:
         from tokentax.report.as_json import to_json
 
         emit(to_json(report), output)
-    elif form is Format.MARKDOWN:
+    elif form is ReportFormat.MARKDOWN:
         from tokentax.report.markdown import report_markdown
 
         emit(report_markdown(report), output)
-    elif form is Format.HTML:
+    elif form is ReportFormat.HTML:
         from tokentax.export.python import rule_functions
         from tokentax.report.html.render import render_html
 
@@ -72,7 +72,7 @@ def analyze(
     else:
         arguments = retyped(paths, sample, typed)
         emit_text(lambda console: _draw(report, console, arguments, everything), output)
-    enforce_gates(report.gates, already_shown=form is Format.TEXT and goes_to_terminal(output))
+    enforce_gates(report.gates, already_shown=form is ReportFormat.TEXT and goes_to_terminal(output))
 
 
 def _draw(report: "Report", console: "Console", arguments: str, everything: bool) -> None:

@@ -12,7 +12,7 @@ from tokentax.cli.output import emit, goes_to_terminal, names_a_file, warn
 from tokentax.errors import TokentaxError
 
 
-class Format(StrEnum):
+class TableFormat(StrEnum):
     PARQUET = "parquet"
     CSV = "csv"
     JSONL = "jsonl"
@@ -24,17 +24,16 @@ def calls(
     *,
     settings: Settings,
     sample: Sample = False,
-    form: Annotated[Format | None, Option("--format", help="By default from the file's name, or CSV.")] = None,
+    form: Annotated[TableFormat | None, Option("--format", help="By default from the file's name, or CSV.")] = None,
     output: Output = None,
 ) -> None:
     """Export the labelled call table as Parquet, CSV or JSONL."""
     from tokentax.analysis.analyzer import Analyzer
-    from tokentax.analysis.frames import calls_frame
+    from tokentax.analysis.frames import calls_frame, encode_table
     from tokentax.cli.reading import read_input
-    from tokentax.report.table_file import encode_table
 
     form = form or _format_of(output)
-    if form is Format.PARQUET and goes_to_terminal(output):
+    if form is TableFormat.PARQUET and goes_to_terminal(output):
         raise TokentaxError("Parquet is not text; name a file with -o")
     frame = calls_frame(Analyzer(read_input(paths, settings, sample, output)))
     emit(encode_table(frame, form), output)
@@ -42,11 +41,11 @@ def calls(
         warn(f"{frame.height:,} calls to {output}", "wrote")
 
 
-def _format_of(output: Path | None) -> Format:
+def _format_of(output: Path | None) -> TableFormat:
     """Return the format that a file's name asks for, or CSV for stdout."""
     if not names_a_file(output):
-        return Format.CSV
+        return TableFormat.CSV
     try:
-        return Format(output.suffix.lower().lstrip(".").replace("ndjson", "jsonl"))
+        return TableFormat(output.suffix.lower().lstrip(".").replace("ndjson", "jsonl"))
     except ValueError:
         raise TokentaxError(f"{output} does not end in .parquet, .csv or .jsonl; rename it or pass --format") from None

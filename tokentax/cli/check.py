@@ -7,13 +7,7 @@ from typer import Argument, Exit
 
 from tokentax.analysis.settings import Settings
 from tokentax.cli.options import Output, with_settings
-from tokentax.cli.output import (
-    FormatOption,
-    TextOrJson,
-    emit,
-    refuse_to_overwrite,
-    warn,
-)
+from tokentax.cli.output import FormatOption, TextOrJson, emit, refuse_to_overwrite, warn
 
 
 @with_settings("Effects")

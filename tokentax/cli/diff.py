@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tokentax.compare.side import Side
 
 
-class Format(StrEnum):
+class DiffFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
     MARKDOWN = "markdown"
@@ -29,7 +29,7 @@ def diff(
     *,
     settings: Settings,
     limits: Limits,
-    form: Annotated[Format, Option("--format", help="The output format.")] = Format.TEXT,
+    form: Annotated[DiffFormat, Option("--format", help="The output format.")] = DiffFormat.TEXT,
     output: Output = None,
 ) -> None:
     """Compare two sets of runs, and fail on a rise in cost that is not noise."""
@@ -46,13 +46,13 @@ def diff(
     base_side = _read_side("BASE", base, settings, output)
     new_side = _read_side("NEW", new, settings, output)
     result = build_diff(base_side, new_side, limits, model)
-    if form is Format.JSON:
+    if form is DiffFormat.JSON:
         emit(to_json(result), output)
-    elif form is Format.MARKDOWN:
+    elif form is DiffFormat.MARKDOWN:
         emit(diff_markdown(result), output)
     else:
         emit_text(lambda console: render_diff(result, console), output)
-    already_shown = form is Format.TEXT and goes_to_terminal(output)
+    already_shown = form is DiffFormat.TEXT and goes_to_terminal(output)
     if not already_shown:
         for warning in result.warnings:
             warn(warning)

@@ -6,11 +6,7 @@ from typer import Argument
 
 from tokentax.analysis.settings import Settings
 from tokentax.cli.options import MINING, Output, Paths, Sample, with_settings
-from tokentax.cli.output import (
-    FormatOption,
-    TextOrJson,
-    emit_result,
-)
+from tokentax.cli.output import FormatOption, TextOrJson, emit_result
 
 
 @with_settings(*MINING)

@@ -6,12 +6,7 @@ from typer import Argument
 
 from tokentax.analysis.settings import Settings
 from tokentax.cli.options import Output, with_settings
-from tokentax.cli.output import (
-    FormatOption,
-    TextOrJson,
-    emit,
-    emit_text,
-)
+from tokentax.cli.output import FormatOption, TextOrJson, emit, emit_text
 
 
 @with_settings("Prices")

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import PricedTraces, Progress, load_traces
-from tokentax.bundled import bundled
 from tokentax.cli.output import refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
+from tokentax.files import bundled
 from tokentax.ingest import discover, has_skips
 from tokentax.ingest.io.sources import STDIN, find_sources
 from tokentax.table.records import Diagnostic
@@ -109,7 +109,6 @@ def _progress_bar() -> Iterator[Progress | None]:
     from rich.console import Console
 
     columns = (progress.TextColumn("Reading"), progress.BarColumn(), progress.DownloadColumn())
-    # No refresh thread: reading forks workers.
     bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
     task = bar.add_task("")
 

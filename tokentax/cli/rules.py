@@ -8,11 +8,7 @@ from typer import Option
 
 from tokentax.analysis.settings import Settings
 from tokentax.cli.options import MINING, Paths, Sample, with_settings
-from tokentax.cli.output import (
-    emit_text,
-    refuse_to_overwrite,
-    warn,
-)
+from tokentax.cli.output import emit_text, refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
 from tokentax.export import TARGETS, load_target
 

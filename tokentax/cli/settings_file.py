@@ -7,7 +7,7 @@ from os.path import expanduser, relpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tokentax.errors import TokentaxError
+from tokentax.errors import TokentaxError, os_cause
 
 if TYPE_CHECKING:  # It imports YAML and msgspec, which `--help` does without.
     from tokentax.config_files import Node
@@ -60,7 +60,7 @@ def _has_own_table(project: Path) -> bool:
     try:
         return _OWN_TABLE.search(project.read_bytes()) is not None
     except OSError as error:
-        raise TokentaxError(f"cannot read {project}: {(error.strerror or str(error)).lower()}") from None
+        raise TokentaxError(f"cannot read {project}: {os_cause(error)}") from None
 
 
 def _own_table(path: Path, root: "Node") -> "Node":

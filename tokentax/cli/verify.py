@@ -7,13 +7,7 @@ from typer import Argument, Exit, Option
 
 from tokentax.analysis.settings import Settings
 from tokentax.cli.options import Output, Paths, Sample, with_settings
-from tokentax.cli.output import (
-    FormatOption,
-    TextOrJson,
-    emit_result,
-    refuse_to_overwrite,
-    warn,
-)
+from tokentax.cli.output import FormatOption, TextOrJson, emit_result, refuse_to_overwrite, warn
 from tokentax.export import load_target
 
 

@@ -1,15 +1,20 @@
-"""Put a comparison together: the figures, the rules that came and went, and where the sides are not alike."""
+"""Put a comparison together: the figures, the gate, the rules that came and went, and how the sides differ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from tokentax.compare.change import causes_of, measure, pair
-from tokentax.compare.gate import increase_gate
-from tokentax.compare.model import Change, Diff, Figures, RuleChange
+from tokentax.compare.change import MIN_UNITS, causes_of, measure, pair
+from tokentax.compare.model import Cause, Change, Diff, Figures, RuleChange
+from tokentax.compare.render import interval_text, signed_dollars, signed_share
 from tokentax.compare.side import Side, SideRule, SideRun, total_cost
 from tokentax.figures import counted, dollars
 from tokentax.mine.findings import REMAINDER
 from tokentax.prices.book import name_key
+from tokentax.report import phrases
+from tokentax.report.gates import exceeds, percent
 from tokentax.report.limits import Limits
+from tokentax.report.model import GateResult
+
+_GATE = "fail-on-increase"
 
 
 def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None) -> Diff:
@@ -31,6 +36,45 @@ def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None) 
         rules=tuple(rule_changes(base, new)),
         notes=tuple(_notes(base, new, change)),
     )
+
+
+def increase_gate(
+    change: Change, limit: float, small_samples: bool = False, causes: Sequence[Cause] = (), comparable: bool = True
+) -> GateResult:
+    """Fail if the rise is over the limit and its interval lies above zero, or if there is no figure to trust."""
+    rise, interval = change.relative, change.interval
+    if not comparable or rise is None:
+        cause = "a side cost nothing" if comparable else "the sides are not priced fully and alike"
+        return GateResult(_GATE, "failed", limit, None, f"The change cannot be judged, since {cause}.")
+    figure = f"The cost per run changed by {signed_share(rise)}"
+    if interval is None and not small_samples:
+        message = (
+            f"{figure}, but there are too few runs to tell that from noise, so nothing was decided. It takes "
+            f"{MIN_UNITS} tasks, or {MIN_UNITS} runs with every task tried twice, on each side. "
+            "`--gate-small-samples` gates on the plain figure."
+        )
+        return GateResult(_GATE, "undecided", limit, rise, message)
+    if interval:
+        figure += f" ({interval_text(interval)})"
+    else:
+        figure += " (the plain figure, with too few runs for an interval)"
+    if not exceeds(rise, limit):
+        return GateResult(_GATE, "passed", limit, rise, f"{figure}, within the limit of {percent(limit)}.")
+    if interval and not exceeds(interval[0], 0):
+        message = f"{figure}. That is over the limit of {percent(limit)}, but may be noise. More runs would tell."
+        return GateResult(_GATE, "undecided", limit, rise, message)
+    message = (
+        f"{figure}, {(rise - limit) * 100:,.1f} points over the limit of {percent(limit)}.{_where_to_look(causes)}"
+    )
+    return GateResult(_GATE, "failed", limit, rise, message)
+
+
+def _where_to_look(causes: Sequence[Cause]) -> str:
+    if not causes:
+        return ""
+    top = max(causes, key=lambda cause: cause.usd_per_run)
+    name = f"`{top.name}`" if top.kind == "step" else top.name
+    return f" Look first at {name} ({signed_dollars(top.usd_per_run)} a run)."
 
 
 def _figures(side: Side) -> Figures:
@@ -171,13 +215,9 @@ def _pairing_notes(base: Side, new: Side, change: Change) -> Iterator[str]:
 
 
 def _input_notes(name: str, side: Side) -> Iterator[str]:
-    skipped = []
-    if side.inputs.skipped_records:
-        skipped.append(counted(side.inputs.skipped_records, "record"))
-    if side.inputs.skipped_files:
-        skipped.append(counted(side.inputs.skipped_files, "file"))
+    skipped = phrases.skipped(side.inputs.skipped_records, side.inputs.skipped_files)
     if skipped:
-        yield f"Skipped {' and '.join(skipped)} in {name}, so the cost may be too low."
+        yield f"Skipped {skipped} in {name}, so the cost may be too low."
     if side.totals.estimated_calls:
         yield f"Usage is estimated for {counted(side.totals.estimated_calls, 'call')} in {name}."
     judged = len(_judged(side))

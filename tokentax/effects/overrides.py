@@ -67,9 +67,9 @@ class Overrides:
         if not _touches(self.safe, tool, name):
             return False
         allowed = (*self.safe, *self.read)
-        if _matches(self.safe, tool) or _matches(allowed, _bare(name)):
+        if _matches(self.safe, tool) or _matches(allowed, _unprefixed(name)):
             return True
-        for part in _bare(name).split(_AND):
+        for part in _unprefixed(name).split(_AND):
             harmless = is_harmless_name(part) and not _matches(self.write, part)
             if not harmless and not _matches(allowed, part):
                 return False
@@ -87,7 +87,7 @@ class Overrides:
         # A name leaves out pipe filters, redirects and late parts, so the whole command is judged again.
         globs = []
         for glob in self.read:
-            if _AND not in glob or any(_matches((glob,), _bare(name)) for name in names):
+            if _AND not in glob or any(_matches((glob,), _unprefixed(name)) for name in names):
                 globs += glob.split(_AND)
 
         def is_read(words: list[str]) -> bool:
@@ -103,26 +103,26 @@ def _names(action: Action) -> set[str]:
     return {action.name, step_name(action.tool, action.args, legacy_naming=True)}
 
 
-def _bare(name: str) -> str:
+def _unprefixed(name: str) -> str:
     return name.removeprefix("$ ")
 
 
 def _matches(globs: Sequence[str], name: str) -> bool:
     """Return whether a glob matches. A `*` never reaches across `&&`, so `python*` does not match `python && rm`."""
-    return any(glob.count(_AND) == name.count(_AND) and fnmatchcase(name, _bare(glob)) for glob in globs)
+    return any(glob.count(_AND) == name.count(_AND) and fnmatchcase(name, _unprefixed(glob)) for glob in globs)
 
 
 @lru_cache(maxsize=65_536)
 def _touches(globs: tuple[str, ...], tool: str, name: str) -> bool:
     """Return whether a glob matches the tool, the name or any part of the name."""
-    return any(_matches(globs, text) for text in (tool, _bare(name), *_bare(name).split(_AND)))
+    return any(_matches(globs, text) for text in (tool, _unprefixed(name), *_unprefixed(name).split(_AND)))
 
 
 def _unmatched(kind: str, glob: str, seen: set[tuple[str, str]]) -> str:
     names = {}
     for tool, name in sorted(seen):
-        for text in (tool, *_bare(name).split(_AND)):
+        for text in (tool, *_unprefixed(name).split(_AND)):
             names[text.lower()] = text
-    closest = get_close_matches(_bare(glob).lower(), names, n=1, cutoff=0.3)
+    closest = get_close_matches(_unprefixed(glob).lower(), names, n=1, cutoff=0.3)
     hint = f" The closest is '{printable(names[closest[0]], 80)}'." if closest else ""
     return f"--{kind} '{printable(glob)}' matches no tool or command in these runs.{hint}"

@@ -1,10 +1,9 @@
-"""Every program that we know, with the judges for file and text tools."""
+"""Every program that we know, with the judges for git and for file and text tools."""
 
 import re
 
 from tokentax.effects.builds import BUILD_PROGRAMS
-from tokentax.effects.git import git_effect
-from tokentax.effects.judges import Judge, at_most, effect_table, flags, operands, values, when
+from tokentax.effects.judges import Judge, at_most, effect_table, flags, judged, operands, subcommands, values, when
 from tokentax.effects.services import SERVICE_PROGRAMS
 from tokentax.engine.rules import Effect
 
@@ -54,6 +53,58 @@ def _source(args: list[str]) -> Effect:
     return "safe" if args and args[0].endswith("/bin/activate") else "unknown"
 
 
+_GIT_LISTS = flags("-l --list --contains --no-contains --merged --no-merged --points-at")
+_CHANGES_A_REF = (
+    "-d -D -m -M -c -C -f -u --delete --move --copy --force --set-upstream-to --unset-upstream --edit-description"
+)
+
+
+def _git_refs(args: list[str]) -> Effect:
+    """Judge `git branch` or `git tag`, which list unless they are given a name to create."""
+    return "read" if _GIT_LISTS(args) or not operands(args, ("--sort", "--format")) else "write"
+
+
+def _listing(reads: str, bare: Effect) -> Judge:
+    return subcommands({"": bare, **effect_table(read=reads)}, default="write")
+
+
+def _git_config(args: list[str]) -> Effect:
+    words = operands(args)
+    reads = words[:1] in (["get"], ["list"]) or (len(words) <= 1 and words != ["edit"])
+    return "read" if reads else "write"
+
+
+GIT_SUBCOMMANDS: dict[str, Judge] = {
+    **effect_table(
+        read="""status log diff show blame annotate grep shortlog describe rev-parse rev-list ls-files ls-tree ls-remote
+            cat-file show-ref show-branch for-each-ref merge-base name-rev whatchanged check-ignore check-attr cherry
+            count-objects diff-tree diff-files diff-index range-diff version help""",
+        safe="fetch",
+        write="""add commit push pull merge rebase reset restore checkout switch cherry-pick revert rm mv clean clone
+            init am gc prune update-ref update-index filter-branch format-patch""",
+    ),
+    "branch": when(_CHANGES_A_REF, "write", _git_refs),
+    "tag": when(_CHANGES_A_REF, "write", _git_refs),
+    "config": when("-e --edit --unset --unset-all --remove-section --rename-section", "write", _git_config),
+    "apply": when("--apply", "write", when("--check --stat", "read", "write")),
+    "symbolic-ref": when("-d --delete", "write", at_most(1)),
+    "remote": _listing("show get-url", bare="read"),
+    "stash": lambda args: "read" if args[:1] in (["list"], ["show"]) else "write",
+    "worktree": _listing("list", bare="unknown"),
+    "submodule": _listing("status summary", bare="read"),
+    "reflog": subcommands(effect_table(write="expire delete drop write"), default="read"),
+}
+_GIT_BY_SUBCOMMAND = subcommands(GIT_SUBCOMMANDS, valued="-C -c --git-dir --work-tree")
+_GIT_WRITES_ASIDE = flags("--output --open-files-in-pager")
+
+
+def _git(args: list[str]) -> Effect:
+    updates_a_branch = "fetch" in args and any(":" in arg and "://" not in arg for arg in args)
+    if updates_a_branch or _GIT_WRITES_ASIDE(args):
+        return "write"
+    return judged(_GIT_BY_SUBCOMMAND, args)
+
+
 _SWE_AGENT_COMMANDS: dict[str, Judge] = {
     **effect_table(read="find_file search_dir search_file filemap goto scroll_up scroll_down", write="create edit"),
     "str_replace_editor": lambda args: "read" if args[:1] == ["view"] else "write",
@@ -91,7 +142,7 @@ PROGRAMS: dict[str, Judge] = {
     "json.tool": at_most(1, "--indent"),
     "tar": _tar,
     "date": _date,
-    "git": git_effect,
+    "git": _git,
     **_SWE_AGENT_COMMANDS,
     **BUILD_PROGRAMS,
     **SERVICE_PROGRAMS,

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from itertools import dropwhile
 
-from tokentax.effects.git import SUBCOMMANDS
 from tokentax.effects.judges import judged, strongest, words_in
 from tokentax.effects.naming import is_noun
-from tokentax.effects.programs import PROGRAMS
+from tokentax.effects.programs import GIT_SUBCOMMANDS, PROGRAMS
 from tokentax.effects.services import subcommand_effect
 from tokentax.effects.syntax import simple_commands
 from tokentax.engine.rules import Effect
@@ -43,7 +42,7 @@ def is_harmless_name(name: str) -> bool:
     A name has no options, so `curl`, `find` and `git branch` cannot.
     """
     program, _, subcommand = name.partition(" ")
-    judge = SUBCOMMANDS.get(subcommand) if program == "git" else PROGRAMS.get(program)
+    judge = GIT_SUBCOMMANDS.get(subcommand) if program == "git" else PROGRAMS.get(program)
     return judge in HARMLESS or (shell_effect(name) == "safe" and shell_effect(f"{name} --fix -w") == "safe")
 
 

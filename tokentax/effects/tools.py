@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from tokentax.effects.git import SUBCOMMANDS
 from tokentax.effects.judges import effect_table, strongest, words_in
 from tokentax.effects.naming import name_effect, words_of
+from tokentax.effects.programs import GIT_SUBCOMMANDS
 from tokentax.effects.services import graphql_effect, http_effect, sql_effect
 from tokentax.effects.shell import shell_effect
 from tokentax.engine.rules import Effect
@@ -114,7 +114,7 @@ def _tool(tool: str) -> _Tool:
             return _Tool(key, words, "safe", True)
         if key in _HARNESS_TOOLS:
             return _Tool(key, words, _HARNESS_TOOLS[key], True)
-    if name.startswith("git_") and isinstance(effect := SUBCOMMANDS.get(name[4:]), str):
+    if name.startswith("git_") and isinstance(effect := GIT_SUBCOMMANDS.get(name[4:]), str):
         return _Tool(key, words, effect, True)
     return _Tool(key, words, name_effect(name), False)
 

@@ -69,7 +69,7 @@ def due_calls(rules: Mapping[str, RuleFunction], history: History) -> list[DueCa
     return list(found.values())
 
 
-class Conversation:
+class Follower:
     """Follows one conversation, runs rules' calls with the harness's `run_tool`, and reports them as text.
 
     A subclass says which calls to make.
@@ -120,7 +120,7 @@ class Conversation:
         return Step(tool, args, *result)
 
 
-class Shortcuts(Conversation):
+class Shortcuts(Follower):
     """Follows one conversation, and applies rules that are written as functions."""
 
     def __init__(self, rules: Mapping[str, RuleFunction], run_tool: RunTool) -> None:

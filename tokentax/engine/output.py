@@ -109,7 +109,7 @@ def http_status_in(text: str) -> int | None:
 
 
 def reports_failure(text: str, exit_code: int | None) -> bool:
-    """Return whether an output that carries no error flag is a failure all the same."""
+    """Return whether an output that has no error flag is a failure all the same."""
     if exit_code is not None:
         return exit_code != 0
     return _ERROR_START.match(text) is not None or (http_status_in(text) or 0) >= 400

@@ -70,6 +70,24 @@ class Rule(NamedTuple):
     kind: Kind = "likely"
     effect: Effect = "unknown"
 
+    def actions(self) -> list[RuleAction]:
+        """Return the actions of all its links, in order."""
+        found: list[RuleAction] = []
+        for link in self.links:
+            found += link.actions
+        return found
+
+    def triggers(self) -> set[str]:
+        """Return the names of the steps that its links wait for."""
+        names: set[str] = set()
+        for link in self.links:
+            names.update(link.after)
+        return names
+
+    def prefetches(self) -> bool:
+        """Return whether any of its links is a prefetch."""
+        return any(link.prefetch for link in self.links)
+
 
 class Match(NamedTuple):
     """A call that is due, with the rule, the link and the step that caused it."""

@@ -143,6 +143,11 @@ _NESTED_OPTIONS = {
 _KNOWN_PROGRAMS = {program: ValuedOptions(options) for program, options in _OPTIONS_OF.items()}
 
 
+def command_key(args: Container[str]) -> str:
+    """Return the name of the argument in which a shell tool has its command."""
+    return "command" if "command" in args else "cmd"
+
+
 def command_of(tool: str, args: Mapping[str, Any]) -> str | None:
     """Return the command line, if this is a call of a shell tool."""
     command = args.get("command", args.get("cmd"))

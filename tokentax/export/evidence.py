@@ -11,10 +11,9 @@ from tokentax.analysis.verify import Deployment, Verification, verify_rules
 from tokentax.backtest.score import Score
 from tokentax.effects import strongest
 from tokentax.export.target import Target
-from tokentax.masking import printable
 from tokentax.mine.findings import Finding
 from tokentax.rules.describe import describe
-from tokentax.rules.file import Evidence, RuleFile, StoredRule
+from tokentax.rules.file import RuleFile, StoredEvidence, StoredRule
 
 
 def collect_rules(analyzer: Analyzer, target: str) -> RuleFile:
@@ -36,7 +35,7 @@ def _stored(findings: list[Finding], runs: dict[str, int]) -> StoredRule:
         rule = rule._replace(kind="likely")
     agents = list(dict.fromkeys(finding.agent for finding in findings))
     saved = score.savings
-    evidence = Evidence(
+    evidence = StoredEvidence(
         runs=sum(runs[agent] for agent in agents),
         tasks=sum(finding.tasks for finding in findings),
         fired=score.fired,
@@ -47,7 +46,7 @@ def _stored(findings: list[Finding], runs: dict[str, int]) -> StoredRule:
         saved_usd=round(saved.usd, 9),
     )
     enabled = all(finding.counted for finding in findings)
-    return StoredRule(rule, enabled, printable(describe(rule)), ", ".join(agents), evidence)
+    return StoredRule(rule, enabled, describe(rule), ", ".join(agents), evidence)
 
 
 def verify_as_run(target: Target, file: RuleFile, traces: PricedTraces) -> Verification:
@@ -73,7 +72,7 @@ def discounted(target: Target, file: RuleFile, traces: PricedTraces) -> RuleFile
     return replace(file, rules=tuple(rules))
 
 
-def _scaled(evidence: Evidence, whole: Score, kept: Score) -> Evidence:
+def _scaled(evidence: StoredEvidence, whole: Score, kept: Score) -> StoredEvidence:
     if kept == whole:
         return evidence
     before, after = whole.savings, kept.savings

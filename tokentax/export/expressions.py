@@ -8,7 +8,7 @@ from keyword import iskeyword
 from tokentax.engine.guards import Guard, Tests
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.values import EACH, JsonPath, Scalar
-from tokentax.export.layout import Chain, Code, Group, Pair, call, literal, one_line
+from tokentax.export.layout import Bracketed, Code, KeyValue, Operation, call, literal, one_line
 from tokentax.export.program.language import ATTRIBUTES
 
 
@@ -40,9 +40,9 @@ class Dialect(ABC):
             case Template():
                 return self._template(source)
             case Fields(fields):
-                return Group("{", [Pair(literal(name), self.argument(inner)) for name, inner in fields], "}")
+                return Bracketed("{", [KeyValue(literal(name), self.argument(inner)) for name, inner in fields], "}")
             case Items(items):
-                return Group("[", [self.argument(inner) for inner in items], "]")
+                return Bracketed("[", [self.argument(inner) for inner in items], "]")
 
     def flag(self, name: str) -> Tests:
         return f"{self._step}.{name}", f"not {self._step}.{name}"
@@ -114,13 +114,13 @@ class PythonDialect(Dialect):
                 pieces.append(literal(part))
             else:
                 pieces.append(call(fill, self._value(part)))
-        return Chain("+", pieces or [literal("")])
+        return Operation("+", pieces or [literal("")])
 
     def _value(self, ref: Ref) -> Code:
         path = list(map(literal, ref.path))
         value: Code
         if ref.origin == "user" and path:
-            value = Group("*[dig(", ["text", *path], ") for text in user_messages(history)]")
+            value = Bracketed("*[dig(", ["text", *path], ") for text in user_messages(history)]")
         elif ref.origin == "user":
             value = "*user_messages(history)"
         elif path:
@@ -139,7 +139,7 @@ class PythonDialect(Dialect):
         part = _part_read(ref, text="text.strip()")
         if ref.step is None:
             return f"{self._step}.{part}"
-        return Group("latest(", ["history", literal(ref.step)], f").{part}")
+        return Bracketed("latest(", ["history", literal(ref.step)], f").{part}")
 
 
 class ProgramDialect(Dialect):
@@ -183,13 +183,13 @@ class ProgramDialect(Dialect):
         for name, source in args.fields:
             value = self.argument(source)
             if not _is_plain_name(name):
-                unspellable.append(Pair(literal(name), value))
-            elif isinstance(value, Group):
+                unspellable.append(KeyValue(literal(name), value))
+            elif isinstance(value, Bracketed):
                 written.append(value._replace(opening=f"{name}={value.opening}"))
             else:
                 written.append(f"{name}={one_line(value)}")
         if unspellable:
-            written.append(Group("**{", unspellable, "}"))
+            written.append(Bracketed("**{", unspellable, "}"))
         return written
 
     def _ref(self, ref: Ref) -> Code:
@@ -205,7 +205,7 @@ class ProgramDialect(Dialect):
         return call("integer", value) if ref.integer else value
 
     def _template(self, template: Template) -> Code:
-        """Values get names of their own, since an f-string cannot hold quotes or backslashes in its fields."""
+        """Return an f-string. Values get names of their own, since its fields cannot hold quotes or backslashes."""
         fill = "word" if template.shell else "text"
         text = ""
         for part in template.parts:
@@ -232,13 +232,13 @@ class ProgramDialect(Dialect):
 def is_one_of(variable: str, names: tuple[str, ...]) -> Code:
     """Return a test that a variable holds one of a link's trigger names."""
     if len(names) == 1:
-        return Chain("==", [variable, literal(names[0])])
-    return Chain("in", [variable, literal(names)])
+        return Operation("==", [variable, literal(names[0])])
+    return Operation("in", [variable, literal(names)])
 
 
 def all_of(tests: Sequence[Code]) -> Code:
     """Join one or more tests with `and`."""
-    return Chain("and", tests) if len(tests) > 1 else tests[0]
+    return Operation("and", tests) if len(tests) > 1 else tests[0]
 
 
 def free_name(wanted: str, fallback: str, *taken: Container[str]) -> str:
@@ -265,7 +265,7 @@ def _is_plain_name(name: str) -> bool:
 
 def _compared(subject: Code, value: Scalar) -> Tests:
     operands = [subject, literal(value)]
-    return Chain("==", operands), Chain("!=", operands)
+    return Operation("==", operands), Operation("!=", operands)
 
 
 def _negatable(function: str, *arguments: Code) -> Tests:

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from tokentax.errors import TokentaxError
+from tokentax.errors import TokentaxError, os_cause
 from tokentax.files import write_atomically
 from tokentax.rules.file import RULES_FILE
 
@@ -87,11 +87,11 @@ def _read(path: Path) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise TokentaxError(f"cannot write {path}: {(error.strerror or str(error)).lower()}") from None
+        raise TokentaxError(f"cannot write {path}: {os_cause(error)}") from None
 
 
 def _remove(path: Path) -> None:
     try:
         path.unlink()
     except OSError as error:
-        raise TokentaxError(f"cannot remove {path}: {(error.strerror or str(error)).lower()}") from None
+        raise TokentaxError(f"cannot remove {path}: {os_cause(error)}") from None

@@ -17,7 +17,7 @@ class Quoted(NamedTuple):
     value: str
 
 
-class Group(NamedTuple):
+class Bracketed(NamedTuple):
     """Parts between brackets: on one line if they fit, else one to a line."""
 
     opening: str
@@ -25,14 +25,14 @@ class Group(NamedTuple):
     closing: str
 
 
-class Chain(NamedTuple):
+class Operation(NamedTuple):
     """Operands of one operator, such as `and`."""
 
     operator: str
     parts: Sequence["Code"]
 
 
-class Pair(NamedTuple):
+class KeyValue(NamedTuple):
     """An entry of a dictionary or, with "=" between them, a keyword argument."""
 
     key: "Code"
@@ -40,7 +40,7 @@ class Pair(NamedTuple):
     separator: str = ": "
 
 
-Code = str | Quoted | Group | Chain | Pair
+Code = str | Quoted | Bracketed | Operation | KeyValue
 """A plain string is code as it stands."""
 
 
@@ -49,19 +49,19 @@ def literal(value: Any) -> Code:
     if isinstance(value, str):
         return Quoted(value)
     if isinstance(value, dict):
-        return Group("{", [Pair(literal(key), literal(inner)) for key, inner in value.items()], "}")
+        return Bracketed("{", [KeyValue(literal(key), literal(inner)) for key, inner in value.items()], "}")
     if isinstance(value, list):
-        return Group("[", list(map(literal, value)), "]")
+        return Bracketed("[", list(map(literal, value)), "]")
     if isinstance(value, tuple):
-        return Group("(", list(map(literal, value)), ")")
+        return Bracketed("(", list(map(literal, value)), ")")
     if isinstance(value, float) and not isfinite(value):
         return f'float("{value}")'
     return repr(value)
 
 
-def call(function: str, *arguments: Code) -> Group:
+def call(function: str, *arguments: Code) -> Bracketed:
     """Return the code that calls a function."""
-    return Group(f"{function}(", arguments, ")")
+    return Bracketed(f"{function}(", arguments, ")")
 
 
 def one_line(code: Code) -> str:
@@ -69,12 +69,12 @@ def one_line(code: Code) -> str:
     match code:
         case Quoted(value):
             return _quoted(value)
-        case Group(opening, parts, closing):
+        case Bracketed(opening, parts, closing):
             comma = "," if opening == "(" and len(parts) == 1 else ""
             return f"{opening}{', '.join(map(one_line, parts))}{comma}{closing}"
-        case Chain(operator, parts):
+        case Operation(operator, parts):
             return f" {operator} ".join(map(one_line, parts))
-        case Pair(key, value, separator):
+        case KeyValue(key, value, separator):
             return f"{one_line(key)}{separator}{one_line(value)}"
         case _:
             return code
@@ -88,14 +88,14 @@ def lines(code: Code, depth: int = 0, before: str = "", after: str = "") -> list
         return [whole]
     body: list[str] = []
     match code:
-        case Pair(key, value, separator):
+        case KeyValue(key, value, separator):
             *head, last = lines(key, depth, before, separator)
             return head + lines(value, depth, last.removeprefix(margin), after)
-        case Group(opening, parts, closing):
+        case Bracketed(opening, parts, closing):
             for part in parts:
                 body += lines(part, inner, after=",")
             return [f"{margin}{before}{opening}", *body, f"{margin}{closing}{after}"]
-        case Chain(operator, parts):
+        case Operation(operator, parts):
             body += lines(parts[0], inner)
             for part in parts[1:]:
                 body += lines(part, inner, f"{operator} ")

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any
 
 from tokentax.effects import Overrides, classify, strongest
-from tokentax.engine.shell import command_of
+from tokentax.engine.shell import command_key, command_of
 from tokentax.engine.steps import step_name
 from tokentax.table.records import Action, Call, Run
 
@@ -42,7 +42,7 @@ def stand_in_action(tool: str, args: Mapping[str, Any]) -> Action:
         if classify(tool, hostile) != effect:
             effect = strongest([effect, "unknown"])
         return Action("", tool, tool, plain, effect)
-    key = "command" if "command" in args else "cmd"
+    key = command_key(args)
     if holds_only_data(args.get(key)) and holds_only_data(args.get("args")):
         effect = strongest([classify(tool, plain), classify(tool, hostile)])
     else:

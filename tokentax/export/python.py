@@ -8,7 +8,7 @@ from tokentax.engine.rules import Link, Rule, RuleAction
 from tokentax.engine.steps import START
 from tokentax.export.bundle import ENGINE_FILE, IMPORT_ENGINE, LEGACY_NAMING, LOADER_IMPORTS, engine_file
 from tokentax.export.expressions import PythonDialect, all_of, is_one_of, numbered
-from tokentax.export.layout import Code, Group, Pair, call, docstring, lines, literal
+from tokentax.export.layout import Bracketed, Code, KeyValue, call, docstring, lines, literal
 from tokentax.export.python_tests import MODULE, TESTS, tests_for
 from tokentax.export.target import Export, Target
 from tokentax.masking import printable
@@ -87,7 +87,7 @@ def _words(name: str) -> str:
 def _definitions(rules: Sequence[Rule]) -> list[str]:
     """Return each rule's function, then `RULES`, which holds them by id."""
     names = function_names(rules)
-    table = Group("{", [Pair(literal(rule_id), name) for rule_id, name in names.items()], "}")
+    table = Bracketed("{", [KeyValue(literal(rule_id), name) for rule_id, name in names.items()], "}")
     blocks = [_function(rule, names[rule.id]) for rule in rules]
     blocks.append(lines(table, 0, "RULES: dict[str, RuleFunction] = "))
     return list(map("\n".join, blocks))
@@ -95,7 +95,7 @@ def _definitions(rules: Sequence[Rule]) -> list[str]:
 
 def _function(rule: Rule, name: str) -> list[str]:
     written = lines(call(name, *_PARAMETERS), 0, "def ", " -> Iterator[ToolCall]:")
-    written += docstring(printable(describe(rule)))
+    written += docstring(describe(rule))
     for link in rule.links:
         tests = [is_one_of("trigger", link.after), *PythonDialect().conditions(link.trigger_guards())]
         written += lines(all_of(tests), 1, "if ", ":")

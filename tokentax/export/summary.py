@@ -99,7 +99,7 @@ def _prediction(summary: Summary, rules: list[StoredRule]) -> str:
 
 
 def _rule(console: Console, rule: Rule, remark: str = "") -> None:
-    say(console, printable(describe(rule)), "  ")
+    say(console, describe(rule), "  ")
     say(console, Text.assemble((rule.id, "dim"), (f": {remark}" if remark else "", "yellow")), "    ")
 
 

@@ -135,6 +135,16 @@ def _join(groups: list[_Group], belongs: Callable[[_Group, _Group], bool]) -> li
     return kept
 
 
+def tools_called(runs: Sequence[Run]) -> set[str]:
+    """Return the tools that the model or deployed rules called in these runs' conversations."""
+    tools = set()
+    for run in runs:
+        for call in run.calls:
+            for action in (*call.rule_actions(), *call.actions):
+                tools.add(action.tool)
+    return tools
+
+
 def _tools_used(run: Run) -> list[str]:
     """Return the tool of each of the run's actions, in order."""
     tools = []

@@ -30,20 +30,20 @@ def select(
     strongest_first = _shortlist(candidates)
     if not strongest_first:
         return []
-    selection = _Selection(index, training, given, min(Thresholds.MIN_TASKS_HELPED, thresholds.min_tasks))
-    kept = selection.drop_unprofitable(strongest_first[::-1])
+    selector = _Selector(index, training, given, min(Thresholds.MIN_TASKS_HELPED, thresholds.min_tasks))
+    kept = selector.drop_unprofitable(strongest_first[::-1])
     # A link may have gone only because of rivals that have since gone too, or that it could replace.
     for candidate in strongest_first:
         if candidate in kept:
             continue
-        better = selection.improve(kept, candidate)
+        better = selector.improve(kept, candidate)
         if better:
-            kept = selection.drop_unprofitable(better)
+            kept = selector.drop_unprofitable(better)
     return kept
 
 
 @dataclass(frozen=True)
-class _Selection:
+class _Selector:
     """Compares sets of candidates on the training runs."""
 
     index: Index

@@ -44,7 +44,7 @@ class ValueSource(NamedTuple):
     each: Ref | None = None
 
 
-class _Location(NamedTuple):
+class _JsonLocation(NamedTuple):
     """Where JSON holds a value, or text with the value in it."""
 
     path: JsonPath
@@ -178,19 +178,19 @@ def _counted_from_end(path: JsonPath, data: Any) -> JsonPath:
     return tuple(parts)
 
 
-def _locate(value: Any, data: Any, path: JsonPath, wildcard_path: JsonPath) -> Iterator[_Location]:
+def _locate(value: Any, data: Any, path: JsonPath, wildcard_path: JsonPath) -> Iterator[_JsonLocation]:
     """Yield where the data holds the value, or text with it. JSON inside a string is searched too."""
     if isinstance(data, str):
         if isinstance(value, dict | list) or str(value) not in data:
             return
         inner = json_in(data) if data != value else None
         if inner is None:
-            yield _Location(path, wildcard_path, data)
+            yield _JsonLocation(path, wildcard_path, data)
             return
         data = inner
     equal = data == value or (isinstance(data, int) and str(data) == value)
     if equal and path and not isinstance(data, bool):
-        yield _Location(path, wildcard_path, data)
+        yield _JsonLocation(path, wildcard_path, data)
     elif len(path) >= _MAX_DEPTH:
         return
     elif isinstance(data, list):
@@ -198,7 +198,7 @@ def _locate(value: Any, data: Any, path: JsonPath, wildcard_path: JsonPath) -> I
             yield from _locate(value, item, (*path, index), (*wildcard_path, EACH))
     elif isinstance(data, dict):
         if isinstance(value, str) and value in data:
-            yield _Location((*path, KEYS), (*wildcard_path, KEYS), value)
+            yield _JsonLocation((*path, KEYS), (*wildcard_path, KEYS), value)
         for key, item in data.items():
             if key not in (EACH, KEYS):
                 wildcard = EACH if is_id_key(key, item) else key
@@ -247,7 +247,7 @@ def _escape(text: str) -> str:
 def _by_shape(value: str) -> tuple[str, ...]:
     """Return the patterns that go by what the value looks like."""
     known = [pattern for pattern in KNOWN if re.fullmatch(pattern, value)]
-    if known or len(value) > 200 or " " in value:
+    if known or len(value) > _MAX_PICKED_CHARS or " " in value:
         return tuple(known)
     boundary = r"\b" if value[0].isalnum() else ""
     patterns = [rf"{boundary}({shape})\b" for shape in _id_shapes(value)]

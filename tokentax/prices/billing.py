@@ -96,7 +96,7 @@ def _observe_caches(unlisted: list[Call], bill: Bill) -> None:
             bill.observed_caches[model] = CacheTerms(None, None, charges_writes, 0)
 
 
-class _Prompt(Struct, gc=False):
+class _UndetailedPrompt(Struct, gc=False):
     """A call whose log has no cache detail."""
 
     call: Call
@@ -155,7 +155,7 @@ def _explain_charge(charge: Charge, bill: Bill) -> list[tuple[Call, Usage]] | No
         else:
             as_logged += cost
             cacheable = size if terms and size >= terms.min_prefix_tokens else 0
-            prompts.append(_Prompt(call, rates, cacheable))
+            prompts.append(_UndetailedPrompt(call, rates, cacheable))
     slack = _ROUNDING * charge.usd
     if abs(as_logged - target) <= slack:
         return [(prompt.call, prompt.call.usage) for prompt in prompts]
@@ -165,7 +165,7 @@ def _explain_charge(charge: Charge, bill: Bill) -> list[tuple[Call, Usage]] | No
     return [(prompt.call, prompt.usage(n)) for prompt, n in zip(prompts, cached, strict=True)]
 
 
-def _cached_tokens(prompts: list[_Prompt], target: float, slack: float) -> list[float] | None:
+def _cached_tokens(prompts: list[_UndetailedPrompt], target: float, slack: float) -> list[float] | None:
     """Return the cached tokens of each prompt that make them cost `target` together, or None.
 
     What repeats the previous prompt is taken to be cached before anything new is.
@@ -177,7 +177,7 @@ def _cached_tokens(prompts: list[_Prompt], target: float, slack: float) -> list[
         else:
             repeated.append(min(before.cacheable, after.cacheable))
     stages = [[0] * len(prompts), repeated, [prompt.cacheable for prompt in prompts]]
-    costs = [sum(map(_Prompt.cost, prompts, stage)) for stage in stages]
+    costs = [sum(map(_UndetailedPrompt.cost, prompts, stage)) for stage in stages]
     for (fewer, dear), (more, cheap) in pairwise(zip(stages, costs, strict=True)):
         if dear > cheap and cheap - slack <= target <= dear + slack:
             share = min(max((dear - target) / (dear - cheap), 0.0), 1.0)

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
-from tokentax.bundled import bundled
 from tokentax.errors import TokentaxError
+from tokentax.files import bundled
 from tokentax.prices.schema import Listing, read_price_file
 
 BEDROCK_REGIONAL = "bedrock-regional"

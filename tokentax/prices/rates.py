@@ -7,11 +7,11 @@ from bisect import bisect_right
 from msgspec import Struct
 
 from tokentax.prices.schema import RATE_NAMES, Cache, Model, Peak, Period, Tariff, TokenRates
+from tokentax.providers.usage import service_tier
 from tokentax.table.records import Usage
 
 _DAY_S = 86_400
 _EPOCH_WEEKDAY = 3
-_STANDARD_TIERS = frozenset({"", "standard", "default", "auto", "on_demand"})
 _EXPLICIT_CACHE = Cache(lifetime_s=300, long_lifetime_s=3600)
 
 
@@ -176,7 +176,7 @@ class RateCard:
             if period.peak:
                 peak = _PeakHours(period.peak, _Bands(period, [period.peak, *variants]))
             self._periods.append((_Bands(period, variants), peak))
-        self.knows_tier = tier in _STANDARD_TIERS or any(tier in period.service_tiers for _, period in history)
+        self.knows_tier = service_tier(tier) is None or any(tier in period.service_tiers for _, period in history)
 
     def rates(self, when: float | None, prompt_tokens: int) -> Rates:
         """Return the rates at this Unix time for a prompt of this size."""

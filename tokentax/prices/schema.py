@@ -63,7 +63,7 @@ class Period(Tariff, kw_only=True):
     peak: Peak | None = None
 
 
-class Change(Period, kw_only=True):
+class PriceChange(Period, kw_only=True):
     """A price list that replaces the earlier one at midnight UTC."""
 
     since: datetime.date
@@ -80,7 +80,7 @@ class Cache(Section, kw_only=True):
 class Model(Period, kw_only=True):
     """A model's first price list, its later ones, and what holds throughout."""
 
-    changes: tuple[Change, ...] = ()
+    changes: tuple[PriceChange, ...] = ()
     regions: dict[str, Amount] = {}
     """Multipliers of the token rates."""
     cache: Cache | None = None

@@ -70,15 +70,12 @@ def held_out(score: Score) -> HeldOut:
 def rule_row(finding: Finding) -> RuleRow:
     """Describe a mined rule and its held-out record."""
     rule, score = finding.rule, finding.score
-    triggers: set[str] = set()
-    tools: set[str] = set()
-    for link in rule.links:
-        triggers.update(map(printable, link.after))
-        tools.update(printable(action.name) for action in link.actions)
+    triggers = set(map(printable, rule.triggers()))
+    tools = {printable(action.name) for action in rule.actions()}
     return RuleRow(
         id=rule.id,
         kind=rule.kind,
-        summary=printable(describe(rule)),
+        summary=describe(rule),
         effect=rule.effect,
         counted=finding.counted,
         tasks=finding.tasks,

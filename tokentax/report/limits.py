@@ -10,7 +10,7 @@ _NUMBER = r"([0-9]{1,12}(?:\.[0-9]{1,12})?)"
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Shares are fractions. None switches a gate off."""
+    """The limit of each gate. Shares are fractions. None switches a gate off."""
 
     max_cost_per_run: float | None = None
     max_avoidable_share: float | None = None
@@ -37,7 +37,7 @@ class Limits:
 
 
 def _percentage(option: str, text: str | None) -> float | None:
-    """A bare 0.5 could be 50% or 0.5%, so only zero may go without the sign."""
+    """Parse a share. A bare 0.5 could be 50% or 0.5%, so only zero may go without the sign."""
     if text is None:
         return None
     found = re.fullmatch(rf"\+?{_NUMBER} ?(%?)", text.strip())
@@ -47,7 +47,7 @@ def _percentage(option: str, text: str | None) -> float | None:
 
 
 def _dollars(option: str, text: str | None) -> float | None:
-    """A shell turns an unquoted $1.50 into .50 and $10 into 0, so neither is accepted."""
+    """Parse dollars. A shell turns an unquoted $1.50 into .50 and $10 into 0, so neither is accepted."""
     if text is None:
         return None
     found = re.fullmatch(rf"\$?{_NUMBER}", text.strip())

@@ -133,15 +133,21 @@ def gain(rule: RuleRow) -> str:
     return text
 
 
+def skipped(records: int, files: int) -> str:
+    """Name what could not be read, as in "2 records and 1 file". It is empty if nothing was skipped."""
+    parts = []
+    if records:
+        parts.append(counted(records, "record"))
+    if files:
+        parts.append(counted(files, "file"))
+    return " and ".join(parts)
+
+
 def input_summary(report: Report) -> str:
     """Say in one line what was read, skipped and estimated."""
     inputs = report.inputs
-    skipped = []
-    if inputs.skipped_records:
-        skipped.append(counted(inputs.skipped_records, "record"))
-    if inputs.skipped_files:
-        skipped.append(counted(inputs.skipped_files, "file"))
-    parts = [f"Read {counted(inputs.files, 'file')}", f"skipped {' and '.join(skipped) or 'nothing'}"]
+    left_out = skipped(inputs.skipped_records, inputs.skipped_files) or "nothing"
+    parts = [f"Read {counted(inputs.files, 'file')}", f"skipped {left_out}"]
     if inputs.unrelated_files:
         parts.append(f"passed over {counted(inputs.unrelated_files, 'unrelated file')}")
     if inputs.duplicate_calls:

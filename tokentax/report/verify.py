@@ -112,7 +112,7 @@ def _row(check: Check, realised: Realised | None) -> VerifiedRule:
     return VerifiedRule(
         id=rule.id,
         kind=rule.kind,
-        summary=printable(describe(rule)),
+        summary=describe(rule),
         effect=rule.effect,
         counted=stored.enabled,
         tasks=len(check.tasks),

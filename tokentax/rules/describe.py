@@ -1,14 +1,18 @@
-"""Say what a rule does: in a sentence that someone could implement it from, and as one of a few shapes."""
+"""Say what a rule does: in a sentence that someone could implement it from, and as one of a few shapes.
+
+Code stands between backticks.
+"""
 
 import json
 from typing import Literal
 
 from tokentax.engine.guards import Failed, Guard
 from tokentax.engine.rules import Link, Rule, RuleAction
-from tokentax.engine.shell import quoted_name
+from tokentax.engine.shell import command_key, quoted_name
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.steps import START, USER, essential_args
 from tokentax.engine.values import KEYS, Scalar, path_code
+from tokentax.masking import printable
 from tokentax.rules.patterns import name_of
 
 Shape = Literal["sequence", "pipe", "gather", "for_each", "try_and_check"]
@@ -19,9 +23,9 @@ _Legend = dict[Ref, str]
 
 
 def describe(rule: Rule) -> str:
-    """Return a sentence such as "After `make build` exits 0, run `make test`." Code stands between backticks."""
+    """Return a sentence such as "After `make build` exits 0, run `make test`." It is masked and printable."""
     sentence = "; ".join(map(_link, rule.links))
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    return printable(f"{sentence[0].upper()}{sentence[1:]}.")
 
 
 def describe_signal(link: Link) -> str:
@@ -72,9 +76,7 @@ def shape_of(rule: Rule) -> Shape:
     """Return the pattern of work that a rule stands for."""
     if any(map(_tries_again, rule.links)):
         return "try_and_check"
-    actions: list[RuleAction] = []
-    for link in rule.links:
-        actions += link.actions
+    actions = rule.actions()
     if any(action.each for action in actions):
         return "for_each"
     if len(actions) > len(rule.links):
@@ -139,7 +141,7 @@ def _action(action: RuleAction, link: Link) -> str:
 
 def _call(action: RuleAction, link: Link, legend: _Legend) -> str:
     args = _essential_sources(action)
-    key = "command" if "command" in args else "cmd"
+    key = command_key(args)
     command = args.get(key)
     is_shell = action.name.startswith("$ ")
     if is_shell and isinstance(command, Ref) and command.step:

@@ -32,7 +32,7 @@ _HEADER = """\
 """
 
 
-class Evidence(Struct, frozen=True):
+class StoredEvidence(Struct, frozen=True):
     """A rule's held-out record when it was mined. The savings are totals over `runs`, net of misfires."""
 
     runs: _Count = 0
@@ -56,7 +56,7 @@ class StoredRule(Struct, frozen=True):
     enabled: bool = True
     summary: str = ""
     agent: str = ""
-    evidence: Evidence | None = None
+    evidence: StoredEvidence | None = None
     """None for a rule that was written by hand."""
 
 
@@ -153,8 +153,8 @@ def _read_rule(node: Node, legacy_naming: bool) -> StoredRule:
     return StoredRule(rule, entry.enabled, entry.summary, entry.agent, evidence)
 
 
-def _read_evidence(node: Node) -> Evidence:
-    evidence = node.convert(Evidence, strict=False)  # YAML reads `1e-07` as text.
+def _read_evidence(node: Node) -> StoredEvidence:
+    evidence = node.convert(StoredEvidence, strict=False)  # YAML reads `1e-07` as text.
     if not isfinite(evidence.saved_usd):
         node.mapping()["saved_usd"].expected("a number")
     if evidence.hits > evidence.fired:

@@ -56,7 +56,7 @@ class _RefEntry(Struct):
     integer: bool = False
 
 
-class _Place(NamedTuple):
+class _Surroundings(NamedTuple):
     """Where in an action a source stands."""
 
     in_loop: bool
@@ -146,8 +146,8 @@ def _read_action(node: Node, legacy_naming: bool) -> RuleAction:
     fields = []
     if entry.args:
         for key, value in entry.args.mapping().items():
-            place = _Place(in_loop=each is not None, in_command=_is_shell_command(entry.tool, key))
-            fields.append((key, _read_source(value, place)))
+            around = _Surroundings(in_loop=each is not None, in_command=_is_shell_command(entry.tool, key))
+            fields.append((key, _read_source(value, around)))
     args = Fields(tuple(fields))
     name = entry.name.text() if entry.name else step_name(entry.tool, args.outline(), legacy_naming)
     return RuleAction(entry.tool, name, args, each)
@@ -168,22 +168,22 @@ def _is_shell_command(tool: str, argument: str) -> bool:
     return command_of(tool, {argument: ""}) is not None
 
 
-def _read_source(node: Node, place: _Place) -> Source:
+def _read_source(node: Node, around: _Surroundings) -> Source:
     if node.is_list:
-        return Items(tuple(_read_source(item, place) for item in node.items("an item")))
+        return Items(tuple(_read_source(item, around) for item in node.items("an item")))
     if not node.is_mapping:
         return Const(node.scalar())
     keys = node.mapping()
     if "template" in keys:
-        return _read_template(node, place)
+        return _read_template(node, around)
     if "object" in keys:
         fields = node.mapping(["object"])["object"].mapping()
-        return Fields(tuple((name, _read_source(value, place)) for name, value in fields.items()))
+        return Fields(tuple((name, _read_source(value, around)) for name, value in fields.items()))
     if "from" not in keys:
         node.fail(f"{node.label} needs `from`, `template` or `object`; write a JSON object as `object: {{...}}`")
-    ref = _read_ref(node, place.in_loop)
+    ref = _read_ref(node, around.in_loop)
     is_earlier_command = ref.origin == "args" and ref.path[:1] in (("command",), ("cmd",)) and not ref.pattern
-    if place.in_command and not is_earlier_command:
+    if around.in_command and not is_earlier_command:
         node.fail("only an earlier command can be run as a command; put any other value in a `template`")
     return ref
 
@@ -202,13 +202,13 @@ def _write_source(source: Source, in_command: bool) -> Any:
             return [_write_source(inner, in_command) for inner in items]
 
 
-def _read_template(node: Node, place: _Place) -> Template:
+def _read_template(node: Node, around: _Surroundings) -> Template:
     """Read a template. In a shell tool's command it is a shell template, whatever the file says."""
     entry = node.convert(_TemplateEntry)
     parts: list[str | Ref] = []
     for part in entry.template.items("a part"):
-        parts.append(_read_ref(part, place.in_loop) if part.is_mapping else part.text())
-    return Template(tuple(parts), shell=entry.shell or place.in_command)
+        parts.append(_read_ref(part, around.in_loop) if part.is_mapping else part.text())
+    return Template(tuple(parts), shell=entry.shell or around.in_command)
 
 
 def _write_template(template: Template, in_command: bool) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class SpendingCapError(TokentaxError):
     """A model request was not sent, because the run has reached its cap or its spending cannot be counted."""
 
 
-class Charge(NamedTuple):
+class CapCharge(NamedTuple):
     """What a cap needs to price one response."""
 
     models: tuple[str | None, ...]
@@ -39,12 +39,12 @@ class Charge(NamedTuple):
     region: str | None = None
 
 
-def charge_for(models: tuple[str | None, ...], usage: Any, service_tier: str | None = None) -> Charge:
+def charge_for(models: tuple[str | None, ...], usage: Any, service_tier: str | None = None) -> CapCharge:
     """Return the charge for an SDK's usage object of any API. `service_tier` serves if the usage names none."""
     logged = msgspec.to_builtins(usage, enc_hook=_as_sent) or {}
     receipt = parse_receipt(logged)
     counts = chat.with_hidden_reasoning(receipt.usage, logged)  # For any model: a cap must not count too little.
-    return Charge(models, counts, receipt.service_tier or service_tier, receipt.region)
+    return CapCharge(models, counts, receipt.service_tier or service_tier, receipt.region)
 
 
 def _as_sent(model: Any) -> Any:
@@ -86,7 +86,7 @@ class SpendingCap:
         if self._spent >= self._usd:
             raise SpendingCapError(f"This run has spent ${self._spent:.4g}, and its cap is ${self._usd:g}.")
 
-    def _charge(self, charge: Charge) -> None:
+    def _charge(self, charge: CapCharge) -> None:
         """Add a response's price, under the first of its model's names that has one."""
         if not charge.usage.input_tokens:
             self._lose_count("a response did not report its usage")
@@ -114,7 +114,7 @@ def check_caps(countable: bool = True) -> None:
             raise SpendingCapError("A spending cap cannot count a streamed or raw response, so it was not requested.")
 
 
-def charge_caps(read: Callable[[], Charge]) -> None:
+def charge_caps(read: Callable[[], CapCharge]) -> None:
     """Add a response to every open cap. This never raises, since the response is already paid for."""
     for cap in set(_open_caps.get()):
         try:

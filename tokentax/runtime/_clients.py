@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tokentax.providers.fields import listed
 from tokentax.providers.messages import ToolCall
 from tokentax.providers.parse import callable_tools
-from tokentax.runtime._cap import Charge, charge_caps, charge_for, check_caps
+from tokentax.runtime._cap import CapCharge, charge_caps, charge_for, check_caps
 from tokentax.runtime._core import ModelRequest, Runtime
 
 Options = Mapping[str, Any]
@@ -49,7 +49,7 @@ def attach(client: Any, runtime: Runtime, endpoints: Sequence[Endpoint], **optio
     return copy
 
 
-def response_charge(options: Options, response: Any) -> Charge:
+def response_charge(options: Options, response: Any) -> CapCharge:
     """Return the charge for a response of either client."""
     models = (response.model, options.get("model") or None)
     return charge_for(models, response.usage, getattr(response, "service_tier", None))

@@ -61,9 +61,7 @@ class Runtime:
         self._legacy_naming = file.legacy_naming
         self._matcher = Matcher(rules, max_turns)
         self._in_shadow = shadow
-        prefetches = False
-        for rule in rules:
-            prefetches |= any(link.prefetch for link in rule.links)
+        prefetches = any(rule.prefetches() for rule in rules)
         self._recorder = StatsRecorder([rule.id for rule in rules], prefetches)
         self._logged_reasons: dict[str, object] = {}
 

@@ -11,7 +11,7 @@ from tokentax.providers.fields import count_in, fields_of
 from tokentax.providers.messages import Message, ToolCall, ToolResult
 from tokentax.providers.parse import callable_tools, parse_message
 from tokentax.runtime import _core
-from tokentax.runtime._cap import Charge, charge_caps, check_caps
+from tokentax.runtime._cap import CapCharge, charge_caps, check_caps
 from tokentax.runtime._core import Runtime
 from tokentax.table.records import Usage
 
@@ -93,7 +93,7 @@ def _charged(request: ModelRequest[Any], response: ModelResponse[Any]) -> ModelR
     return response
 
 
-def _charge(request: ModelRequest[Any], response: ModelResponse[Any]) -> Charge:
+def _charge(request: ModelRequest[Any], response: ModelResponse[Any]) -> CapCharge:
     """Return the charge in LangChain's own usage format, which may put the tier before a cache count's name."""
     reply = next(message for message in response.result if isinstance(message, AIMessage))
     tier = reply.response_metadata.get("service_tier")
@@ -104,4 +104,4 @@ def _charge(request: ModelRequest[Any], response: ModelResponse[Any]) -> Charge:
     short_write = count_in(details, "ephemeral_5m_input_tokens")
     write = max(count_in(details, "cache_creation", f"{tier}_cache_creation"), long_write + short_write)
     usage = Usage(count_in(counts, "input_tokens"), count_in(counts, "output_tokens"), read, write, long_write)
-    return Charge((_model_name(reply.response_metadata), _model_name(request.model)), usage, tier)
+    return CapCharge((_model_name(reply.response_metadata), _model_name(request.model)), usage, tier)

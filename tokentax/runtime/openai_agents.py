@@ -12,7 +12,7 @@ from openai.types.responses import Response, ResponseCompletedEvent, ResponseOut
 from tokentax.providers.fields import listed
 from tokentax.providers.messages import ToolCall
 from tokentax.providers.responses import forge_reply
-from tokentax.runtime._cap import Charge, charge_caps, charge_for, check_caps
+from tokentax.runtime._cap import CapCharge, charge_caps, charge_for, check_caps
 from tokentax.runtime._core import ModelRequest, Runtime
 
 __all__ = ["RulesModel", "RulesProvider"]
@@ -75,7 +75,7 @@ class RulesModel(Model):
         stored = isinstance(self._model, OpenAIResponsesModel) and given.store is not False
         return ModelRequest(listed(call["input"]), tools, settings, self._name, stored=stored)
 
-    def _charge(self, call: dict[str, Any], reply: ModelResponse | Response) -> Charge:
+    def _charge(self, call: dict[str, Any], reply: ModelResponse | Response) -> CapCharge:
         tier = (call["model_settings"].extra_args or {}).get("service_tier")
         return charge_for((self._name,), reply.usage, tier)
 

@@ -20,7 +20,7 @@ from pydantic_ai.models import ModelRequestContext
 
 from tokentax.providers.messages import Message, ToolCall, ToolResult, summary_id
 from tokentax.providers.parse import parse_message
-from tokentax.runtime._cap import Charge, charge_caps, check_caps
+from tokentax.runtime._cap import CapCharge, charge_caps, check_caps
 from tokentax.runtime._core import ModelRequest, Runtime
 from tokentax.table.records import Usage
 
@@ -95,7 +95,7 @@ def _forge(context: ModelRequestContext, calls: list[ToolCall]) -> ModelResponse
     return ModelResponse(parts, model_name=context.model.model_name, finish_reason="tool_call")
 
 
-def _charge(context: ModelRequestContext, response: ModelResponse) -> Charge:
+def _charge(context: ModelRequestContext, response: ModelResponse) -> CapCharge:
     used = response.usage
     usage = Usage(
         used.input_tokens,
@@ -105,4 +105,4 @@ def _charge(context: ModelRequestContext, response: ModelResponse) -> Charge:
         used.cache_write_1h_tokens,
     )
     tier = (response.provider_details or {}).get("service_tier")
-    return Charge((response.model_name, context.model.model_name), usage, tier)
+    return CapCharge((response.model_name, context.model.model_name), usage, tier)

@@ -32,6 +32,9 @@ def _encoding() -> "tiktoken.Encoding":
 
 
 def count_tokens(text: str) -> int:
-    """Exact for recent OpenAI models and a proxy for others. The first use takes about half a second."""
+    """Count a text's tokens: exactly for recent OpenAI models, and roughly for others.
+
+    The first use takes about half a second.
+    """
     starts = range(0, len(text), _SLICE_CHARS)
     return sum(len(_encoding().encode_ordinary(text[start : start + _SLICE_CHARS])) for start in starts)

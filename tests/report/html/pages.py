@@ -1,4 +1,4 @@
-"""Synthetic studies, and their HTML reports."""
+"""Synthetic analyses, and their HTML reports."""
 
 import json
 import re

@@ -5,7 +5,7 @@ from typing import Any
 
 from tokentax.engine.guards import Reads
 from tokentax.engine.rules import Link, Match, Rule, RuleAction
-from tokentax.engine.shell import bare_name, command_of
+from tokentax.engine.shell import bare_name, command_key, command_of
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.steps import START, USER, History, essential_args
 from tokentax.export.hooks.events import hides_exit_code, runs_in_background
@@ -89,7 +89,7 @@ def _action_obstacle(action: RuleAction) -> str | None:
     stand_in = stand_in_action(action.tool, args)
     if command_of(action.tool, stand_in.args) is None:
         return f"it calls `{action.tool}`, and a hook can run only shell commands"
-    key = "command" if "command" in args else "cmd"
+    key = command_key(args)
     for name, value in essential_args(action.tool, stand_in.args).items():
         if name not in (key, "workdir") and value is not False:
             return f"a hook cannot honour its argument `{name}`"

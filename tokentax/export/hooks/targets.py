@@ -22,10 +22,9 @@ from tokentax.export.hooks.eligibility import (
     looks_back,
     runnable_links,
 )
-from tokentax.export.layout import Code, Group, Pair, call, docstring, lines, literal
+from tokentax.export.layout import Bracketed, Code, KeyValue, call, docstring, lines, literal
 from tokentax.export.python import function_names
 from tokentax.export.target import Export, Shortened, Target, Unsupported
-from tokentax.masking import printable
 from tokentax.rules.describe import describe
 from tokentax.rules.file import RuleFile
 
@@ -85,12 +84,12 @@ def _script(harness: _Harness, rules: Sequence[Rule], remember: bool, legacy_nam
     names = function_names(rules)
     blocks = [_HEAD.format(title=harness.title, switch=SWITCH)]
     for rule in rules:
-        body = [*docstring(printable(describe(rule))), *lines(_constructor(rule), 1, "return ")]
+        body = [*docstring(describe(rule)), *lines(_constructor(rule), 1, "return ")]
         blocks.append("\n".join([f"def {names[rule.id]}():", *body]))
     blocks.append(f"{_DIVIDER}\n\n{joined_source(*ENGINE_MODULES, *HOOK_MODULES).rstrip()}")
     if legacy_naming:
         blocks.append(LEGACY_NAMING)
-    listed = Group("[", [f"{name}()" for name in names.values()], "]")
+    listed = Bracketed("[", [f"{name}()" for name in names.values()], "]")
     main = call("run_hook", listed, harness.read_step.__name__, f"remember={remember}")
     blocks.append("\n".join(['if __name__ == "__main__":', *lines(main, 1)]))
     return "\n\n\n".join(blocks) + "\n"
@@ -107,13 +106,13 @@ def _constructor(part: Any) -> Code:
         fields = part._asdict()
         defaults = part._field_defaults
     elif isinstance(part, tuple):
-        return Group("(", list(map(_constructor, part)), ")")
+        return Bracketed("(", list(map(_constructor, part)), ")")
     else:
         return literal(part)
     arguments = []
     for name, value in fields.items():
         if name not in defaults or value != defaults[name]:
-            arguments.append(Pair(name, _constructor(value), "="))
+            arguments.append(KeyValue(name, _constructor(value), "="))
     return call(type(part).__name__, *arguments)
 
 
@@ -126,8 +125,7 @@ def _registrations(harness: _Harness, rules: Sequence[Rule], remember: bool, scr
         return {event: [group] for event in (*harness.tool_events, "UserPromptSubmit", "SessionStart")}
     names: set[str] = set()
     for rule in rules:
-        for link in rule.links:
-            names.update(link.after)
+        names |= rule.triggers()
     tools = sorted({"Bash" if name.startswith("$ ") else name for name in names - {START, USER}})
     registered: dict[str, Any] = {}
     if tools:

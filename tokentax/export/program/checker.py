@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from tokentax.effects import Overrides, strongest
 from tokentax.engine.rules import Effect
-from tokentax.errors import TokentaxError
+from tokentax.errors import TokentaxError, os_cause
 from tokentax.export.placeholders import PartialText, Placeholder, override, stand_in_action
 from tokentax.export.program.expressions import named_arguments
 from tokentax.export.program.functions import Function, assigned_names
@@ -81,7 +81,7 @@ def check_file(path: Path, overrides: Overrides) -> Verdict:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise TokentaxError(f"{path}: cannot read the program: {(error.strerror or str(error)).lower()}") from None
+        raise TokentaxError(f"{path}: cannot read the program: {os_cause(error)}") from None
     if len(content) > MAX_BYTES:
         raise TokentaxError(f"{path}: a program can be at most {MAX_BYTES:,} bytes")
     content = content.removeprefix(codecs.BOM_UTF8)

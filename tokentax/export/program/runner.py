@@ -7,7 +7,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
-from tokentax.engine.driver import Conversation, Result, RunTool, ToolCall, as_result, log_exception
+from tokentax.engine.driver import Follower, Result, RunTool, ToolCall, as_result, log_exception
 from tokentax.engine.output import http_status_in
 from tokentax.engine.rules import MAX_RULE_TURNS
 from tokentax.engine.shell import bare_name
@@ -120,7 +120,7 @@ class ToolHandle:
         return self._request(ToolCall(self._name, args, limit=times))
 
 
-class Programs(Conversation):
+class Programs(Follower):
     """Follows one conversation, and applies each function whose only parameter is `trigger`.
 
     A program uses each result as it arrives, so its calls are made one at a time rather than turn by turn.

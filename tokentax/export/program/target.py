@@ -91,8 +91,7 @@ def programs_source(rules: Sequence[Rule], legacy_naming: bool = False) -> str:
 def _tools_of(rules: Sequence[Rule]) -> list[str]:
     tools: set[str] = set()
     for rule in rules:
-        for link in rule.links:
-            tools.update(action.tool for action in link.actions)
+        tools.update(action.tool for action in rule.actions())
     return sorted(tools)
 
 

@@ -8,7 +8,6 @@ from tokentax.engine.rules import MAX_RULE_TURNS, Link, Rule, RuleAction
 from tokentax.engine.shell import bare_name
 from tokentax.export.expressions import Inexpressible, ProgramDialect, all_of, free_name, is_one_of
 from tokentax.export.layout import INDENT, Code, call, docstring, lines
-from tokentax.masking import printable
 from tokentax.rules.describe import describe, is_repeat
 
 VARIABLES = frozenset({"trigger", "step", "item"})
@@ -33,7 +32,7 @@ class Writer:
             body: Iterator[str] = self._loop()
         else:
             body = chain.from_iterable(self._branch(link, "trigger", 1, self._taken) for link in links)
-        written = [f"def {name}(trigger):", *docstring(printable(describe(self._rule)))]
+        written = [f"def {name}(trigger):", *docstring(describe(self._rule))]
         for line in body:
             written.append(line)
             if len(written) > _MAX_LINES:

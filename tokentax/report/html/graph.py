@@ -72,9 +72,9 @@ class Graph:
     total: CallTally
 
 
-_Pair = tuple[GraphNode, GraphNode]
-_Edges = dict[_Pair, CallTally]
-_Key = TypeVar("_Key", GraphNode, _Pair)
+_NodePair = tuple[GraphNode, GraphNode]
+_Edges = dict[_NodePair, CallTally]
+_Key = TypeVar("_Key", GraphNode, _NodePair)
 
 
 def graph_of(agent: Agent, context: PageContext) -> Graph:
@@ -93,7 +93,7 @@ def graph_of(agent: Agent, context: PageContext) -> Graph:
     return Graph(name_text(agent.name), len(agent.runs), nodes, edges, total)
 
 
-def _calls(run: Run, context: PageContext) -> Iterator[tuple[_Pair, CallTally]]:
+def _calls(run: Run, context: PageContext) -> Iterator[tuple[_NodePair, CallTally]]:
     """Yield each of a run's calls as an edge of its own."""
     removed, source = context.removed(run), PROMPT
     for index, call in enumerate(run.calls):
@@ -140,11 +140,11 @@ def _fold(edges: _Edges) -> _Edges:
     return folded
 
 
-def _drawn(edges: _Edges) -> list[_Pair]:
+def _drawn(edges: _Edges) -> list[_NodePair]:
     """Return the dearest edges, the most removable ones, and the dearest way into and out of every node."""
     ranked = _dearest_first(edges)
-    ways_out: dict[GraphNode, _Pair] = {}
-    ways_in: dict[GraphNode, _Pair] = {}
+    ways_out: dict[GraphNode, _NodePair] = {}
+    ways_in: dict[GraphNode, _NodePair] = {}
     for source, target in ranked:
         if source != target:
             ways_out.setdefault(source, (source, target))
@@ -167,7 +167,7 @@ def _most_telling(ranked: list[_Key], tallies: dict[_Key, CallTally], dearest: i
     return kept
 
 
-def _edge(pair: _Pair, tally: CallTally, context: PageContext) -> Edge:
+def _edge(pair: _NodePair, tally: CallTally, context: PageContext) -> Edge:
     *_, run_id, index = tally.example
     return Edge(*pair, tally, context.link(Citation(run_id, index, note="")))
 

@@ -51,7 +51,7 @@ class Drawing(NamedTuple):
     box_height: float = BOX_HEIGHT
 
 
-_Span = tuple[int, int]
+_EdgeRows = tuple[int, int]
 """The rows that an edge leaves and enters."""
 
 
@@ -94,9 +94,9 @@ def _stroke(share: float) -> float:
     return round(1 + (_MAX_STROKE - 1) * share, 1)
 
 
-def _sides(spans: Sequence[_Span]) -> dict[_Span, int]:
+def _sides(spans: Sequence[_EdgeRows]) -> dict[_EdgeRows, int]:
     """Put each arc in turn on the side, left (-1) or right (1), where it meets fewer of the arcs before it."""
-    sides: dict[_Span, int] = {}
+    sides: dict[_EdgeRows, int] = {}
     for span in spans:
         clutter = {1: 0.0, -1: 0.0}
         for other, side in sides.items():
@@ -105,7 +105,7 @@ def _sides(spans: Sequence[_Span]) -> dict[_Span, int]:
     return sides
 
 
-def _clutter(one: _Span, other: _Span) -> float:
+def _clutter(one: _EdgeRows, other: _EdgeRows) -> float:
     """Score two arcs on the same side: most if they cross, and less if they share a node."""
     if set(one) & set(other):
         return 0.6
@@ -115,9 +115,9 @@ def _clutter(one: _Span, other: _Span) -> float:
     return 0.0
 
 
-def _ports(sides: dict[_Span, int]) -> dict[tuple[_Span, int], float]:
+def _ports(sides: dict[_EdgeRows, int]) -> dict[tuple[_EdgeRows, int], float]:
     """Return the height at which each arc leaves (0) and enters (1). Shorter arcs lie inside longer ones."""
-    ends: dict[tuple[int, int], list[tuple[int, int, _Span, int]]] = defaultdict(list)
+    ends: dict[tuple[int, int], list[tuple[int, int, _EdgeRows, int]]] = defaultdict(list)
     for span, side in sides.items():
         for end in (0, 1):
             row = span[end]
@@ -131,7 +131,9 @@ def _ports(sides: dict[_Span, int]) -> dict[tuple[_Span, int], float]:
     return ports
 
 
-def _arc(span: _Span, side: int, ports: dict[tuple[_Span, int], float], stroke: float, rows: int) -> tuple[str, str]:
+def _arc(
+    span: _EdgeRows, side: int, ports: dict[tuple[_EdgeRows, int], float], stroke: float, rows: int
+) -> tuple[str, str]:
     """Return the path and the head of an arrow that curves beside the column."""
     x, leaves, enters = (WIDTH + side * BOX_WIDTH) / 2, ports[span, 0], ports[span, 1]
     bulge = x + side * (42 + 150 * sqrt(max(0, abs(span[0] - span[1]) - 1) / max(rows - 2, 6)))
@@ -141,7 +143,7 @@ def _arc(span: _Span, side: int, ports: dict[tuple[_Span, int], float], stroke: 
     return path, _polygon((x, enters), (neck, enters - half), (neck, enters + half))
 
 
-def _straight(span: _Span, spans: Sequence[_Span], stroke: float) -> tuple[str, str]:
+def _straight(span: _EdgeRows, spans: Sequence[_EdgeRows], stroke: float) -> tuple[str, str]:
     """Return the path and the head of an arrow between neighbouring rows."""
     source, target = span
     direction = target - source

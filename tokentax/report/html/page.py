@@ -137,9 +137,7 @@ def _quoted_row(finding: Finding, quoter: Quoter) -> RuleRow:
 
 
 def _summary_by_tools(rule: Rule) -> str:
-    tools = []
-    for link in rule.links:
-        tools += [f"`{action.tool}`" for action in link.actions]
+    tools = [f"`{action.tool}`" for action in rule.actions()]
     return printable(f"Calls {', then '.join(dict.fromkeys(tools))}.", _SENTENCE_CHARS)
 
 
