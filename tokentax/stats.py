@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import exp, fsum, lgamma, sqrt
+from operator import mul
 from random import Random
 from statistics import NormalDist
 
@@ -12,6 +13,7 @@ Z_99 = 2.326
 Z_975 = NormalDist().inv_cdf(0.975)
 """The normal quantile for a two-sided 95% interval."""
 RESAMPLES = 1000
+_LEVEL = 0.95
 _MAX_ROWS = 500
 """More rows are pooled at random into this many, which leaves the spread of their sum as it was."""
 
@@ -66,10 +68,10 @@ def resampled_sums(rows: Sequence[Sequence[float]], seed: int = 0) -> Iterator[l
         yield column_sums(random.choices(rows, k=len(rows)))
 
 
-def central_interval(values: Sequence[float], level: float = 0.95) -> tuple[float, float]:
-    """Return the lowest and highest of the middle `level` of the values."""
+def central_interval(values: Sequence[float]) -> tuple[float, float]:
+    """Return the lowest and highest of the middle 95% of the values."""
     ranked = sorted(values)
-    tail = int(len(ranked) * (1 - level) / 2)
+    tail = int(len(ranked) * (1 - _LEVEL) / 2)
     return ranked[tail], ranked[-1 - tail]
 
 
@@ -97,4 +99,4 @@ def least_squares(rows: Sequence[Sequence[float]], targets: Sequence[float]) -> 
 
 
 def _dot(left: Sequence[float], right: Sequence[float]) -> float:
-    return float(sum(a * b for a, b in zip(left, right, strict=True)))
+    return float(sum(map(mul, left, right)))

@@ -5,8 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from scripts.make_schema import SCHEMA_FILE, schema_text
+from tests.cli.test_diff import FROZEN
 from tests.compare.builders import tokentax
-from tests.compare.test_diff_command import FROZEN
 from tests.synthetic import Script, analyzer_of
 from tokentax.report.build import run_rows
 

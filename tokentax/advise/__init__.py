@@ -48,12 +48,13 @@ def advise(agents: Sequence[AgentFindings], bill: Bill, cheap_model: str | None 
     """Return the advice, dearest first, except that a fix which gives up work follows those that do not."""
     runs: list[Run] = []
     rule_claims: dict[str, Claim] = {}
+    removed: dict[str, set[int]] = {}
     for found in agents:
         runs += found.agent.runs
         for outcome in found.outcomes:
             run = outcome.played.run
-            rule_claims[run.id] = Claim(run, set(outcome.played.removed))
-    removed = {run_id: claim.calls for run_id, claim in rule_claims.items()}
+            removed[run.id] = set(outcome.played.removed)
+            rule_claims[run.id] = Claim(run, removed[run.id])
 
     scale = Scale(runs, bill)
     kept = []

@@ -21,13 +21,15 @@ DEARER = 1.1
 def runaway_runs(agents: Iterable[Agent], bill: Bill) -> Iterator[Leak]:
     """Yield a leak for each agent with a tail of long runs."""
     for agent in agents:
-        runs = [run for run in agent.runs if run.calls]
-        if len(runs) < MIN_RUNS:
+        lengths = {run: len(run.calls) for run in agent.runs if run.calls}
+        if len(lengths) < MIN_RUNS:
             continue
-        cap = _cap(sorted(len(run.calls) for run in runs))
-        long = [run for run in runs if len(run.calls) > cap and not _is_steered(run, cap)]
-        if long:
-            yield _leak(runs, long, cap, bill)
+        cap = _cap(sorted(lengths.values()))
+        past_cap = [run for run in lengths if lengths[run] > cap]
+        unattended = [run for run in past_cap if not _is_steered(run, cap)]
+        if unattended:
+            summary = _summary(list(lengths), unattended, cap, bill, some_steered=unattended != past_cap)
+            yield _leak(summary, unattended, cap)
 
 
 def _cap(lengths: Sequence[int]) -> int:
@@ -42,7 +44,7 @@ def _is_steered(run: Run, cap: int) -> bool:
     return run.success is None and any(call.user_text is not None for call in run.calls[cap:])
 
 
-def _leak(runs: Sequence[Run], long: Sequence[Run], cap: int, bill: Bill) -> Leak:
+def _leak(summary: str, long: Sequence[Run], cap: int) -> Leak:
     outcomes = Counter(run.success for run in long)
     all_failed = outcomes[False] == len(long)
     if all_failed:
@@ -53,12 +55,12 @@ def _leak(runs: Sequence[Run], long: Sequence[Run], cap: int, bill: Bill) -> Lea
         price = "that may cut off runs that succeed"
     fix = f"Stop or escalate a run at {cap:,} calls; {price}."
     sites = [_site(run, cap) for run in long]
-    return Leak("runaway_runs", _summary(runs, long, cap, bill), fix, sites, loses_work=not all_failed)
+    return Leak("runaway_runs", summary, fix, sites, loses_work=not all_failed)
 
 
-def _summary(runs: Sequence[Run], long: Sequence[Run], cap: int, bill: Bill) -> str:
+def _summary(runs: Sequence[Run], long: Sequence[Run], cap: int, bill: Bill, some_steered: bool) -> str:
     summary = f"{len(long):,} of {len(runs):,} runs went past {cap:,} calls"
-    if len(long) < sum(len(run.calls) > cap for run in runs):
+    if some_steered:
         summary += " unattended"
     early = _mean_cost(runs, slice(cap), bill)
     late = _mean_cost(long, slice(cap, None), bill)
@@ -81,4 +83,4 @@ def _site(run: Run, cap: int) -> Site:
     outcome = {True: " and succeeded", False: " and failed", None: ""}[run.success]
     note = f"the run made {counted(len(tail), 'call')} past the cap{outcome}"
     size = sum(call.usage.input_tokens for call in run.calls[cap:])
-    return Site(run, cap, [DropCall(index) for index in tail], size, note, calls=len(tail))
+    return Site(run, cap, list(map(DropCall, tail)), size, note, calls=len(tail))

@@ -67,9 +67,9 @@ class Verification:
 
 def verify_rules(file: RuleFile, traces: PricedTraces, deployment: Deployment) -> Verification:
     """Play each rule on the runs of the agents that have one of its tools."""
-    checks = {stored.rule.id: Check(stored) for stored in file.rules}
-    runnable = [check for rule, check in checks.items() if rule not in deployment.unsupported]
     rules = {stored.rule.id: stored.rule for stored in file.rules}
+    checks = list(map(Check, file.rules))
+    runnable = [check for check in checks if check.stored.rule.id not in deployment.unsupported]
     realised: dict[str, Realised] = {}
     for agent in find_agents(traces.runs, traces.tasks, traces.bill):
         tools = _tools_of(agent.runs)
@@ -78,7 +78,7 @@ def verify_rules(file: RuleFile, traces: PricedTraces, deployment: Deployment) -
             _play_agent(own, [Timeline(run, file.legacy_naming) for run in agent.runs], traces, deployment)
         for rule, record in realise(agent.runs, rules, traces.bill).items():
             realised.setdefault(rule, Realised()).add(record)
-    return Verification(list(checks.values()), realised)
+    return Verification(checks, realised)
 
 
 def predicted(evidence: StoredEvidence, runs: int) -> Savings:
@@ -113,15 +113,16 @@ def _play_agent(checks: list[Check], timelines: list[Timeline], traces: PricedTr
     on = [check for check in checks if check.stored.enabled]
     off = [check for check in checks if not check.stored.enabled]
     sizes = MedianSizes(timelines)
-    by_task = len({traces.tasks[timeline.run.id] for timeline in timelines}) >= traces.settings.min_tasks
+    tasks = {timeline: traces.tasks[timeline.run.id] for timeline in timelines}
+    by_task = len(set(tasks.values())) >= traces.settings.min_tasks
     for scored, playing in ((on, on), (off, on + off)):
         if not scored:
             continue
         matcher = _TargetMatcher([check.stored.rule for check in playing], deployment.acts_on)
         charges = Charges(matcher, sizes, deployment.forged)
         outcomes = []
-        for timeline in timelines:
-            unit = traces.tasks[timeline.run.id] if by_task else timeline.run.id
+        for timeline, task in tasks.items():
+            unit = task if by_task else timeline.run.id
             outcomes.append(score_run(play(timeline, matcher), unit, charges, traces.bill))
         _record(scored, outcomes, traces.tasks)
 

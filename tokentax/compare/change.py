@@ -176,8 +176,8 @@ def _interval(resampling: _Resampling, ratio: float) -> tuple[float, float]:
     stretch undoes both, which turns the interval for a normal mean into Student's.
     """
     by_stratum = [resampled_sums(rows, seed) for seed, rows in enumerate(resampling.strata)]
-    shifts = [drawn - log(ratio) for drawn in _log_ratios(zip(*by_stratum, strict=True))]
-    low, high = central_interval(shifts)
+    lowest, highest = central_interval(list(_log_ratios(zip(*by_stratum, strict=True))))
+    low, high = lowest - log(ratio), highest - log(ratio)
     size = resampling.smallest
     stretch = sqrt(size / (size - 1)) * t_quantile(resampling.freedom) / Z_975
     return ratio * exp(min(low, 0) * stretch) - 1, ratio * exp(max(high, 0) * stretch) - 1

@@ -73,10 +73,13 @@ def name_effect(name: str) -> Effect:
         else:
             clauses[-1].append(word)
     # A later clause with no verb continues the object, as in `find_user_by_name_and_zip`.
-    later = [clause for clause in clauses[1:] if clause and clause[0] in _VERBS]
-    if "by" in clauses[0]:
-        later = [clause for clause in later if clause[0] not in ("email", "tag", "label", "type")]
-    return strongest(map(_clause_effect, [clauses[0], *later]))
+    first, *later = clauses
+    lookup_keys = ("email", "tag", "label", "type") if "by" in first else ()
+    effects = [_clause_effect(first)]
+    for clause in later:
+        if clause and clause[0] in _VERBS and clause[0] not in lookup_keys:
+            effects.append(_clause_effect(clause))
+    return strongest(effects)
 
 
 def write_or_unknown(name: str) -> Effect:
@@ -142,4 +145,7 @@ def _reading_effect(words: list[str], verb: int) -> Effect:
         return "read"
     if verb == 0 or words[verb] in ("search", "query", "grep", "glob"):
         return "read"
-    return "read" if words[verb - 1].endswith("s") or words[verb - 1] in _SUBJECTS else "unknown"
+    subject = words[verb - 1]
+    if subject.endswith("s") or subject in _SUBJECTS:
+        return "read"
+    return "unknown"

@@ -107,7 +107,10 @@ class Template(NamedTuple):
         return [part for part in self.parts if isinstance(part, Ref)]
 
     def outline(self) -> Any:
-        return "".join(part if isinstance(part, str) else "X" for part in self.parts)
+        text = ""
+        for part in self.parts:
+            text += part if isinstance(part, str) else "X"
+        return text
 
 
 class Fields(NamedTuple):

@@ -60,7 +60,7 @@ def _target(adapter: _Adapter) -> Target:
     return Target(partial(_export, adapter), forged=True)
 
 
-def _client(library: str, usage: str, caveat: str | None = None) -> Target:
+def _client(library: str, usage: str, caveat: str) -> Target:
     value = "partial(with_rules, runtime=runtime)"
     return _target(_Adapter(library, f"{library} import with_rules", "apply_rules", value, (usage,), caveat))
 

@@ -27,17 +27,21 @@ def collect_rules(analyzer: Analyzer, target: str) -> RuleFile:
 
 
 def _stored(findings: list[Finding], runs: dict[str, int]) -> StoredRule:
+    """Return one rule with the sum of its records. `runs` holds the number of each agent's runs."""
     score = Score()
+    tasks = 0
+    agents: dict[str, int] = {}
     for finding in findings:
         score.add(finding.score)
+        tasks += finding.tasks
+        agents[finding.agent] = runs[finding.agent]
     rule = findings[0].rule._replace(effect=strongest(finding.rule.effect for finding in findings))
     if rule.kind == "fixed" and score.hits < score.fired:
         rule = rule._replace(kind="likely")
-    agents = list(dict.fromkeys(finding.agent for finding in findings))
     saved = score.savings
     evidence = StoredEvidence(
-        runs=sum(runs[agent] for agent in agents),
-        tasks=sum(finding.tasks for finding in findings),
+        runs=sum(agents.values()),
+        tasks=tasks,
         fired=score.fired,
         hits=score.hits,
         saved_calls=saved.calls,

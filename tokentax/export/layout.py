@@ -105,17 +105,16 @@ def lines(code: Code, depth: int = 0, before: str = "", after: str = "") -> list
     return [f"{margin}{before}(", *body, f"{margin}){after}"]
 
 
-def docstring(sentence: str, depth: int = 1) -> list[str]:
-    """Return the lines of a docstring that no text can break out of."""
-    margin = INDENT * depth
+def docstring(sentence: str) -> list[str]:
+    """Return the lines of a function's docstring, which no text can break out of."""
     text = re.sub("[^ -~]", lambda found: ascii(found[0])[1:-1], sentence)
     text = re.sub('"{3,}', "'''", text)
     opening = 'r"""' if "\\" in text else '"""'
-    whole = f'{margin}{opening}{text}"""'
+    whole = f'{INDENT}{opening}{text}"""'
     if len(whole) <= WIDTH and not text.endswith(('"', "\\")):
         return [whole]
-    wrapped = wrap(text, WIDTH - 3, initial_indent=margin + opening, subsequent_indent=margin, break_on_hyphens=False)
-    return [*wrapped, f'{margin}"""']
+    wrapped = wrap(text, WIDTH - 3, initial_indent=INDENT + opening, subsequent_indent=INDENT, break_on_hyphens=False)
+    return [*wrapped, f'{INDENT}"""']
 
 
 def _quoted(text: str) -> str:

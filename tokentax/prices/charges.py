@@ -78,10 +78,12 @@ def fit_rates(charges: list[Charge]) -> Rates | None:
         return None
 
     rows = []
+    amounts = []
     for charge in sample:
         counts = _tokens_by_rate(charge.calls)
         rows.append([counts[name] for name in used])
-    solution = least_squares(rows, [charge.usd for charge in sample])
+        amounts.append(charge.usd)
+    solution = least_squares(rows, amounts)
     if solution is None:
         return None
     fitted = dict(zip(used, solution, strict=True))

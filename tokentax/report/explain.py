@@ -63,15 +63,16 @@ class Explanations(Struct, frozen=True, kw_only=True):
 
 def explain_rule(analyzer: Analyzer, wanted: str) -> Explanations:
     """Explain the rule whose id is `wanted`, or starts with it."""
-    rule_id = _find_rule(wanted, [finding.rule.id for finding in analyzer.findings])
-    findings = [finding for finding in analyzer.findings if finding.rule.id == rule_id]
+    by_id: dict[str, list[Finding]] = {}
+    for finding in analyzer.findings:
+        by_id.setdefault(finding.rule.id, []).append(finding)
+    findings = by_id[_find_rule(wanted, list(by_id))]
     return Explanations(explanations=tuple(_explanation(finding, analyzer.traces.bill) for finding in findings))
 
 
 def _find_rule(wanted: str, ids: list[str]) -> str:
     if wanted in ids:
         return wanted
-    ids = list(dict.fromkeys(ids))
     matches = [rule_id for rule_id in ids if rule_id.startswith(wanted)]
     if len(matches) == 1:
         return matches[0]
@@ -187,17 +188,19 @@ def _draw_replay(console: Console, explanation: Explanation) -> None:
         input_after, cost_after, style = _after(call, rule_id)
         input_before, cost_before = f"{call.input_tokens_before:,}", dollars(call.usd_before)
         table.add_row(str(call.call), action, input_before, input_after, cost_before, cost_after, style=style)
-    table.add_row(
-        "",
-        f"all {counted(len(calls), 'call')}",
-        f"{sum(call.input_tokens_before for call in calls):,}",
-        f"{sum(call.input_tokens_after or 0 for call in calls):,}",
-        dollars(sum(call.usd_before for call in calls)),
-        dollars(sum(call.usd_after for call in calls)),
-        style="bold",
-    )
+    table.add_row("", f"all {counted(len(calls), 'call')}", *_total_cells(calls), style="bold")
     console.print(table)
     say(console, Text(phrases.ASSUMPTION, "dim"))
+
+
+def _total_cells(calls: Sequence[ReplayedCall]) -> tuple[str, ...]:
+    input_before = input_after = 0
+    for call in calls:
+        input_before += call.input_tokens_before
+        input_after += call.input_tokens_after or 0
+    usd_before = sum(call.usd_before for call in calls)
+    usd_after = sum(call.usd_after for call in calls)
+    return f"{input_before:,}", f"{input_after:,}", dollars(usd_before), dollars(usd_after)
 
 
 def _after(call: ReplayedCall, rule_id: str) -> tuple[str, str, str]:

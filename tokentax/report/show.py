@@ -146,7 +146,8 @@ def _reply(console: Console, call: ShownCall) -> Iterator[Text]:
     if call.rule and not call.removed:
         yield Text(f"{_INDENT}(not counted: the rule needs review)", "yellow")
     if call.text:
-        yield from _clipped(console, "model: ", call.text, "", 1 if call.actions else _SPEECH_LINES)
+        lines = 1 if call.actions else _SPEECH_LINES
+        yield from _clipped(console, "model: ", call.text, "", lines)
     for action in call.actions:
         yield from _action(console, action)
 
@@ -164,8 +165,9 @@ def _action(console: Console, action: ShownAction, lead: str = "") -> Iterator[T
 
 def _clipped(console: Console, lead: str, text: str, style: str, lines: int = 1) -> list[Text]:
     """Return a text as at most `lines` indented lines, ending with an ellipsis if it is cut."""
-    lead, body = _INDENT + lead, Text(" ".join(text.split()), style)
-    wrapped = hanging(console, Text(lead, style), body) if lines > 1 else [Text(lead, style) + body]
+    head = Text(_INDENT + lead, style)
+    body = Text(" ".join(text.split()), style)
+    wrapped = hanging(console, head, body) if lines > 1 else [head + body]
     if len(wrapped) > lines:
         wrapped[lines - 1].append("…")
     for line in wrapped[:lines]:

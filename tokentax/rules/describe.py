@@ -189,8 +189,9 @@ def _expression(source: Source, legend: _Legend) -> str:
         case Const(value):
             return json.dumps(value, ensure_ascii=False)
         case Ref(origin, path, None, step):
-            root = f"{step.removeprefix('$ ')}.{origin}" if step else origin
-            return path_code(root, path)
+            if step:
+                return path_code(f"{step.removeprefix('$ ')}.{origin}", path)
+            return path_code(origin, path)
         case Ref():
             return legend.setdefault(source, _LETTERS[len(legend) % len(_LETTERS)])
         case Template():
@@ -214,7 +215,9 @@ def _filled(template: Template, legend: _Legend) -> str:
 def _place(ref: Ref, link: Link) -> str:
     if ref.origin == "user":
         return "the user's messages"
-    whose = f" of the last {quoted_name(ref.step)}" if ref.step else ""
+    whose = ""
+    if ref.step:
+        whose = f" of the last {quoted_name(ref.step)}"
     if ref.path:
         return f"`{path_code(ref.origin, ref.path)}`{whose}"
     if ref.origin == "result" and not ref.step and set(link.after) <= {START, USER}:
