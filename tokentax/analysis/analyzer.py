@@ -8,6 +8,7 @@ from tokentax.advise import Advice, advise
 from tokentax.analysis.headline import ceiling_of
 from tokentax.analysis.totals import Totals, totals_of
 from tokentax.analysis.traces import PricedTraces
+from tokentax.backtest.play import Fetch
 from tokentax.backtest.score import Outcome, Score
 from tokentax.mine.findings import AgentFindings, Finding
 from tokentax.mine.thresholds import Thresholds
@@ -47,6 +48,15 @@ class Analyzer:
         return mine_agents(traces.runs, traces.tasks, thresholds, traces.overrides, traces.bill, self._forged)
 
     @cached_property
+    def agent_names(self) -> dict[str, str]:
+        """The name of each run's agent, by run id."""
+        names = {}
+        for found in self.agents:
+            for run in found.agent.runs:
+                names[run.id] = found.agent.name
+        return names
+
+    @cached_property
     def findings(self) -> list[Finding]:
         """Counted rules, then those for review, each by the dollars that they save."""
         found = []
@@ -84,9 +94,14 @@ class Analyzer:
     def advice(self) -> list[Advice]:
         return advise(self.agents, self.traces.bill, self.traces.settings.cheap_model)
 
+    def removed(self, run: Run) -> dict[int, Fetch]:
+        """Return, by position, the calls that counted rules remove from a run, each with the fetch that does so."""
+        outcome = self.outcomes.get(run.id)
+        return outcome.played.removed if outcome else {}
+
     def labels(self, run: Run) -> Iterator[Label]:
         """Yield a label for each of `run.calls`."""
-        removed = self.outcomes[run.id].played.removed if run.id in self.outcomes else {}
+        removed = self.removed(run)
         for index, call in enumerate(run.calls):
             if index in removed:
                 yield Label("fixed", removed[index].match.rule.id, counted=True)

@@ -116,16 +116,13 @@ def _frame(rows: Iterable[Row], schema: pl.Schema) -> pl.DataFrame:
 
 def _run_rows(analyzer: Analyzer) -> Iterator[Row]:
     traces = analyzer.traces
-    agents: dict[str, str] = {}
-    for found in analyzer.agents:
-        agents |= {run.id: found.agent.name for run in found.agent.runs}
     for run in traces.runs:
         outcome = analyzer.outcomes.get(run.id)
         yield {
             "run_id": mask(run.id),
             "parent_run_id": _masked(run.parent_id),
             "harness": run.harness,
-            "agent": agents[run.id],
+            "agent": analyzer.agent_names[run.id],
             "task": mask(traces.tasks[run.id]),
             "success": run.success,
             "project": _masked(run.project),

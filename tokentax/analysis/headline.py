@@ -8,6 +8,7 @@ from operator import contains
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from tokentax.advise.signals import is_followed
 from tokentax.analysis.totals import Totals
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Outcome
@@ -101,8 +102,7 @@ def calls_on_hand(run: Run) -> Iterator[int]:
         for turn in call.rule_turns:
             for action in turn:
                 seen.appendleft(action.result or "")
-        ends_context = index + 1 == len(run.calls) or run.calls[index + 1].reset is not None
-        if call.actions and not ends_context and _need_nothing_new(call.actions, seen):
+        if call.actions and is_followed(run, index) and _need_nothing_new(call.actions, seen):
             yield index
         for action in call.actions:
             short_args = [text for text in map(str, action.args.values()) if len(text) < _MAX_ARGUMENT_CHARS]

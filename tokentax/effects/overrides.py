@@ -51,7 +51,8 @@ class Overrides:
         seen: set[tuple[str, str]] = set()
         for run in runs:
             for action in run.all_actions():
-                seen.update((action.tool, name) for name in _names(action))
+                for name in _names(action):
+                    seen.add((action.tool, name))
         warnings = []
         for kind, globs in (("safe", self.safe), ("read", self.read), ("write", self.write)):
             for glob in globs:
@@ -77,9 +78,9 @@ class Overrides:
 
     def _corrected(self, action: Action) -> Effect:
         names = _names(action)
-        if any(_touches(self.write, action.tool, name) for name in names):
+        if _touches_any(self.write, action.tool, names):
             return "write"
-        if not any(_touches(self.read, action.tool, name) for name in names):
+        if not _touches_any(self.read, action.tool, names):
             return action.effect
         command = command_line(action.tool, action.args)
         if command is None or _matches(self.read, action.tool):
@@ -116,6 +117,10 @@ def _matches(globs: Sequence[str], name: str) -> bool:
 def _touches(globs: tuple[str, ...], tool: str, name: str) -> bool:
     """Return whether a glob matches the tool, the name or any part of the name."""
     return any(_matches(globs, text) for text in (tool, _unprefixed(name), *_unprefixed(name).split(_AND)))
+
+
+def _touches_any(globs: Sequence[str], tool: str, names: set[str]) -> bool:
+    return any(_touches(globs, tool, name) for name in names)
 
 
 def _unmatched(kind: str, glob: str, seen: set[tuple[str, str]]) -> str:

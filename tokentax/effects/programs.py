@@ -24,8 +24,10 @@ def _sed(args: list[str]) -> Effect:
     if _SED_IN_PLACE(args):
         return "write"
     scripts = values(args, "-e", "--expression") or operands(args)[:1]
-    hidden = any(map(_VARIABLE.fullmatch, scripts))
-    return "read" if not hidden and all(map(_SED_PRINTS.fullmatch, scripts)) else "unknown"
+    for script in scripts:
+        if _VARIABLE.fullmatch(script) or not _SED_PRINTS.fullmatch(script):
+            return "unknown"
+    return "read"
 
 
 def _awk(args: list[str]) -> Effect:
@@ -37,7 +39,9 @@ def _awk(args: list[str]) -> Effect:
 
 def _tar(args: list[str]) -> Effect:
     mode = "".join(args[:1]).lstrip("-")
-    return "read" if re.fullmatch(r"list|[vzjJf]*t[vzjJf]*", mode) and not _TAR_ACTS(args[1:]) else "write"
+    if re.fullmatch(r"list|[vzjJf]*t[vzjJf]*", mode) and not _TAR_ACTS(args[1:]):
+        return "read"
+    return "write"
 
 
 def _date(args: list[str]) -> Effect:
@@ -61,7 +65,9 @@ _CHANGES_A_REF = (
 
 def _git_refs(args: list[str]) -> Effect:
     """Judge `git branch` or `git tag`, which list unless they are given a name to create."""
-    return "read" if _GIT_LISTS(args) or not operands(args, ("--sort", "--format")) else "write"
+    if _GIT_LISTS(args) or not operands(args, ("--sort", "--format")):
+        return "read"
+    return "write"
 
 
 def _listing(reads: str, bare: Effect) -> Judge:
@@ -70,8 +76,11 @@ def _listing(reads: str, bare: Effect) -> Judge:
 
 def _git_config(args: list[str]) -> Effect:
     words = operands(args)
-    reads = words[:1] in (["get"], ["list"]) or (len(words) <= 1 and words != ["edit"])
-    return "read" if reads else "write"
+    if words[:1] in (["get"], ["list"]):
+        return "read"
+    if len(words) > 1 or words == ["edit"]:
+        return "write"
+    return "read"
 
 
 GIT_SUBCOMMANDS: dict[str, Judge] = {

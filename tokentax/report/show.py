@@ -32,7 +32,9 @@ def find_run(traces: PricedTraces, wanted: str) -> Run:
     outermost = [run for run in matches if run.parent_id not in ids]
     if len(outermost) == 1:
         return outermost[0]
-    problem = f"{wanted!r} matches {len(matches):,} runs" if matches else f"no run matches {wanted!r}"
+    problem = f"no run matches {wanted!r}"
+    if matches:
+        problem = f"{wanted!r} matches {len(matches):,} runs"
     candidates = dearest_first(matches or traces.runs, traces.bill)
     lines = [_candidate(run, traces) for run in candidates[:_SHOWN_CANDIDATES]]
     which = "Dearest first"
@@ -75,10 +77,12 @@ def render_run(shown: ShownRun, console: Console) -> None:
     """Draw a run call by call, then its totals before and after the rules."""
     run = shown.run
     changed = run.after != run.before
-    columns = _COLUMNS if changed else _COLUMNS[:-1]
+    headings = [name for name, _ in _COLUMNS]
+    if not changed:
+        headings.remove("after")
     _header(shown, console)
     console.print()
-    show(console, [_row(console, "call", Text("label"), [name for name, _ in columns], "bold")])
+    show(console, [_row(console, "call", Text("label"), headings, "bold")])
     for call in shown.calls:
         show(console, [*_lead_up(console, call), _figures(console, call, changed), *_reply(console, call)])
     console.print()

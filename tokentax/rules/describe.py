@@ -95,7 +95,9 @@ def is_repeat(action: RuleAction, link: Link) -> bool:
 
 
 def _tries_again(link: Link) -> bool:
-    return link.limit > 1 or Failed() in link.guards or any(is_repeat(action, link) for action in link.actions)
+    if link.limit > 1 or Failed() in link.guards:
+        return True
+    return any(is_repeat(action, link) for action in link.actions)
 
 
 def _link(link: Link) -> str:

@@ -13,8 +13,7 @@ from msgspec import Meta, Struct, structs
 
 from tokentax.config_files import Node, parse_yaml, read_text
 from tokentax.engine.rules import Effect, Kind, Rule
-from tokentax.engine.shell import command_of
-from tokentax.rules.syntax import MAX_INTEGER, Integer, OneLine, read_link, write_link
+from tokentax.rules.syntax import MAX_INTEGER, Integer, OneLine, is_shell_command, read_link, write_link
 
 VERSION = 1
 NAMING = 2
@@ -187,7 +186,7 @@ def _uses_a_shell(rules: Sequence[StoredRule]) -> bool:
             names += [str(guard.value) for guard in link.guards if "history" in guard.reads]
             names += [ref.step for ref in link.refs() if ref.step]
             names += [action.tool for action in link.actions]
-    return any(name.startswith("$ ") or command_of(name, {"command": ""}) is not None for name in names)
+    return any(name.startswith("$ ") or is_shell_command(name, "command") for name in names)
 
 
 class _Dumper(yaml.SafeDumper):

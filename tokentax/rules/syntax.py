@@ -80,7 +80,9 @@ def read_link(node: Node, legacy_naming: bool) -> Link:
 
 def write_link(link: Link, legacy_naming: bool) -> dict[str, Any]:
     """Return a link as the plain data that `read_link` reads."""
-    entry: dict[str, Any] = {"after": link.after[0] if len(link.after) == 1 else list(link.after)}
+    entry: dict[str, Any] = {"after": list(link.after)}
+    if len(link.after) == 1:
+        entry["after"] = link.after[0]
     if link.guards:
         entry["when"] = list(map(_write_guard, link.guards))
     entry["do"] = [_write_action(action, legacy_naming) for action in link.actions]
@@ -132,7 +134,9 @@ def _write_guard(guard: Guard) -> Any:
         return OneLine({guard.kind: _write_path(guard.path), verb: guard.value})
     if guard.negated:
         inner = _write_guard(guard.opposite())
-        return {"not": inner if isinstance(inner, str) else OneLine(inner)}
+        if isinstance(inner, dict):
+            inner = OneLine(inner)
+        return {"not": inner}
     if guard.path:
         return {guard.kind: _write_path(guard.path)}
     if "word" in guard.syntax:
@@ -146,7 +150,7 @@ def _read_action(node: Node, legacy_naming: bool) -> RuleAction:
     fields = []
     if entry.args:
         for key, value in entry.args.mapping().items():
-            around = _Surroundings(in_loop=each is not None, in_command=_is_shell_command(entry.tool, key))
+            around = _Surroundings(in_loop=each is not None, in_command=is_shell_command(entry.tool, key))
             fields.append((key, _read_source(value, around)))
     args = Fields(tuple(fields))
     name = entry.name.text() if entry.name else step_name(entry.tool, args.outline(), legacy_naming)
@@ -160,11 +164,12 @@ def _write_action(action: RuleAction, legacy_naming: bool) -> dict[str, Any]:
     if action.each:
         entry["each"] = _write_ref(action.each, many=True)
     for key, source in action.args.fields:
-        entry.setdefault("args", {})[key] = _write_source(source, _is_shell_command(action.tool, key))
+        entry.setdefault("args", {})[key] = _write_source(source, is_shell_command(action.tool, key))
     return entry
 
 
-def _is_shell_command(tool: str, argument: str) -> bool:
+def is_shell_command(tool: str, argument: str) -> bool:
+    """Return whether this argument of this tool holds a shell command."""
     return command_of(tool, {argument: ""}) is not None
 
 
@@ -207,12 +212,17 @@ def _read_template(node: Node, around: _Surroundings) -> Template:
     entry = node.convert(_TemplateEntry)
     parts: list[str | Ref] = []
     for part in entry.template.items("a part"):
-        parts.append(_read_ref(part, around.in_loop) if part.is_mapping else part.text())
+        if part.is_mapping:
+            parts.append(_read_ref(part, around.in_loop))
+        else:
+            parts.append(part.text())
     return Template(tuple(parts), shell=entry.shell or around.in_command)
 
 
 def _write_template(template: Template, in_command: bool) -> dict[str, Any]:
-    parts = [part if isinstance(part, str) else _write_ref(part) for part in template.parts]
+    parts: list[str | OneLine] = []
+    for part in template.parts:
+        parts.append(part if isinstance(part, str) else _write_ref(part))
     if template.shell and not in_command:
         return {"template": parts, "shell": True}
     return {"template": parts}

@@ -195,7 +195,7 @@ def depth_of(context: PageContext) -> Depth | None:
     bands = [Band(first, first + width - 1) for first in range(1, min(covered + width, longest) + 1, width)]
     bands[-1].last = longest
     for run in context.runs:
-        removed = context.removed(run)
+        removed = context.analyzer.removed(run)
         for index, call in enumerate(run.calls):
             band = bands[min(index // width, len(bands) - 1)]
             amount = context.amount(call)

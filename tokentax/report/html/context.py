@@ -50,11 +50,6 @@ class PageContext:
     def run_amount(self, run: Run) -> float:
         return sum(map(self.amount, run.billed_calls()))
 
-    def removed(self, run: Run) -> set[int]:
-        """Return the positions of the calls that counted rules remove."""
-        outcome = self.analyzer.outcomes.get(run.id)
-        return set(outcome.played.removed) if outcome else set()
-
     def title(self, run: Run) -> str:
         """Name a run by its logged task and the user's first words, which say more than an id, or else by its file."""
         words = []

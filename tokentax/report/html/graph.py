@@ -95,7 +95,7 @@ def graph_of(agent: Agent, context: PageContext) -> Graph:
 
 def _calls(run: Run, context: PageContext) -> Iterator[tuple[_NodePair, CallTally]]:
     """Yield each of a run's calls as an edge of its own."""
-    removed, source = context.removed(run), PROMPT
+    removed, source = context.analyzer.removed(run), PROMPT
     for index, call in enumerate(run.calls):
         if call.user_text is not None or call.reset or source == REPLY:
             source = PROMPT

@@ -72,10 +72,6 @@ class _ViewerBuilder:
         self._context = context
         self._room = max_bytes
         self._kept: dict[int, _KeptRun] = {}
-        self._agents = {}
-        for found in context.analyzer.agents:
-            for run in found.agent.runs:
-                self._agents[run.id] = found.agent.name
 
     @property
     def full(self) -> bool:
@@ -111,7 +107,7 @@ class _ViewerBuilder:
         head = msgspec.structs.asdict(view.summary()) | {
             "rank": rank,
             "title": context.title(run),
-            "agent": name_text(self._agents[run.id]),
+            "agent": name_text(context.analyzer.agent_names[run.id]),
             "parent": context.ranks.get(run.parent_id or ""),
             "outcome": phrases.OUTCOMES[run.success],
         }
