@@ -1,4 +1,4 @@
-"""A file from the first release fires on just the steps that it always did, wherever rules run."""
+"""A file from the first release keeps matching what it matched, wherever rules run."""
 
 from pathlib import Path
 
@@ -106,14 +106,15 @@ def by_hook(text, commands, folder):
     [
         (f"after: $ make, {PWD}", ["make V=1 test"], True, False),
         (f"after: $ make, {PWD}", ["make"], True, True),
-        (f"after: $ make test, {PWD}", ["make V=1 test"], False, True),
+        (f"after: $ make test, {PWD}", ["make V=1 test"], True, True),
+        (f"after: $ make test, {PWD}", ["make V=1 clean"], False, False),
         (f"after: $ ci, {PWD}", ["sudo -u ci make test"], True, False),
         (f"after: $ ls, when: {{previous: $ make}}, {PWD}", ["make -j 8 build", "ls"], True, False),
         (f"after: $ ls, when: {{not: {{previous: $ make build}}}}, {PWD}", ["make -j 8 build", "ls"], True, False),
         (f"after: $ ls, {LAST_MAKE}", ["make V=1 test", "ls"], True, False),
     ],
 )
-def test_a_file_without_the_mark_has_only_the_old_names(tmp_path, fires, naming, link, commands, unmarked, marked):
+def test_a_file_without_the_mark_keeps_the_old_names(tmp_path, fires, naming, link, commands, unmarked, marked):
     text = FILE.format(naming=naming, links=f"{{{link}}}")
     assert bool(fires(text, commands, tmp_path)) == (marked if naming else unmarked)
 

@@ -82,6 +82,7 @@ class Timeline:
         steps = [action.step() for action in actions]
         if self.legacy_naming:
             for step in steps:
+                step.legacy_naming = True
                 step.name = step_name(step.tool, step.args, legacy_naming=True)
         return steps
 

@@ -177,6 +177,10 @@ def triggers(history: History) -> list[tuple[str, Step]]:
     for step in [step for step in answered if step.failed] or answered:
         named.append((step.name, step))
         bare = bare_name(step.name)
+        if step.legacy_naming:  # A trigger answers to the corrected name too, which is the one that reports show.
+            corrected = step_name(step.tool, step.args)
+            if corrected not in (step.name, bare):
+                named.append((corrected, step))
         if bare:
             bare_named.append((bare, step))
     if len(history) == 1 and answered and answered[0].tool == USER:

@@ -25,7 +25,10 @@ def _dead_triggers(link: Link, legacy_naming: bool) -> Iterator[str]:
     for name in link.after:
         if " " not in name and not name.startswith("$"):
             continue
-        meant = f"$ {command_name(name.removeprefix('$'), legacy_naming)}"
+        command = name.removeprefix("$")
+        meant = f"$ {command_name(command)}"
+        if legacy_naming and name == f"$ {command_name(command, legacy_naming=True)}":
+            continue
         if meant not in (name, "$ "):
             yield f"no command is named `{name}`; did you mean `after: {meant}`?"
 
