@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
 from tokentax.mine.thresholds import Thresholds
-from tokentax.table.records import Run
+from tokentax.table.records import Run, lineage
 
 
 def task_keys(runs: Sequence[Run], task_from: str | None = None) -> dict[str, str]:
@@ -29,16 +29,8 @@ def task_keys(runs: Sequence[Run], task_from: str | None = None) -> dict[str, st
 
 def root_ids(runs: Sequence[Run]) -> dict[str, str]:
     """Return each run's furthest ancestor among the runs, by run id. That is itself unless it is a subagent."""
-    parents = {run.id: run.parent_id for run in runs}
-    roots = {}
-    for run in runs:
-        lineage = [run.id]
-        parent = run.parent_id
-        while parent and parent in parents and parent not in lineage:
-            lineage.append(parent)
-            parent = parents[parent]
-        roots[run.id] = lineage[-1]
-    return roots
+    by_id = {run.id: run for run in runs}
+    return {run.id: lineage(run, by_id)[-1].id for run in runs}
 
 
 def stable_order(key: str) -> bytes:

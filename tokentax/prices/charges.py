@@ -9,7 +9,7 @@ from msgspec import Struct
 from tokentax.prices.rates import FALLBACK_RATES, Rates
 from tokentax.prices.schema import RATE_NAMES
 from tokentax.stats import least_squares
-from tokentax.table.records import Call, Run
+from tokentax.table.records import Call, Run, lineage
 
 _MAX_SAMPLES = 500
 _FIT_TOLERANCE = 0.01
@@ -38,7 +38,7 @@ def logged_charges(runs: list[Run]) -> list[Charge]:
     totals: dict[Run, Charge] = {}
     for run in runs:
         total = payer = None
-        for payer in _lineage(run, by_id):
+        for payer in lineage(run, by_id):
             if _is_amount(payer.logged_cost_usd):
                 total = totals.setdefault(payer, Charge(payer.logged_cost_usd, []))
                 break
@@ -51,16 +51,6 @@ def logged_charges(runs: list[Run]) -> list[Charge]:
             elif total:
                 total.calls.append(call)
     return charges + [total for total in totals.values() if total.calls]
-
-
-def _lineage(run: Run, by_id: dict[str, Run]) -> Iterator[Run]:
-    """Yield the run and its ancestors, nearest first. A log whose parents form a loop still ends."""
-    seen = set()
-    current: Run | None = run
-    while current and current.id not in seen:
-        yield current
-        seen.add(current.id)
-        current = by_id.get(current.parent_id) if current.parent_id else None
 
 
 def _is_amount(usd: float | None) -> TypeGuard[float]:

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def texts_in(value: dict[str, Any] | list[Any]) -> Iterator[str]:
-    """Every string and number at any depth, as text."""
+    """Yield every string and number at any depth, as text."""
     for item in value.values() if isinstance(value, dict) else value:
         if isinstance(item, str):
             yield item

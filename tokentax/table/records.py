@@ -170,6 +170,15 @@ class Run(Struct, frozen=True, eq=False, gc=False, array_like=True):
         return replace(self, calls=tuple(map(change, self.calls)), side_calls=tuple(map(change, self.side_calls)))
 
 
+def lineage(run: Run, by_id: dict[str, Run]) -> list[Run]:
+    """Return the run and its ancestors, nearest first. A log whose parents form a loop still ends."""
+    found = [run]
+    while run.parent_id in by_id and by_id[run.parent_id] not in found:
+        run = by_id[run.parent_id]
+        found.append(run)
+    return found
+
+
 class Diagnostic(Struct, frozen=True, gc=False):
     """Something about the input that the user should know."""
 
