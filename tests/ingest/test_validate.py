@@ -1,3 +1,4 @@
+from tests.ingest.api_logs import completion, read, says
 from tokentax.ingest.building.calls import new_action
 from tokentax.ingest.validate import validated
 from tokentax.table.records import Call, Run, Usage
@@ -24,3 +25,10 @@ def test_a_prompt_of_unknown_size_is_noted():
     assert [item.message for item in notes] == [
         "a call has output tokens but no input tokens, so its cost is understated"
     ]
+
+
+def test_a_run_that_is_changed_when_files_are_joined_is_noted_once(tmp_path):
+    nameless = {"role": "assistant", "tool_calls": [{"id": "a", "function": {"arguments": "{}"}}]}
+    placeholder = "chatcmpl-00000000000000000"
+    table = read(tmp_path, [completion(placeholder, nameless, 100), completion(placeholder, says("Done."), 200)])
+    assert [item.message for item in table.diagnostics] == ["a tool call has no name"]

@@ -100,8 +100,11 @@ def _combine(kind: Format, readings: list[Reading], diagnostics: list[Diagnostic
         return []
     for path in _paths_with_no_calls(readings, joined, runs):
         problems.append(Diagnostic(path, None, NO_CALLS, "note"))
+    # A run that the join changed was validated again, which repeats its notes.
+    reported = set(chain.from_iterable(reading.diagnostics for reading in readings))
     for problem in problems:
-        diagnostics.append(problem)  # One by one, since the list may be bounded.
+        if problem not in reported:
+            diagnostics.append(problem)
     return runs
 
 
