@@ -79,13 +79,26 @@ def test_workers_import_neither_the_script_nor_the_current_folder(tmp_path):
     assert not (folder / "imported").exists()
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends a signal to a process group")
-def test_ctrl_c_leaves_no_traceback_and_no_process():
+@pytest.fixture
+def busy_program():
+    """A program whose two workers are at work. Its pipes stay open while any of its children lives."""
+    if os.name != "posix":
+        pytest.skip("sends signals to a process group")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     program = subprocess.Popen([sys.executable, "-c", ENDLESS], start_new_session=True, **pipes)
     output = ""
     while output.count("working") < 2:
         output += program.stdout.readline() or pytest.fail(program.stderr.read())
-    os.killpg(program.pid, signal.SIGINT)
-    _, errors = program.communicate(timeout=120)  # The pipes stay open while any child lives.
-    assert (program.returncode, errors) == (130, "")
+    return program
+
+
+def test_ctrl_c_leaves_no_traceback_and_no_process(busy_program):
+    os.killpg(busy_program.pid, signal.SIGINT)
+    _, errors = busy_program.communicate(timeout=120)
+    assert (busy_program.returncode, errors) == (130, "")
+
+
+def test_workers_end_when_their_parent_is_killed(busy_program):
+    busy_program.kill()
+    _, errors = busy_program.communicate(timeout=120)
+    assert "Traceback" not in errors

@@ -394,11 +394,11 @@ def mini(*messages):
     return {"trajectory_format": "mini-swe-agent-1.1", "messages": [HI, *messages, {"role": "exit"}]}
 
 
-def ledger(*usages):
+def usage_list(*usages):
     return {"stats": {"usage_to_metrics": {"agent": {"token_usages": list(usages)}}}}
 
 
-LEDGER_ENTRY = {
+USAGE_ENTRY = {
     "model": SONNET,
     "response_id": "r",
     "prompt_tokens": 1000,
@@ -443,10 +443,10 @@ BENCHMARKS = {
     ),
     "mini: a stored response": ([mini(RESPONSE)], (1, 1000, 5, 900, 0)),
     "swe-agent: no history": ([SWE], (1, 100, 5)),
-    "openhands: a ledger alone": ([ledger(LEDGER_ENTRY)], (1, 1000, 5, 900, 0)),
+    "openhands: a list of usage alone": ([usage_list(USAGE_ENTRY)], (1, 1000, 5, 900, 0)),
     "openhands: parallel actions": (
         {
-            "c/base_state.json": [ledger(LEDGER_ENTRY)],
+            "c/base_state.json": [usage_list(USAGE_ENTRY)],
             "c/events/1.json": [ACTION],
             "c/events/2.json": [ACTION | {"id": "f"}],
         },

@@ -105,9 +105,9 @@ def test_added_tokens_are_written_once_then_read_until_a_compaction(priced):
 )
 def test_a_cache_read_within_128_tokens_of_an_edit_has_reached_it(priced, later_edits, logged_read, read):
     """500 tokens go at the end of a prompt of 2,400. The next call reads them too if it read to 2,400 - 128 = 2,272."""
-    run, biller = priced([(2000, 50, 0, 2000), (2400, 40, 2000, 400), (4000, 80, logged_read, 4000 - logged_read)])
+    run, bill = priced([(2000, 50, 0, 2000), (2400, 40, 2000, 400), (4000, 80, logged_read, 4000 - logged_read)])
     size = 4600 if later_edits else 4500
-    assert prompts(run, [AddTokens(1, 500), *later_edits], biller)[-1] == (size, read, size - read)
+    assert prompts(run, [AddTokens(1, 500), *later_edits], bill)[-1] == (size, read, size - read)
 
 
 def test_a_smaller_prefix_outlives_a_compaction(priced):
