@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokentax.ingest.building.calls import inclusive, with_usage
-from tokentax.ingest.fields import decoded, first, mapping, timestamp
+from tokentax.ingest.fields import decoded, first, mapping, text_or_none, timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.spans.payloads import read_request, read_response
 from tokentax.ingest.spans.reader import SpanReader
@@ -55,7 +55,7 @@ class LangSmithReader(SpanReader):
             agent=str(first(metadata, "lc_agent_name", "langgraph_node") or ""),
             # The run's own `session_id` is the project.
             session=str(first(metadata, "thread_id", "session_id", "conversation_id") or ""),
-            project=str(row["session_name"]) if row.get("session_name") else None,
+            project=text_or_none(row.get("session_name")),
         )
         if span.kind == "model":
             _read_model(span, row, metadata, mapping(extra.get("invocation_params")))

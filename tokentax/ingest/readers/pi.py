@@ -10,7 +10,7 @@ from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import with_blocks
 from tokentax.ingest.building.events import Reply, Reset, system_text, tool_output, user_role_text
 from tokentax.ingest.dedupe import unique_id
-from tokentax.ingest.fields import timestamp
+from tokentax.ingest.fields import text_or_none, timestamp
 from tokentax.ingest.reader import Reader, Record
 from tokentax.providers.fields import count, name_in, number
 from tokentax.table.records import Call, Run, Usage
@@ -45,7 +45,7 @@ class PiReader(Reader[Run]):
     def feed(self, record: Record, line: int | None) -> None:
         kind = record.get("type")
         if kind == "session":
-            self._open(str(record["id"]), str(record.get("cwd") or ""), line)
+            self._open(str(record["id"]), text_or_none(record.get("cwd")), line)
             return
         self._follow_branch(record)
         if kind in ("message", "message_end"):  # `--mode json` prints a message several times, and whole at its end.
@@ -67,7 +67,7 @@ class PiReader(Reader[Run]):
         return [builder.build() for builder in self._builders]
 
     def _open(self, session_id: str, project: str | None, line: int | None) -> None:
-        run = Run(session_id, "pi", self.path, line, project=project or None, carries_reasoning=True)
+        run = Run(session_id, "pi", self.path, line, project=project, carries_reasoning=True)
         self._builder = RunBuilder(run)
         self._builders.append(self._builder)
         self._model = None

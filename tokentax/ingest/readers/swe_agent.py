@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokentax.engine.output import text_of
 from tokentax.ingest.building.builder import RunBuilder
-from tokentax.ingest.building.calls import new_action
+from tokentax.ingest.building.calls import actions_of, new_action
 from tokentax.ingest.building.events import (
     Input,
     Reply,
@@ -134,8 +134,7 @@ def _actions(step: Record, tool_calls: dict[str, deque[ToolCall]]) -> tuple[Acti
     """Return a step's action, if it has one: the next tool call that gave its command, or else the command itself."""
     command = text_of(step.get("action")).strip()
     if tool_calls.get(command):
-        asked = tool_calls[command].popleft()
-        return (new_action(asked.id, asked.name, asked.arguments),)
+        return actions_of([tool_calls[command].popleft()])
     if command:
         return (_written_action(command),)
     return ()

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokentax.ingest.building.events import Reply
+from tokentax.ingest.fields import text_or_none
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.claude.conversation import ClaudeConversation, ClaudeReply
 from tokentax.ingest.readers.claude.lines import parse_line
@@ -50,7 +51,7 @@ class StreamReader(Reader[StreamSession]):
             run = Run(self._session, "claude-stream", self.path, line, carries_reasoning=True)
             self._sessions[self._session] = _SessionLines(run)
         session = self._sessions[self._session]
-        agent = str(record.get("parent_tool_use_id") or "") or None
+        agent = text_or_none(record.get("parent_tool_use_id"))
         if kind == "result":
             session.add_result(parse_result(record, self._session, line))
         elif kind == "stream_event":

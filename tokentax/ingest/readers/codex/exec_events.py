@@ -15,9 +15,9 @@ from tokentax.ingest.building.estimates import tokens_by_length
 from tokentax.ingest.building.events import Reply, ToolOutput, UsageTotal, shortened, tool_output
 from tokentax.ingest.building.totals import usage_since
 from tokentax.ingest.dedupe import fullest_copies
+from tokentax.ingest.fields import whole_number
 from tokentax.ingest.reader import Record
 from tokentax.providers import chat
-from tokentax.providers.fields import number
 from tokentax.table.records import Action, Call, Run, Usage
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call")
@@ -126,10 +126,10 @@ def _unwrapped(command: str) -> str:
 
 
 def _output_of(item_id: str, item: Record) -> ToolOutput:
-    code = number(item.get("exit_code"))
+    exit_code = whole_number(item.get("exit_code"))
     content = item.get("aggregated_output") or item.get("error") or item.get("result") or ""
     failed = item.get("status") in ("failed", "declined")
-    output = tool_output(item_id, content, failed, None if code is None else int(code))
+    output = tool_output(item_id, content, failed, exit_code)
     shortened([output])
     return output
 
