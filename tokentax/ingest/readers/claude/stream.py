@@ -79,7 +79,7 @@ class StreamReader(Reader[StreamSession]):
         runs = []
         for session in parts:
             runs += reconcile(session, results[session.main.id])
-        return [run for run in runs if run.calls or run.side_calls]
+        return runs
 
 
 class _SessionLines:
