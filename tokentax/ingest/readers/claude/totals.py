@@ -38,9 +38,9 @@ class ResultLine(Struct, frozen=True):
 
     id: str
     line: int | None
-    turn: Usage
+    main_usage: Usage
     """The main conversation's calls since the previous result."""
-    turn_calls: int
+    main_call_count: int
     models: dict[str, Usage]
     """Running totals of all calls. Newer versions keep them, and the next two, across resumes."""
     searches: int
@@ -69,18 +69,18 @@ _NOTHING_SPENT = ResultLine("", None, Usage(), 0, {}, 0, None)
 def parse_result(record: Record, session: str, line: int | None) -> ResultLine:
     """Return a `result` line, as yet with no calls."""
     models: dict[str, Any] = record.get("modelUsage") or {}
-    turn = anthropic.parse_usage(record.get("usage") or {})
-    result_id = record.get("uuid") or f"{session}:{record.get('duration_ms')}:{turn.input_tokens}:{turn.output_tokens}"
+    usage = anthropic.parse_usage(record.get("usage") or {})
+    fallback_id = f"{session}:{record.get('duration_ms')}:{usage.input_tokens}:{usage.output_tokens}"
     usages = {}
     searches = 0
     for name, totals in models.items():
         usages[name] = _model_usage(totals)
         searches += count(totals.get("webSearchRequests"))
     return ResultLine(
-        id=str(result_id),
+        id=str(record.get("uuid") or fallback_id),
         line=line,
-        turn=turn,
-        turn_calls=count(record.get("num_turns")),
+        main_usage=usage,
+        main_call_count=count(record.get("num_turns")),
         models=usages,
         searches=searches,
         cost_usd=number(record.get("total_cost_usd", record.get("cost_usd"))),
@@ -126,9 +126,9 @@ def _continues(result: ResultLine, earlier: ResultLine) -> bool:
     """Return whether a result's running totals include an earlier one's."""
     if not result.models:
         return False
-    own_input = max(result.turn.input_tokens, sum(call.usage.input_tokens for call, _ in result.main))
+    own_input = max(result.main_usage.input_tokens, sum(call.usage.input_tokens for call, _ in result.main))
     total, before = result.total, earlier.total
-    output_grew = total.output_tokens >= before.output_tokens + result.turn.output_tokens
+    output_grew = total.output_tokens >= before.output_tokens + result.main_usage.output_tokens
     return output_grew and total.input_tokens >= before.input_tokens + own_input
 
 
@@ -154,7 +154,7 @@ class _Reconciler:
         model = self._session.model or max(totals, key=lambda name: totals[name].input_tokens, default=None)
         seen: list[StreamedCall] = []
         for result in results:
-            seen += self._settle_turn(result, model)
+            seen += self._settle_main(result, model)
             seen += result.others
         for name, calls in _by_model(seen, totals).items():
             unlogged = self._share_output(calls, totals[name])
@@ -167,15 +167,15 @@ class _Reconciler:
     def _latest(self, call: Call) -> Call:
         return self._revised.get(call, call)
 
-    def _settle_turn(self, result: ResultLine, model: str | None) -> list[StreamedCall]:
+    def _settle_main(self, result: ResultLine, model: str | None) -> list[StreamedCall]:
         """Make the main conversation's calls add up to a result's own usage, and return them with any that it adds."""
         calls = result.main
         if calls:
             model = calls[0].call.model
-            unlogged = self._share_output(calls, result.turn)
+            unlogged = self._share_output(calls, result.main_usage)
         else:
-            unlogged = self._share_output(calls, result.turn, result.turn_calls)
-        if result.turn.output_tokens:  # Their output is final now.
+            unlogged = self._share_output(calls, result.main_usage, result.main_call_count)
+        if result.main_usage.output_tokens:  # Their output is final now.
             calls = [StreamedCall(call) for call, _ in calls]
         return calls + self._add_unlogged(result, "turn", model, unlogged)
 
