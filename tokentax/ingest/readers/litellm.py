@@ -90,18 +90,22 @@ class LiteLlmReader(Reader[Exchange]):
 
 
 def _is_redacted(messages: Any) -> bool:
+    """Return whether a payload's messages were left out, or replaced by LiteLLM's mark."""
     first = messages[0] if isinstance(messages, list) and messages else messages
-    return not first or (first.get("content") if isinstance(first, dict) else first) == _REDACTED
+    if not first:
+        return True
+    content = first.get("content") if isinstance(first, dict) else first
+    return bool(content == _REDACTED)
 
 
 def _usage(payload: Record) -> Record:
     """Return the fullest usage in the payload. Its own two counts have no cache detail."""
-    found = (
-        object_in(object_in(payload, "metadata"), "usage_object"),
-        object_in(object_in(payload, "response"), "usage"),
-    )
-    detailed = (usage for usage in found if has_counts(usage) and usage.get("total_tokens") != 0)
-    return next(detailed, found[0] | {name: payload.get(name) for name in ("prompt_tokens", "completion_tokens")})
+    in_metadata = object_in(object_in(payload, "metadata"), "usage_object")
+    in_response = object_in(object_in(payload, "response"), "usage")
+    for usage in (in_metadata, in_response):
+        if has_counts(usage) and usage.get("total_tokens") != 0:
+            return usage
+    return in_metadata | {name: payload.get(name) for name in ("prompt_tokens", "completion_tokens")}
 
 
 def _labels(payload: Record) -> Labels:

@@ -101,7 +101,8 @@ def _response(record: Record) -> Record | None:
     response = _body(first_of(record, *_RESPONSES))
     if isinstance(response, list):
         response = assemble_stream(response)
-    if not response or str(first_of(object_in(record, *_RESPONSES), "status_code", "status")).startswith(("4", "5")):
+    http_status = first_of(object_in(record, *_RESPONSES), "status_code", "status")
+    if not response or str(http_status).startswith(("4", "5")):
         return None
     if not isinstance(response, dict):
         raise ValueError("the response is neither JSON nor a stream of events")
@@ -117,7 +118,8 @@ def _response(record: Record) -> Record | None:
 def _body(value: Any) -> Any:
     """Return what an HTTP envelope, a batch result, JSON text or server-sent events hold."""
     if isinstance(value, dict):
-        value = value.get("message") if value.get("type") == "succeeded" else first_of(value, *_BODIES) or value
+        is_batch_result = value.get("type") == "succeeded"
+        value = value.get("message") if is_batch_result else (first_of(value, *_BODIES) or value)
     if not isinstance(value, str):
         return value
     try:
