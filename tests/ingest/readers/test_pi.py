@@ -55,14 +55,14 @@ def test_an_abandoned_branch_is_billed_and_does_not_lead_to_the_next(tmp_path):
         user("w", "a", "three"),
         reply("c", "w"),
     )
-    assert [(c.user_text, bool(c.reset)) for c in run.calls] == [("one", False), ("two", False), ("three", True)]
+    assert [(call.user_text, call.reset) for call in run.calls] == [("one", None), ("two", None), ("three", "rewind")]
 
 
 def test_a_reworded_prompt_keeps_the_context(tmp_path):
     run = run_of(
         tmp_path / "log", HEADER, reply("a", None), user("u", "a", "typo"), user("v", "a", "fixed"), reply("b", "v")
     )
-    assert (run.calls[1].user_text, bool(run.calls[1].reset)) == ("fixed", False)
+    assert (run.calls[1].user_text, run.calls[1].reset) == ("fixed", None)
 
 
 def test_a_fork_repeats_entries_but_a_short_id_alone_is_no_copy(tmp_path):
@@ -80,7 +80,7 @@ def test_compaction_is_a_side_call_and_its_retained_tail_is_not(tmp_path):
     assert [(call.purpose, call.model, call.usage) for call in run.side_calls] == [
         ("compaction", "gpt-5", Usage(80, 30))
     ]
-    assert [bool(call.reset) for call in run.calls] == [False, True]
+    assert [call.reset for call in run.calls] == [None, "compaction"]
 
 
 def test_failed_and_interrupted_requests(tmp_path):
