@@ -95,7 +95,7 @@ def test_subagents_are_runs_however_they_are_stored(tmp_path):
     assert (parents, sums(table)) == ({100: None, 20: "s", 30: "s", 40: "s"}, (4, 190, 40))
 
 
-def test_compaction_starts_a_new_context(tmp_path):
+def test_compaction_is_a_reset(tmp_path):
     boundary = step(source="system", extra={"context_management": {"type": "compaction", "boundary": "replace"}})
     [run] = read(tmp_path, [trajectory(step(900), boundary, step(200))]).runs
     assert [call.reset for call in run.calls] == [None, "compaction"]

@@ -64,7 +64,7 @@ def test_taking_back_only_a_message_is_no_reset(tmp_path):
     assert (call.user_text, call.reset) == ("fixed", None)
 
 
-def test_compression_starts_a_new_context_and_invents_no_calls(tmp_path):
+def test_compression_is_a_reset_and_invents_no_calls(tmp_path):
     compressed = {"$set": {"messages": [user("v", "<state_snapshot>..."), reply("made-up")]}}
     table = read_traces([write(tmp_path / "log", HEADER, reply("a", 100), compressed, reply("b", 90))])
     assert [(call.reset, call.user_text) for call in table.runs[0].calls] == [(None, None), ("compaction", None)]

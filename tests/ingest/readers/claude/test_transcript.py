@@ -94,7 +94,7 @@ def test_only_what_a_person_typed_is_user_text(run_of):
     assert [call.user_text for call in run.calls] == ["Fix it", None, "And test\n/ship now"]
 
 
-def test_compaction_and_rewinds_start_a_new_context(run_of):
+def test_compaction_and_rewinds_are_resets(run_of):
     run = run_of(
         reply("m1", usage(100, 1), uuid="first"),
         reply("m2", usage(110, 1)),
