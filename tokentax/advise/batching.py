@@ -7,11 +7,12 @@ from itertools import pairwise, product
 from typing import Literal
 
 from tokentax.advise.leak import Leak, Site, code, commonest
-from tokentax.advise.signals import follows_results, is_followed, is_poll, known_before, loads_tools, reworks
+from tokentax.advise.signals import follows_results, is_poll, known_before, loads_tools, reworks
 from tokentax.effects import is_bookkeeping, is_edit
 from tokentax.figures import counted
 from tokentax.mine.agents import Agent
 from tokentax.replay.edits import AddOutput, DropCall, Edit
+from tokentax.table.growth import is_followed
 from tokentax.table.records import Action, Call, Run
 
 BatchShape = Literal["reads", "edits", "polls", "to-do", "loading"]

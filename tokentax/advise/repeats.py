@@ -5,11 +5,11 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from tokentax.advise.leak import Leak, Site, code, commonest
-from tokentax.advise.signals import is_followed, is_poll
+from tokentax.advise.signals import is_poll
 from tokentax.engine.steps import essential_args
 from tokentax.figures import counted
 from tokentax.replay.edits import AddTokens, DropCall, Edit
-from tokentax.table.growth import resent_tokens, result_tokens_after
+from tokentax.table.growth import is_followed, resent_tokens, result_tokens_after
 from tokentax.table.records import HARMLESS, Action, Run
 
 FAIR_TRIES = 2

@@ -9,7 +9,7 @@ from tokentax.effects import is_bookkeeping
 from tokentax.engine.output import CUT_MARK
 from tokentax.engine.steps import essential_args
 from tokentax.table.arguments import texts_in
-from tokentax.table.records import Action, Call, Run
+from tokentax.table.records import Action, Call
 
 _WORD = re.compile(r"(?<![\w-])(?:\w{1,2}\.[a-z]\w*|\w[\w-]*)")
 """Leaves out a command's options, which start with a dash. A very short file name keeps its extension."""
@@ -24,11 +24,6 @@ _LINE_NUMBER_DIGITS = 4
 _KEYWORDS = frozenset({"def", "class", "func", "function", "import", "raise", "return"})
 """Adding one of these to a search only narrows it."""
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
-
-
-def is_followed(run: Run, index: int) -> bool:
-    """Return whether the next call's prompt holds this call's results."""
-    return index + 1 < len(run.calls) and not run.calls[index + 1].reset
 
 
 def follows_results(call: Call) -> bool:

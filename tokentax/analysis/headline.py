@@ -8,7 +8,6 @@ from operator import contains
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from tokentax.advise.signals import is_followed
 from tokentax.analysis.totals import Totals
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Outcome
@@ -20,6 +19,7 @@ from tokentax.replay import Savings, savings
 from tokentax.replay.edits import DropCall
 from tokentax.stats import central_interval, resampled_sums
 from tokentax.table.arguments import texts_in
+from tokentax.table.growth import is_followed
 from tokentax.table.records import HARMLESS, Action, Run
 
 DAYS_PER_MONTH = 30

@@ -10,6 +10,11 @@ from tokentax.table.records import Action, Call, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
 
+def is_followed(run: Run, index: int) -> bool:
+    """Return whether the next call's prompt holds this call's results."""
+    return index + 1 < len(run.calls) and not run.calls[index + 1].reset
+
+
 def resent_tokens(run: Run, index: int) -> int:
     """Return the part of a call's reply that later prompts hold."""
     following = _following(run, index)
@@ -33,9 +38,7 @@ def result_tokens(run: Run) -> dict[Action, int]:
 
 def _following(run: Run, index: int) -> Call | None:
     """Return the next call, if its prompt extends this call's."""
-    if index + 1 == len(run.calls) or run.calls[index + 1].reset:
-        return None
-    return run.calls[index + 1]
+    return run.calls[index + 1] if is_followed(run, index) else None
 
 
 def _resent_tokens(run: Run, call: Call, following: Call) -> int:
