@@ -177,16 +177,8 @@ def shortened(events: list[Input]) -> list[Input]:
 
 def answered(action: Action, output: ToolOutput) -> Action:
     """Return the action with this result."""
-    return Action(
-        action.id,
-        action.tool,
-        action.name,
-        action.args,
-        action.effect,
-        output.text,
-        output.chars,
-        output.failed,
-        output.exit_code,
+    return replace(
+        action, result=output.text, result_chars=output.chars, failed=output.failed, exit_code=output.exit_code
     )
 
 

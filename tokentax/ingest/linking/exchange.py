@@ -193,9 +193,10 @@ class ExchangeReader:
         call = response_call(response, self._path, line)
         previous_id, conversation = stored_history(request, raw)
         replies_back = 0 if previous_id or conversation else MAX_REPLIES_BACK
-        prompt = read_prompt(messages, system_in(request), self._tools(request), replies_back, self._replies)
+        system = system_in(request)
+        prompt = read_prompt(messages, system, self._tools(request), replies_back, self._replies)
         if response.receipt.incomplete:
-            prompt_tokens = _prompt_tokens(messages, system_in(request)) + tool_tokens(prompt.tools)
+            prompt_tokens = _prompt_tokens(messages, system) + tool_tokens(prompt.tools)
             call = with_estimates(call, prompt_tokens, message_tokens(response.message))
         reply = reply_print(response.message)
         self._replies.add(reply)
