@@ -5,7 +5,7 @@ from typing import Any
 
 from tokentax.engine.guards import Reads
 from tokentax.engine.rules import Link, Match, Rule, RuleAction
-from tokentax.engine.shell import bare_name, command_key, command_of
+from tokentax.engine.shell import bare_name, command_key, command_of, quoted_name
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.steps import START, USER, History, essential_args
 from tokentax.export.hooks.events import hides_exit_code, runs_in_background
@@ -98,8 +98,8 @@ def _action_obstacle(action: RuleAction) -> str | None:
     if not holds_only_data(args[key]):
         return "a value in its command could act as shell syntax, an option or a variable"
     if stand_in.effect not in HARMLESS:
-        name = stand_in.name.removeprefix("$ ")
-        return f"the effect of `{name}` is {stand_in.effect}, and a hook runs only read and safe commands"
+        name = quoted_name(stand_in.name)
+        return f"the effect of {name} is {stand_in.effect}, and a hook runs only read and safe commands"
     return None
 
 
