@@ -12,7 +12,7 @@ from tokentax.effects.programs import GIT_SUBCOMMANDS
 from tokentax.effects.services import graphql_effect, http_effect, sql_effect
 from tokentax.effects.shell import shell_effect
 from tokentax.engine.rules import Effect
-from tokentax.engine.shell import command_of
+from tokentax.engine.shell import command_key, command_of
 
 # Harness tools are listed in lower case with no separators, so `TodoWrite` and `todo_write` are one entry.
 _BOOKKEEPING = words_in(
@@ -92,7 +92,7 @@ def command_line(tool: str, args: Mapping[str, Any]) -> str | None:
     command = command_of(tool, args)
     if command is None:
         return None
-    words = args.get("command", args.get("cmd"))
+    words = args[command_key(args)]
     if isinstance(words, list):
         return words[0] if len(words) == 1 else shlex.join(words)
     extra = args.get("args")
