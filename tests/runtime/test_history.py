@@ -118,17 +118,17 @@ def test_history_and_matches_equal_the_back_tests(shape, seed, tmp_path):
     lines = generate(random.Random(seed), shape)
     (tmp_path / "run.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     (run,) = load_traces([tmp_path / "run.jsonl"], Settings()).runs
-    moments = dict(Timeline(run).histories())
+    logged = dict(Timeline(run).histories())
     stored = load_rules(write_rules(tmp_path, BUILD_THEN_TEST, FETCH_ORDERS, OPENING, POLL)).enabled
     matcher = Matcher([one.rule for one in stored], max_turns=2)
     assert len(run.calls) == len(lines)
     for index, line in enumerate(lines):
         history = LazyHistory(line["request"]["messages"], parse_message)
-        assert history.has_news == (index in moments)
+        assert history.has_news == (index in logged)
         if history.has_news:
-            found = [[match.request.key for match in matcher.match(one)] for one in (history, moments[index])]
+            found = [[match.request.key for match in matcher.match(one)] for one in (history, logged[index])]
             assert found[0] == found[1]
-            assert plain(history) == plain(moments[index])
+            assert plain(history) == plain(logged[index])
 
 
 def test_a_compaction_ends_the_history():
