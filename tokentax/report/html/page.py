@@ -10,7 +10,6 @@ from tokentax.engine.rules import Rule
 from tokentax.figures import location
 from tokentax.masking import printable
 from tokentax.mine.findings import Finding
-from tokentax.report.build import rule_row
 from tokentax.report.evidence import ArgumentSource, argument_sources, cite_runs
 from tokentax.report.html.charts import Depth, Split, depth_of, splits_of
 from tokentax.report.html.context import CallLink, PageContext
@@ -87,7 +86,8 @@ class Page(NamedTuple):
 def page_of(context: PageContext, report: Report, code_of: RuleCode) -> Page:
     """Build the page. The cards are made first, so that the viewer keeps the calls that they cite first."""
     analyzer, totals = context.analyzer, report.totals
-    rules = [_rule_card(finding, context, code_of) for finding in analyzer.findings[:_RULES]]
+    with_rows = zip(analyzer.findings[:_RULES], report.rules, strict=False)  # The rows are in the findings' order.
+    rules = [_rule_card(finding, row, context, code_of) for finding, row in with_rows]
     advice = [_advice_card(each, context) for each in analyzer.advice[:_ADVICE]]
     return Page(
         report=report,
@@ -104,7 +104,7 @@ def page_of(context: PageContext, report: Report, code_of: RuleCode) -> Page:
     )
 
 
-def _rule_card(finding: Finding, context: PageContext, code_of: RuleCode) -> RuleCard:
+def _rule_card(finding: Finding, row: RuleRow, context: PageContext, code_of: RuleCode) -> RuleCard:
     quoter = context.quoter
     arguments = []
     if quoter.shows_content:
@@ -112,7 +112,7 @@ def _rule_card(finding: Finding, context: PageContext, code_of: RuleCode) -> Rul
             tool, name, source = map(quoter.line, (argument.tool, argument.name, argument.source))
             arguments.append(ArgumentSource(tool, name, source, patterns=()))
     return RuleCard(
-        row=_quoted_row(finding, quoter),
+        row=_quoted_row(row, finding.rule, quoter),
         arguments=arguments,
         supporting=list(map(context.link, cite_runs(finding, hit=True, limit=_LINKS))),
         counter_examples=list(map(context.link, cite_runs(finding, hit=False, limit=_LINKS))),
@@ -120,9 +120,8 @@ def _rule_card(finding: Finding, context: PageContext, code_of: RuleCode) -> Rul
     )
 
 
-def _quoted_row(finding: Finding, quoter: Quoter) -> RuleRow:
+def _quoted_row(row: RuleRow, rule: Rule, quoter: Quoter) -> RuleRow:
     """Return the rule's row, with stand-ins for the sentences that the quoter holds back."""
-    row = rule_row(finding)
     answers = row.answers
     if answers:
         signal = quoter.line(answers.clear_signal, _SENTENCE_CHARS) or "Yes, one that a harness can see."
@@ -130,7 +129,7 @@ def _quoted_row(finding: Finding, quoter: Quoter) -> RuleRow:
     return replace(
         row,
         id=quoter.rule(row.id),
-        summary=quoter.line(row.summary, _SENTENCE_CHARS) or _summary_by_tools(finding.rule),
+        summary=quoter.line(row.summary, _SENTENCE_CHARS) or _summary_by_tools(rule),
         agent=row.agent and name_text(row.agent),
         answers=answers,
     )
