@@ -192,21 +192,23 @@ def _split_by_driving_tool(runs: list[Run]) -> list[list[Run]]:
                 users.append(run)
             else:
                 others.append(run)
-        if min(len(users), len(others)) >= _MIN_SPLIT_RUNS and _drives(tool, users):
+        if min(len(users), len(others)) < _MIN_SPLIT_RUNS:
+            continue
+        if _drives(tool, [tools_of[run] for run in users]):
             return [users, others]
     return [runs]
 
 
-def _drives(tool: str, runs: list[Run]) -> bool:
+def _drives(tool: str, tools_by_run: list[list[str]]) -> bool:
     """Return whether a tool opens nearly all of these runs, is used three times a run, and is a quarter of all use."""
     opened = uses = actions = 0
-    for run in runs:
-        tools = _tools_used(run)
+    for tools in tools_by_run:
         if tools[0] == tool:
             opened += 1
         uses += tools.count(tool)
         actions += len(tools)
-    return opened >= 0.95 * len(runs) and uses >= 3 * len(runs) and uses >= actions / 4
+    runs = len(tools_by_run)
+    return opened >= 0.95 * runs and uses >= 3 * runs and uses >= actions / 4
 
 
 def _split_by_opening_size(runs: list[Run]) -> list[list[Run]]:
