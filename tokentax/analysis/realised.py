@@ -62,11 +62,12 @@ class _RuleTurn(NamedTuple):
 
 def realise(runs: Sequence[Run], rules: Mapping[str, Rule], bill: Bill) -> dict[str, Realised]:
     """Return each deployed rule's record in one agent's runs. A rule is credited with what it adds to those before."""
+    deployed = list(filter(_has_rule_turns, runs))
+    if not deployed:
+        return {}
     found: dict[str, Realised] = defaultdict(Realised)
     reply = _median_reply(runs)
-    for run in runs:
-        if not any(call.rule_turns for call in run.calls):
-            continue
+    for run in deployed:
         turns = list(_rule_turns(run, rules, reply, found))
         undone: list[str] = []
         before = Savings()
@@ -79,6 +80,10 @@ def realise(runs: Sequence[Run], rules: Mapping[str, Rule], bill: Bill) -> dict[
         if record.savings is None and _is_observable(rules.get(rule)):
             record.savings = Savings()
     return found
+
+
+def _has_rule_turns(run: Run) -> bool:
+    return any(call.rule_turns for call in run.calls)
 
 
 def _rules_in(turns: list[_RuleTurn]) -> list[str]:
