@@ -123,7 +123,8 @@ def _rule_turns(
                 rule = _rule_of(action, rules)
                 repeated = _is_repeated(action, rules.get(rule), timeline, index)
                 found[rule].made += 1
-                found[rule].repeated += repeated
+                if repeated:
+                    found[rule].repeated += 1
                 if not _is_observable(rules.get(rule)):
                     continue
                 if repeated:

@@ -101,7 +101,8 @@ def _knock_on_warning(rule: Rule, outcomes: list[Outcome]) -> list[str]:
         for fetch in outcome.played.fetches:
             if fetch.match.rule.id == rule.id:
                 made += 1
-                assumed += fetch.assumed
+                if fetch.assumed:
+                    assumed += 1
     if rule.effect == "read" or assumed * 10 <= made:
         return []
     return [f"Other rules' wrong guesses would set it off up to {assumed} more times; those are charged."]

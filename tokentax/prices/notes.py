@@ -63,7 +63,8 @@ def assumption_notes(calls: list[Call], inferred: set[Call], bill: Bill) -> list
     for call in calls:
         if not call.cache_logged:
             if call in inferred:
-                from_cost += bool(call.usage.cache_read_tokens or call.usage.cache_write_tokens)
+                if call.usage.cache_read_tokens or call.usage.cache_write_tokens:
+                    from_cost += 1
             elif bill.cache_terms(call):
                 uncached += 1
         if call.time is not None and not call.service_tier:
