@@ -167,6 +167,6 @@ calls = st.builds(
 def test_every_view_of_a_call_agrees(calls, total):
     bill = make_bill([run(*calls, logged_cost_usd=total)], BOOK)
     for one in calls_in(bill):
-        assert bill.cost(one, one.usage) == (bill.usd(one))
+        assert bill.cost(one, one.usage) == bill.usd(one)
         assert sum(astuple(bill.parts(one))) == approx(bill.usd(one))
         assert min(one.usage.fresh_tokens, *astuple(one.usage), *astuple(bill.parts(one))) >= 0

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import astuple
 from pytest import approx
 
-from tests.prices.builders import BOOK, billed, call, cost, overlay, run
+from tests.prices.builders import BOOK, billed, call, calls_in, cost, overlay, run
 from tokentax.errors import TokentaxError
 from tokentax.prices import CacheTerms, make_bill
 from tokentax.table.records import Usage
@@ -124,8 +124,9 @@ def test_other_usage_can_fall_below_the_cliff_or_go_to_another_model():
 
 def test_repricing_keeps_the_split_and_charges_writes_as_input_where_they_have_no_rate():
     one = call("claude-opus-5", MILLION, read=600_000, write=300_000, long=100_000)
-    assert billed(one, model="gpt-5").usd(one) == approx(0.4 * 1.25 + 0.6 * 0.125)
-    assert one.model == "claude-opus-5"
+    bill = billed(one, model="gpt-5")
+    assert bill.usd(one) == approx(0.4 * 1.25 + 0.6 * 0.125)
+    assert calls_in(bill)[0].model == "claude-opus-5"
 
 
 def test_repricing_as_an_unknown_model_suggests_names():
