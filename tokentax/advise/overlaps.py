@@ -49,7 +49,7 @@ class Claim:
 
     @cached_property
     def _boundaries(self) -> list[int]:
-        """The calls at which a cut or a new context begins, in order."""
+        """The calls at which a cut or a reset falls, in order."""
         resets = {index for index, call in enumerate(self.run.calls) if call.reset}
         return sorted(self.cuts | resets)
 

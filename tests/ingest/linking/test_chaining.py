@@ -93,7 +93,7 @@ def test_the_chain_survives_edits_to_the_history(tmp_path, edit, call_id):
 
 
 @pytest.mark.parametrize("call_id", ["call_{step:020}", "c{step}"])
-def test_a_trimmed_history_is_a_new_context(tmp_path, call_id):
+def test_a_trimmed_history_is_a_compaction(tmp_path, call_id):
     lines = session("a", 3, call_id)
     del histories(lines)[3][1:3]
     [run] = read(tmp_path, lines).runs
@@ -177,7 +177,7 @@ def test_an_estimate_includes_the_stored_history(tmp_path):
     assert prompts(read(tmp_path, lines).runs[0]) == [100, 100 + 30 + 5]
 
 
-def test_a_compaction_is_a_side_call_that_starts_a_new_context(tmp_path):
+def test_a_compaction_is_a_side_call_and_a_reset(tmp_path):
     summary = {"type": "compaction", "encrypted_content": "opaque"}
     compact = stored("r2", [], [user("Hi"), summary], 130, previous_response_id="r1")
     compact["response"]["object"] = "response.compaction"

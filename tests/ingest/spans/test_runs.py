@@ -101,7 +101,7 @@ def test_a_handoff_starts_another_run(tmp_path):
     assert prompts(read(tmp_path, [first, second])) == [[100], [120]]
 
 
-def test_a_shortened_history_is_a_new_context(tmp_path):
+def test_a_shortened_history_is_a_compaction(tmp_path):
     summary = [SYSTEM, {"role": "user", "content": "So far: nothing"}, *SECOND[2:]]
     [run] = read(tmp_path, [chat("a", 0, 900, FIRST, asks("c1", "make")), chat("b", 2, 200, summary, DONE)]).runs
     assert [call.reset for call in run.calls] == [None, "compaction"]
