@@ -14,7 +14,7 @@ from tokentax.prices import Bill
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import AddTokens, DropCall, Edit
 from tokentax.stats import Z_95, wilson
-from tokentax.table.growth import resent_tokens, result_tokens_after
+from tokentax.table.growth import is_followed, resent_tokens, result_tokens_after
 
 _FAN_OUT_SAMPLE = 200
 _ANY_TOOL = ""
@@ -91,7 +91,7 @@ class Charges:
                 action = calls[call].actions[position]
                 tokens = result_tokens_after(played.run, call)[action] + self._request_tokens
                 yield fetch, AddTokens(fetch.at, tokens)
-                if call + 1 < len(calls) and not calls[call + 1].reset:
+                if is_followed(played.run, call):
                     yield fetch, AddTokens(call + 1, -tokens)  # From here on, the logged prompts hold it.
             if fetch.removes is not None:
                 yield fetch, DropCall(fetch.removes, keep_reply=self._forged)
