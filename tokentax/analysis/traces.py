@@ -11,7 +11,7 @@ from tokentax.analysis.settings import Settings
 from tokentax.effects import Overrides
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
-from tokentax.ingest import Selection, has_skips, read_traces
+from tokentax.ingest import Selection, has_skips, is_skip, read_traces
 from tokentax.mine.tasks import root_ids, task_keys
 from tokentax.prices import Bill, load_prices, make_bill
 from tokentax.table.records import CallTable, Run
@@ -53,7 +53,7 @@ def load_traces(paths: Sequence[str | Path], settings: Settings, progress: Progr
     selection = Selection.parse(settings.since, settings.until, settings.project, settings.harness)
     table = read_traces(paths, selection=selection, progress=progress)
     if settings.strict and has_skips(table.diagnostics):
-        skips = [each for each in table.diagnostics if has_skips([each])]
+        skips = [each for each in table.diagnostics if is_skip(each)]
         lines = ["--strict is set, and some input was skipped:"]
         for skip in skips[:_SHOWN_SKIPS]:
             lines.append(f"  {location(skip.path, skip.line or None)}: {skip.message}")

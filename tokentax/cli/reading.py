@@ -12,7 +12,7 @@ from tokentax.cli.output import refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.files import bundled
-from tokentax.ingest import discover, has_skips
+from tokentax.ingest import discover, is_skip
 from tokentax.ingest.io.sources import STDIN, find_sources
 from tokentax.table.records import Diagnostic
 
@@ -68,10 +68,10 @@ def _report_diagnostics(diagnostics: Iterable[Diagnostic], everything: bool) -> 
     if everything:
         shown, hidden = list(diagnostics), 0
     else:
-        skips = [each for each in diagnostics if has_skips([each])]
+        skips = [each for each in diagnostics if is_skip(each)]
         shown, hidden = skips[:_SHOWN_SKIPS], len(skips[_SHOWN_SKIPS:])
     for each in shown:
-        label = "warning" if has_skips([each]) else "note"
+        label = "warning" if is_skip(each) else "note"
         warn(f"{location(each.path, each.line)}: {each.message}", label)
     if hidden:
         warn(f"and {hidden:,} more; `tokentax analyze --all` lists them")

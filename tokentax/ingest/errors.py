@@ -51,9 +51,13 @@ def tally(diagnostics: Iterable[Diagnostic]) -> Counter[str]:
     return counts
 
 
-def has_skips(diagnostics: Iterable[Diagnostic]) -> bool:
+def is_skip(diagnostic: Diagnostic) -> bool:
     """Return whether a record or a file was lost, which fails `--strict`. Notes and unrelated files lose nothing."""
-    return any(diagnostic.kind in ("skipped_record", "skipped_file") for diagnostic in diagnostics)
+    return diagnostic.kind in ("skipped_record", "skipped_file")
+
+
+def has_skips(diagnostics: Iterable[Diagnostic]) -> bool:
+    return any(map(is_skip, diagnostics))
 
 
 def cause_of(error: BaseException) -> str:
