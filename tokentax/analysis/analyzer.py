@@ -13,6 +13,8 @@ from tokentax.backtest.score import Outcome, Score
 from tokentax.mine.findings import AgentFindings, Finding
 from tokentax.mine.thresholds import Thresholds
 from tokentax.mine.validate import mine_agents
+from tokentax.planning.model import Plan
+from tokentax.planning.request import Request
 from tokentax.replay import Savings
 from tokentax.table.records import Run
 
@@ -93,6 +95,15 @@ class Analyzer:
     @cached_property
     def advice(self) -> list[Advice]:
         return advise(self.agents, self.traces.bill, self.traces.settings.cheap_model)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The changes that a search finds."""
+        return self.plan_for(Request())
+
+    def plan_for(self, request: Request) -> Plan:
+        """Price the changes that the request gives, which takes no mining, or else search with its assumptions."""
+        return Plan(searched=not request.gives_changes)
 
     def removed(self, run: Run) -> dict[int, Fetch]:
         """Return, by position, the calls that counted rules remove from a run, each with the fetch that does so."""

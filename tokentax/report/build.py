@@ -43,6 +43,7 @@ def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True
         projection = project(analyzer.totals, analyzer.savings, settings.runs_per_day)
     return Report(
         totals=analyzer.totals,
+        plan=analyzer.plan,
         savings=analyzer.savings,
         savings_interval=interval_of(analyzer.agents, analyzer.totals, traces.bill),
         ceiling=analyzer.ceiling,

@@ -7,6 +7,7 @@ from msgspec import Struct
 from tokentax.analysis.headline import Interval, Projection
 from tokentax.analysis.totals import Slice, Totals
 from tokentax.engine.rules import Effect
+from tokentax.planning.model import Plan
 from tokentax.replay import Savings
 from tokentax.rules.describe import Shape
 from tokentax.table.records import Diagnostic
@@ -135,6 +136,8 @@ class GateResult(Struct, frozen=True):
 class Report(Struct, frozen=True, kw_only=True):
     schema_version: int = SCHEMA_VERSION
     totals: Totals
+    plan: Plan | None = None
+    """None in a report that was saved without one."""
     savings: Savings
     """Held out, net of misfires, from counted rules only."""
     savings_interval: Interval | None

@@ -122,6 +122,8 @@ class ToolDefinition(Struct, frozen=True, gc=False, array_like=True):
     """The size of its schema and description. 0 if the log has only the name."""
     effect: Effect | None = None
     """What its MCP annotations declare."""
+    deferred: bool = False
+    """Only its name is in the prompt, until the model loads it."""
 
 
 class Run(Struct, frozen=True, eq=False, gc=False, array_like=True):

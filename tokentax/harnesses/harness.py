@@ -1,0 +1,66 @@
+"""What a harness lets its user change, and the setting that changes it."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Lever = Literal[
+    "compaction",
+    "cache_lifetime",
+    "subagent_cache_lifetime",
+    "tools",
+    "result_cap",
+    "clearing",
+    "todo_tools",
+    "polls",
+    "subagent_model",
+    "model",
+]
+Value = int | str | tuple[str, ...]
+"""Tokens for a threshold or a cap, a lifetime such as `1h`, a model's name, or the names of tools."""
+
+
+class Setting(Struct, frozen=True):
+    """How to make one change in one harness."""
+
+    harness: str
+    line: str
+    """What to paste, on one line."""
+    where: str
+    """Where it goes, such as `~/.claude/settings.json`."""
+    undo: str
+    tried: bool
+    """It was seen to work in the real client."""
+    file: str
+    """The file under `plan -o DIR` that holds it."""
+    keys: dict[str, Any]
+    """The same setting as data, to be merged with the others of its file."""
+    caveat: str | None = None
+
+
+class Harness:
+    """A harness with no known settings. Each one that has some is a subclass."""
+
+    title = "this harness"
+    shares_settings = False
+    """One file governs all of its agents, so they get the same values."""
+    has_subscription = False
+    """It can be paid for by the month, and not by the token."""
+    rules_target: str | None = None
+    """The target that runs rules in it, if there is one."""
+    thresholds = range(0)
+    """The prompt sizes at which it can be told to compact."""
+    instruction_tokens = 0
+    """What its request for a summary adds to the prompt."""
+    restart_tokens = 9000
+    """How far above a run's first prompt it starts again after a compaction."""
+    tool_tokens: Mapping[str, int] = MappingProxyType({})
+    """The size of the definitions that it sends with every prompt, for logs that have only their names."""
+    essential_tools: frozenset[str] = frozenset()
+    """Tools that no plan removes, whether or not the logged runs used them."""
+
+    def setting(self, lever: Lever, value: Value) -> Setting | None:
+        """Return the setting that gives a lever this value, or None if the harness has none."""
+        return None

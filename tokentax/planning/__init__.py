@@ -1,0 +1,1 @@
+"""Choose the changes that cut a bill, and price them together."""
