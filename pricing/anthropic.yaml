@@ -10,6 +10,8 @@ models:
     input: 8
     output: 24
     service_tiers: {batch: 0.5}
+    context_window: 200000
+    reasoning: false
     aliases: [claude-v2]
   claude-3-5-haiku-latest:
     input: 0.8
@@ -19,6 +21,8 @@ models:
     cache_write_long: 1.6
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 200000
+    reasoning: false
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 2048}
     aliases: [claude-3-5-haiku]
   claude-3-5-sonnet:
@@ -29,6 +33,8 @@ models:
     cache_write_long: 6
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 200000
+    reasoning: false
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
   claude-3-7-sonnet-latest:
     input: 3
@@ -38,6 +44,7 @@ models:
     cache_write_long: 6
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 200000
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
     aliases: [claude-3-7-sonnet, claude-sonnet-3-7]
   claude-3-haiku:
@@ -47,6 +54,8 @@ models:
     cache_write: 0.3
     cache_write_long: 0.5
     service_tiers: {batch: 0.5}
+    context_window: 200000
+    reasoning: false
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 2048}
   claude-3-opus-latest:
     input: 15
@@ -55,6 +64,8 @@ models:
     cache_write: 18.75
     cache_write_long: 30
     service_tiers: {batch: 0.5}
+    context_window: 200000
+    reasoning: false
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
     aliases: [claude-3-opus]
   claude-3-sonnet:
@@ -64,6 +75,8 @@ models:
     cache_write: 3.75
     cache_write_long: 6
     service_tiers: {batch: 0.5}
+    context_window: 200000
+    reasoning: false
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
   claude-fable-5:
     input: 10
@@ -73,6 +86,7 @@ models:
     cache_write_long: 20
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 512}
   claude-fable-5-1:
@@ -83,6 +97,7 @@ models:
     cache_write_long: 20
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 512}
   claude-fable-5-2:
@@ -93,6 +108,7 @@ models:
     cache_write_long: 16
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 512}
   claude-haiku-4-5:
@@ -103,6 +119,7 @@ models:
     cache_write_long: 2
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 200000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 4096}
     aliases: [claude-4-5-haiku]
@@ -116,6 +133,7 @@ models:
     - {above: 100000, input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625, cache_write_long: 1}
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 512}
     aliases: [claude-5-5-haiku]
@@ -127,6 +145,7 @@ models:
     cache_write_long: 16
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 512}
   claude-opus-4-0:
@@ -137,6 +156,7 @@ models:
     cache_write_long: 30
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 200000
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
     aliases: [claude-4-opus, claude-opus-4]
   claude-opus-4-1:
@@ -147,6 +167,7 @@ models:
     cache_write_long: 30
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 200000
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
   claude-opus-4-5:
     input: 5
@@ -156,6 +177,7 @@ models:
     cache_write_long: 10
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 200000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 4096}
     aliases: [claude-4-5-opus]
@@ -178,6 +200,7 @@ models:
       cache_write_long: 10
       web_search: 10
       service_tiers: {batch: 0.5, fast: 6}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 4096}
     aliases: [claude-4-6-opus]
@@ -189,6 +212,7 @@ models:
     cache_write_long: 10
     web_search: 10
     service_tiers: {batch: 0.5, fast: 6}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 2048}
     aliases: [claude-4-7-opus]
@@ -200,6 +224,7 @@ models:
     cache_write_long: 10
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
     aliases: [claude-4-8-opus]
@@ -211,6 +236,7 @@ models:
     cache_write_long: 10
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 512}
     aliases: [claude-5-opus, claude-5.0-opus, claude-opus-5.0]
@@ -222,6 +248,7 @@ models:
     cache_write_long: 8
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 512}
     aliases: [claude-5-5-opus]
@@ -233,6 +260,7 @@ models:
     cache_write_long: 6
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 200000
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
     aliases: [claude-4-sonnet, claude-sonnet-4]
   claude-sonnet-4-5:
@@ -245,6 +273,7 @@ models:
     - {above: 200000, input: 6, output: 22.5, cache_read: 0.6, cache_write: 7.5, cache_write_long: 12}
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 200000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
   claude-sonnet-4-6:
@@ -266,6 +295,7 @@ models:
       cache_write_long: 6
       web_search: 10
       service_tiers: {batch: 0.5}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
   claude-sonnet-5:
@@ -276,6 +306,7 @@ models:
     cache_write_long: 4
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 1024}
     aliases: [claude-5-sonnet, claude-5.0-sonnet, claude-sonnet-5.0]
@@ -287,6 +318,7 @@ models:
     cache_write_long: 4
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 1000000
     regions: {us: 1.1, bedrock-regional: 1.1}
     cache: {lifetime_s: 300, long_lifetime_s: 3600, min_prefix_tokens: 512}
     aliases: [claude-5-5-sonnet]
@@ -294,3 +326,4 @@ models:
     input: 8
     output: 24
     service_tiers: {batch: 0.5}
+    reasoning: false

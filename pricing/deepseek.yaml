@@ -15,6 +15,7 @@ models:
       input: 0.27
       output: 1.1
       cache_read: 0.07
+    reasoning: false
     cache: {min_prefix_tokens: 0}
     changes:
     - {since: 2025-09-06, input: 0.56, output: 1.68, cache_read: 0.07}
@@ -29,6 +30,7 @@ models:
       input: 0.27
       output: 1.1
       cache_read: 0.07
+    reasoning: false
   deepseek-flash:
     input: 0.15
     output: 0.6
@@ -39,6 +41,7 @@ models:
       input: 0.3
       output: 1.2
       cache_read: 0.006
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   deepseek-reasoner:
     input: 0.135
@@ -67,9 +70,10 @@ models:
     input: 0.27
     output: 0.95
     cache_read: 0.13
+    context_window: 128000
     cache: {min_prefix_tokens: 0}
-  deepseek-v3.2: {input: 0.2288, output: 0.3432}
-  deepseek-v3.2-exp: {input: 0.27, output: 0.41}
+  deepseek-v3.2: {input: 0.2288, output: 0.3432, context_window: 128000}
+  deepseek-v3.2-exp: {input: 0.27, output: 0.41, context_window: 128000}
   deepseek-v4-flash:
     input: 0.14
     output: 0.28
@@ -104,6 +108,7 @@ models:
         input: 0.3
         output: 1.2
         cache_read: 0.006
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   deepseek-v4-pro:
     input: 0.435
@@ -129,4 +134,5 @@ models:
         input: 1.32
         output: 3.96
         cache_read: 0.044
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}

@@ -6,13 +6,15 @@ source: genai-prices 0.4.0
 url: https://ai.google.dev/gemini-api/docs/pricing
 date: 2026-12-25
 models:
-  gemini-1.0-pro-vision-001: {input: 0.125, output: 0.375}
+  gemini-1.0-pro-vision-001: {input: 0.125, output: 0.375, context_window: 32768, reasoning: false}
   gemini-1.5-flash:
     input: 0.075
     output: 0.3
     cache_read: 0.01875
     long_context:
     - {above: 128000, input: 0.15, output: 0.6, cache_read: 0.0375}
+    context_window: 1000000
+    reasoning: false
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-1.5-flash-preview]
   gemini-1.5-pro:
@@ -20,17 +22,23 @@ models:
     output: 5
     long_context:
     - {above: 128000, input: 2.5, output: 10}
+    context_window: 1000000
+    reasoning: false
     aliases: [gemini-1.5-pro-preview]
   gemini-2.0-flash:
     input: 0.1
     output: 0.4
     cache_read: 0.025
     web_search: 35
+    context_window: 1000000
+    reasoning: false
     cache: {min_prefix_tokens: 2048}
     aliases: [gemini-2.0-flash-exp, gemini-2.0-flash-thinking]
   gemini-2.0-flash-lite:
     input: 0.075
     output: 0.3
+    context_window: 1000000
+    reasoning: false
     aliases: [gemini-2.0-flash-lite-preview]
   gemini-2.5-flash:
     input: 0.3
@@ -47,6 +55,7 @@ models:
       web_search: 35
       service_tiers:
         batch: {input: 0.15, output: 1.25, cache_read: 0.02}
+    context_window: 1048576
     cache: {min_prefix_tokens: 2048}
   gemini-2.5-flash-lite:
     input: 0.1
@@ -55,6 +64,7 @@ models:
     web_search: 35
     service_tiers:
       batch: {input: 0.05, output: 0.2, cache_read: 0.01}
+    context_window: 1000000
     cache: {min_prefix_tokens: 2048}
     aliases: [gemini-2.5-flash-lite-preview]
   gemini-2.5-flash-preview: {input: 0.15, output: 0.6, web_search: 35}
@@ -101,6 +111,7 @@ models:
       web_search: 14
       service_tiers:
         batch: {input: 0.25, output: 1.5, cache_read: 0.05}
+    context_window: 1000000
     cache: {min_prefix_tokens: 4096}
   gemini-3-pro-preview:
     input: 2
@@ -124,6 +135,7 @@ models:
     cache_read: 0.025
     web_search: 14
     service_tiers: {batch: 0.5}
+    context_window: 1000000
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-3.1-flash-lite-preview]
   gemini-3.1-pro-preview:
@@ -147,6 +159,7 @@ models:
     output: 9
     cache_read: 0.15
     web_search: 14
+    context_window: 1000000
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-3.5-flash-preview]
   gemini-3.5-flash-lite:
@@ -156,6 +169,7 @@ models:
     web_search: 14
     service_tiers:
       batch: {input: 0.15, output: 1.25, cache_read: 0.02}
+    context_window: 1000000
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-flash-lite-latest, gemini-3.5-flash-lite-preview]
   gemini-3.6-flash:
@@ -171,6 +185,7 @@ models:
       cache_read: 0.15
       web_search: 14
       service_tiers: {batch: 0.5}
+    context_window: 1000000
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-3.6-flash-preview]
   gemini-3.7-flash:
@@ -180,6 +195,7 @@ models:
     web_search: 14
     changes:
     - {since: 2027-01-01, input: 1.5, output: 7.5, cache_read: 0.15, web_search: 14}
+    context_window: 1000000
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-3.7-flash-preview]
   gemini-3.8-flash:
@@ -195,6 +211,7 @@ models:
       cache_read: 0.15
       web_search: 14
       service_tiers: {batch: 0.5}
+    context_window: 1000000
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-flash-latest, gemini-3.8-flash-preview]
   gemini-4-argon:
@@ -210,6 +227,7 @@ models:
       cache_read: 0.2
       web_search: 14
       service_tiers: {batch: 0.5, flex: 0.5, priority: 1.8}
+    context_window: 1048576
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-4-argon-preview]
   gemini-4-carbon:
@@ -225,6 +243,7 @@ models:
       cache_read: 0.2
       web_search: 14
       service_tiers: {batch: 0.5, flex: 0.5, priority: 1.8}
+    context_window: 1048576
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-4-carbon-preview]
   gemini-4-hydrogen:
@@ -233,6 +252,7 @@ models:
     cache_read: 0.075
     web_search: 14
     service_tiers: {batch: 0.5, flex: 0.5, priority: 1.8}
+    context_window: 1048576
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-4-hydrogen-preview]
   gemini-4-neon:
@@ -241,6 +261,7 @@ models:
     cache_read: 0.15
     web_search: 14
     service_tiers: {batch: 0.5, flex: 0.5, priority: 1.8}
+    context_window: 1048576
     cache: {min_prefix_tokens: 4096}
     aliases: [gemini-4-neon-preview]
   gemini-flash-1.5:
@@ -249,6 +270,7 @@ models:
     cache_read: 0.01875
     long_context:
     - {above: 128000, input: 0.15, output: 0.6, cache_read: 0.0375}
+    reasoning: false
     cache: {min_prefix_tokens: 4096}
   gemini-flash-1.5-8b:
     input: 0.0375
@@ -256,6 +278,8 @@ models:
     cache_read: 0.01
     long_context:
     - {above: 128000, input: 0.075, output: 0.3, cache_read: 0.02}
+    context_window: 1000000
+    reasoning: false
     cache: {min_prefix_tokens: 4096}
   gemini-omni-1.1-flash: {input: 1.5, output: 9}
   gemini-omni-1.2-flash: {input: 1.5, output: 9}
@@ -263,6 +287,8 @@ models:
   gemini-pro:
     input: 0.125
     output: 0.375
+    context_window: 32768
+    reasoning: false
     aliases: [gemini-1.0-pro]
   gemini-pro-1.5:
     input: 1.25
@@ -270,6 +296,8 @@ models:
     cache_read: 0.3125
     long_context:
     - {above: 128000, input: 2.5, output: 10, cache_read: 0.625}
+    context_window: 2000000
+    reasoning: false
     cache: {min_prefix_tokens: 4096}
   gemini-robotics-er-2-preview:
     input: 1
@@ -285,9 +313,10 @@ models:
     web_search: 14
     changes:
     - {since: 2027-01-01, input: 2, output: 10, web_search: 14}
-  gemma-2-27b-it: {input: 0.65, output: 0.65}
+  gemma-2-27b-it: {input: 0.65, output: 0.65, reasoning: false}
   gemma-4-26b-a4b-it-maas:
     input: 0.15
     output: 0.6
     cache_read: 0.015
+    context_window: 262144
     cache: {min_prefix_tokens: 0}

@@ -10,21 +10,28 @@ models:
     input: 0.3
     output: 0.9
     service_tiers: {batch: 0.5}
+    context_window: 256000
+    reasoning: false
     aliases: [codestral-2501]
   codestral-2508:
     input: 0.3
     output: 0.9
     cache_read: 0.03
     service_tiers: {batch: 0.5}
+    context_window: 256000
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   devstral-2512:
     input: 0.4
     output: 2
     cache_read: 0.04
+    context_window: 262144
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   devstral-small:
     input: 0.1
     output: 0.3
+    reasoning: false
     aliases: [devstral-small-2505, devstral-small-2507, labs-devstral-small-2512]
   magistral-medium: {input: 2, output: 5}
   magistral-small: {input: 0.5, output: 1.5}
@@ -33,23 +40,30 @@ models:
     output: 0.2
     cache_read: 0.02
     service_tiers: {batch: 0.5}
+    context_window: 262144
+    reasoning: false
     cache: {min_prefix_tokens: 0}
-  ministral-3b: {input: 0.04, output: 0.04}
+  ministral-3b: {input: 0.04, output: 0.04, reasoning: false}
   ministral-3b-2512:
     input: 0.1
     output: 0.1
     cache_read: 0.01
     service_tiers: {batch: 0.5}
+    context_window: 131072
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   ministral-8b:
     input: 0.1
     output: 0.1
+    reasoning: false
     aliases: [ministral-8b-2410]
   ministral-8b-2512:
     input: 0.15
     output: 0.15
     cache_read: 0.015
     service_tiers: {batch: 0.5}
+    context_window: 262144
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   ministral-8b-latest:
     input: 0.1
@@ -61,6 +75,7 @@ models:
       output: 0.15
       cache_read: 0.015
       service_tiers: {batch: 0.5}
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   mistral-7b:
     input: 0.25
@@ -75,6 +90,7 @@ models:
     output: 1.5
     cache_read: 0.05
     service_tiers: {batch: 0.5}
+    context_window: 262144
     cache: {min_prefix_tokens: 0}
   mistral-large-4:
     input: 0.68
@@ -92,6 +108,7 @@ models:
       output: 2.1
       cache_read: 0.07
       service_tiers: {batch: 0.5}
+    context_window: 1048576
     cache: {min_prefix_tokens: 0}
     aliases: [mistral-large-4-0]
   mistral-medium-2312: {input: 2.7, output: 8.1}
@@ -106,6 +123,7 @@ models:
     output: 7.5
     cache_read: 0.15
     service_tiers: {batch: 0.5}
+    context_window: 262144
     cache: {min_prefix_tokens: 0}
     aliases: [mistral-medium-3, mistral-medium-2604]
   mistral-medium-latest:
@@ -131,6 +149,7 @@ models:
     output: 0.6
     cache_read: 0.015
     service_tiers: {batch: 0.5}
+    context_window: 262144
     cache: {min_prefix_tokens: 0}
   mistral-small-3.1-24b-instruct: {input: 0.351, output: 0.555}
   mistral-small-3.2-24b-instruct:
@@ -152,13 +171,16 @@ models:
   mixtral-8x22b-instruct:
     input: 2
     output: 6
+    reasoning: false
     aliases: [open-mixtral-8x22b]
   mixtral-8x7b:
     input: 0.7
     output: 0.7
+    reasoning: false
     aliases: [open-mixtral-8x7b]
-  pixtral-12b: {input: 0.15, output: 0.15}
+  pixtral-12b: {input: 0.15, output: 0.15, reasoning: false}
   pixtral-large:
     input: 2
     output: 6
+    reasoning: false
     aliases: [pixtral-large-2411]

@@ -6,52 +6,64 @@ source: genai-prices 0.4.0
 url: https://platform.kimi.ai/docs/models.md
 date: 2026-12-25
 models:
-  kimi-k2: {input: 0.57, output: 2.3}
+  kimi-k2: {input: 0.57, output: 2.3, reasoning: false}
   kimi-k2-0711-preview:
     input: 0.6
     output: 2.5
     cache_read: 0.15
+    context_window: 131072
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   kimi-k2-0905-preview:
     input: 0.6
     output: 2.5
     cache_read: 0.15
+    context_window: 262144
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   kimi-k2-thinking:
     input: 0.6
     output: 2.5
     cache_read: 0.15
+    context_window: 262144
     cache: {min_prefix_tokens: 0}
   kimi-k2-thinking-turbo:
     input: 1.15
     output: 8
     cache_read: 0.15
+    context_window: 262144
     cache: {min_prefix_tokens: 0}
   kimi-k2-turbo-preview:
     input: 1.15
     output: 8
     cache_read: 0.15
+    context_window: 262144
+    reasoning: false
     cache: {min_prefix_tokens: 0}
     aliases: [kimi-k2-turbo]
   kimi-k2.5:
     input: 0.6
     output: 3
     cache_read: 0.1
+    context_window: 262144
     cache: {min_prefix_tokens: 0}
   kimi-k2.6:
     input: 0.95
     output: 4
     cache_read: 0.16
+    context_window: 262144
     cache: {min_prefix_tokens: 0}
   kimi-k2.7-code:
     input: 0.95
     output: 4
     cache_read: 0.19
+    context_window: 262144
     cache: {min_prefix_tokens: 0}
   kimi-k2.7-code-highspeed:
     input: 1.9
     output: 8
     cache_read: 0.38
+    context_window: 262144
     cache: {min_prefix_tokens: 0}
   kimi-k3:
     input: 3
@@ -59,6 +71,7 @@ models:
     cache_read: 0.3
     cache_write: 3
     cache_write_long: 6
+    context_window: 1048576
     regions: {bedrock-regional: 1.1}
     cache: {min_prefix_tokens: 0}
   kimi-k3.1-pro:
@@ -67,6 +80,7 @@ models:
     cache_read: 0.2
     cache_write: 2
     cache_write_long: 4
+    context_window: 1048576
     cache: {min_prefix_tokens: 0}
   kimi-k3.1-pro-highspeed:
     input: 4
@@ -74,16 +88,23 @@ models:
     cache_read: 0.2
     cache_write: 4
     cache_write_long: 8
+    context_window: 1048576
     cache: {min_prefix_tokens: 0}
   moonshot-v1-128k:
     input: 2
     output: 5
+    context_window: 131072
+    reasoning: false
     aliases: [moonshot-v1-128k-vision-preview]
   moonshot-v1-32k:
     input: 1
     output: 3
+    context_window: 32768
+    reasoning: false
     aliases: [moonshot-v1-32k-vision-preview]
   moonshot-v1-8k:
     input: 0.2
     output: 2
+    context_window: 8192
+    reasoning: false
     aliases: [moonshot-v1-8k-vision-preview]

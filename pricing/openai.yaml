@@ -6,42 +6,54 @@ source: genai-prices 0.4.0
 url: https://developers.openai.com/api/docs/pricing
 date: 2026-12-25
 models:
-  chatgpt-4o-latest: {input: 5, output: 15}
+  chatgpt-4o-latest: {input: 5, output: 15, context_window: 128000, reasoning: false}
   codex-mini:
     input: 1.5
     output: 6
     cache_read: 0.375
+    context_window: 200000
     cache: {min_prefix_tokens: 1024}
-  computer-use: {input: 3, output: 12}
+  computer-use: {input: 3, output: 12, context_window: 8192}
   gpt-3.5-0301:
     input: 1.5
     output: 2
+    reasoning: false
     aliases: [gpt-3.5-turbo-0301]
   gpt-3.5-turbo:
     input: 0.5
     output: 1.5
     service_tiers: {batch: 0.5}
+    context_window: 16385
+    reasoning: false
     aliases: [gpt-35-turbo]
-  gpt-3.5-turbo-0613: {input: 1.5, output: 2}
-  gpt-3.5-turbo-1106: {input: 1, output: 2}
+  gpt-3.5-turbo-0613: {input: 1.5, output: 2, context_window: 16385, reasoning: false}
+  gpt-3.5-turbo-1106: {input: 1, output: 2, context_window: 16385, reasoning: false}
   gpt-3.5-turbo-16k:
     input: 3
     output: 4
+    context_window: 16385
+    reasoning: false
     aliases: [gpt-35-turbo-16k]
-  gpt-3.5-turbo-instruct: {input: 1.5, output: 2}
+  gpt-3.5-turbo-instruct: {input: 1.5, output: 2, context_window: 16385, reasoning: false}
   gpt-4:
     input: 30
     output: 60
     service_tiers: {batch: 0.5}
-  gpt-4-32k: {input: 60, output: 120}
+    context_window: 8192
+    reasoning: false
+  gpt-4-32k: {input: 60, output: 120, context_window: 32000, reasoning: false}
   gpt-4-turbo:
     input: 10
     output: 30
     service_tiers: {batch: 0.5}
+    context_window: 128000
+    reasoning: false
     aliases: [gpt-4-0125-preview, gpt-4-1106-preview, gpt-4-turbo-preview, gpt-4-turbo-0125-preview]
   gpt-4-vision-preview:
     input: 10
     output: 30
+    context_window: 128000
+    reasoning: false
     aliases: [gpt-4-1106-vision-preview]
   gpt-4.1:
     input: 2
@@ -52,6 +64,8 @@ models:
       batch: {input: 1, output: 4, cache_read: 0.5}
       fast: 1.75
       priority: 1.75
+    context_window: 1000000
+    reasoning: false
     cache: {min_prefix_tokens: 1024}
   gpt-4.1-mini:
     input: 0.4
@@ -62,6 +76,8 @@ models:
       batch: {input: 0.2, output: 0.8, cache_read: 0.1}
       fast: 1.75
       priority: 1.75
+    context_window: 1000000
+    reasoning: false
     cache: {min_prefix_tokens: 1024}
   gpt-4.1-nano:
     input: 0.1
@@ -71,11 +87,14 @@ models:
       batch: {input: 0.05, output: 0.2, cache_read: 0.025}
       fast: 2
       priority: 2
+    context_window: 1000000
+    reasoning: false
     cache: {min_prefix_tokens: 1024}
   gpt-4.5-preview:
     input: 75
     output: 150
     cache_read: 37.5
+    reasoning: false
     cache: {min_prefix_tokens: 1024}
   gpt-4o:
     input: 2.5
@@ -86,12 +105,16 @@ models:
       batch: {input: 1.25, output: 5, cache_read: 1.25}
       fast: 1.7
       priority: 1.7
+    context_window: 128000
+    reasoning: false
     cache: {min_prefix_tokens: 1024}
   gpt-4o-2024-05-13:
     input: 5
     output: 15
     web_search: 10
     service_tiers: {batch: 0.5, fast: 1.75, priority: 1.75}
+    context_window: 128000
+    reasoning: false
   gpt-4o-mini:
     input: 0.15
     output: 0.6
@@ -101,15 +124,18 @@ models:
       batch: {input: 0.075, output: 0.3, cache_read: 0.075}
       fast: 1.6666667
       priority: 1.6666667
+    context_window: 128000
+    reasoning: false
     cache: {min_prefix_tokens: 1024}
     aliases: [gpt-4o-mini-search-preview]
-  gpt-4o-search-preview: {input: 2.5, output: 10}
+  gpt-4o-search-preview: {input: 2.5, output: 10, context_window: 128000, reasoning: false}
   gpt-5:
     input: 1.25
     output: 10
     cache_read: 0.125
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 400000
     cache: {min_prefix_tokens: 1024}
     aliases: [gpt-5-chat, gpt-5-codex]
   gpt-5-mini:
@@ -118,6 +144,7 @@ models:
     cache_read: 0.025
     web_search: 10
     service_tiers: {batch: 0.5, fast: 1.8, flex: 0.5, priority: 1.8}
+    context_window: 400000
     cache: {min_prefix_tokens: 1024}
   gpt-5-nano:
     input: 0.05
@@ -125,12 +152,14 @@ models:
     cache_read: 0.005
     web_search: 10
     service_tiers: {batch: 0.5, flex: 0.5}
+    context_window: 400000
     cache: {min_prefix_tokens: 1024}
   gpt-5-pro:
     input: 15
     output: 120
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 400000
   gpt-5-search-api:
     input: 1.25
     output: 10
@@ -142,12 +171,14 @@ models:
     cache_read: 0.125
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 400000
     cache: {min_prefix_tokens: 1024}
     aliases: [gpt-5-1-chat, gpt-5-1-codex, gpt-5-1-codex-max]
   gpt-5.1-codex-mini:
     input: 0.25
     output: 2
     cache_read: 0.025
+    context_window: 400000
     cache: {min_prefix_tokens: 1024}
     aliases: [gpt-5-1-mini]
   gpt-5.2:
@@ -156,6 +187,7 @@ models:
     cache_read: 0.175
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 400000
     cache: {min_prefix_tokens: 1024}
     aliases: [gpt-5-2-chat, gpt-5-2-codex]
   gpt-5.2-pro:
@@ -163,10 +195,12 @@ models:
     output: 168
     web_search: 10
     service_tiers: {batch: 0.5}
+    context_window: 400000
   gpt-5.3:
     input: 1.75
     output: 14
     cache_read: 0.175
+    context_window: 128000
     cache: {min_prefix_tokens: 1024}
     aliases: [gpt-5-3-chat]
   gpt-5.3-codex:
@@ -174,6 +208,7 @@ models:
     output: 14
     cache_read: 0.175
     service_tiers: {fast: 2, priority: 2}
+    context_window: 400000
     cache: {min_prefix_tokens: 1024}
   gpt-5.4:
     input: 2.5
@@ -197,6 +232,7 @@ models:
         long_context:
         - {above: 272000, input: 2.5, output: 11.25, cache_read: 0.25}
       priority: {input: 5, output: 30, cache_read: 0.5}
+    context_window: 1050000
     cache: {min_prefix_tokens: 1024}
   gpt-5.4-mini:
     input: 0.75
@@ -204,6 +240,7 @@ models:
     cache_read: 0.075
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 400000
     cache: {min_prefix_tokens: 1024}
   gpt-5.4-nano:
     input: 0.2
@@ -211,6 +248,7 @@ models:
     cache_read: 0.02
     web_search: 10
     service_tiers: {batch: 0.5, flex: 0.5}
+    context_window: 400000
     cache: {min_prefix_tokens: 1024}
   gpt-5.4-pro:
     input: 30
@@ -219,6 +257,7 @@ models:
     - {above: 272000, input: 60, output: 270}
     web_search: 10
     service_tiers: {batch: 0.5, flex: 0.5}
+    context_window: 1050000
   gpt-5.5:
     input: 5
     output: 30
@@ -231,6 +270,7 @@ models:
       fast: {input: 12.5, output: 75, cache_read: 1.25}
       flex: 0.5
       priority: {input: 12.5, output: 75, cache_read: 1.25}
+    context_window: 1000000
     cache: {min_prefix_tokens: 1024}
     aliases: [gpt-5-5-chat, gpt-5-5-codex]
   gpt-5.5-cyber:
@@ -253,6 +293,7 @@ models:
     service_tiers:
       batch: {input: 15, output: 90}
       flex: {input: 15, output: 90}
+    context_window: 1000000
   gpt-5.6-cyber:
     input: 12.5
     output: 75
@@ -281,6 +322,7 @@ models:
       - {above: 272000, input: 0.4, output: 1.8, cache_read: 0.04, cache_write: 0.5, cache_write_long: 1}
       web_search: 10
       service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-5.6-sol:
@@ -314,6 +356,7 @@ models:
       - {above: 272000, input: 10, output: 45, cache_read: 1, cache_write: 12.5, cache_write_long: 25}
       web_search: 10
       service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
     aliases: [gpt-5-6]
@@ -338,6 +381,7 @@ models:
       - {above: 272000, input: 4, output: 18, cache_read: 0.4, cache_write: 5, cache_write_long: 10}
       web_search: 10
       service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-6-astra:
@@ -350,6 +394,7 @@ models:
     - {above: 272000, input: 20, output: 75, cache_read: 2, cache_write: 25, cache_write_long: 50}
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-6-astra-healthcare:
@@ -393,6 +438,7 @@ models:
     - {above: 272000, input: 0.2, output: 0.75, cache_read: 0.02, cache_write: 0.25, cache_write_long: 0.5}
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-6-rosalind:
@@ -423,6 +469,7 @@ models:
     - {above: 272000, input: 4, output: 15, cache_read: 0.4, cache_write: 5, cache_write_long: 10}
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-6.1-sol:
@@ -435,6 +482,7 @@ models:
     - {above: 272000, input: 4, output: 15, cache_read: 0.2, cache_write: 5, cache_write_long: 10}
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-6.1-sol-healthcare:
@@ -455,6 +503,7 @@ models:
     - {above: 272000, input: 2, output: 7.5, cache_read: 0.1, cache_write: 2.5, cache_write_long: 5}
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, flex: 0.5, priority: 2}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-6.2-astra:
@@ -478,6 +527,7 @@ models:
       - {above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20, cache_write_long: 40}
       web_search: 10
       service_tiers: {batch: 0.5, fast: 2, priority: 2, ultrafast: 6}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-6.2-astra-healthcare:
@@ -528,6 +578,7 @@ models:
       - {above: 272000, input: 4, output: 15, cache_read: 0.2, cache_write: 5, cache_write_long: 10}
       web_search: 10
       service_tiers: {batch: 0.5, fast: 2, priority: 2, ultrafast: 6}
+    context_window: 1050000
     regions: {bedrock-regional: 1.1}
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-6.2-sol-healthcare:
@@ -558,6 +609,7 @@ models:
     - {above: 272000, input: 16, output: 60, cache_read: 0.8, cache_write: 20, cache_write_long: 40}
     web_search: 10
     service_tiers: {batch: 0.5, fast: 2, priority: 2}
+    context_window: 1050000
     cache: {lifetime_s: 1800, long_lifetime_s: 43200, min_prefix_tokens: 1024}
   gpt-chat-latest:
     input: 5
@@ -565,12 +617,13 @@ models:
     cache_read: 0.5
     cache: {min_prefix_tokens: 1024}
     aliases: [chat-latest]
-  gpt-oss-120b: {input: 0.039, output: 0.18}
-  gpt-oss-20b: {input: 0.029, output: 0.14}
+  gpt-oss-120b: {input: 0.039, output: 0.18, context_window: 131072}
+  gpt-oss-20b: {input: 0.029, output: 0.14, context_window: 131072}
   gpt-oss-safeguard-20b:
     input: 0.075
     output: 0.3
     cache_read: 0.037
+    context_window: 131072
     cache: {min_prefix_tokens: 1024}
   gpt-rosalind-discovery:
     input: 5
@@ -588,21 +641,25 @@ models:
     cache_read: 7.5
     service_tiers:
       batch: {input: 7.5, output: 30, cache_read: 7.5}
+    context_window: 200000
     cache: {min_prefix_tokens: 1024}
   o1-mini:
     input: 1.1
     output: 4.4
     cache_read: 0.55
+    context_window: 128000
     cache: {min_prefix_tokens: 1024}
   o1-preview:
     input: 15
     output: 60
     cache_read: 7.5
+    context_window: 128000
     cache: {min_prefix_tokens: 1024}
   o1-pro:
     input: 150
     output: 600
     service_tiers: {batch: 0.5}
+    context_window: 200000
   o3:
     input: 10
     output: 40
@@ -624,12 +681,14 @@ models:
         fast: 1.75
         flex: 0.5
         priority: 1.75
+    context_window: 200000
     cache: {min_prefix_tokens: 1024}
   o3-deep-research:
     input: 10
     output: 40
     cache_read: 2.5
     web_search: 10
+    context_window: 200000
     cache: {min_prefix_tokens: 1024}
   o3-mini:
     input: 1.1
@@ -637,12 +696,14 @@ models:
     cache_read: 0.55
     service_tiers:
       batch: {input: 0.55, output: 2.2, cache_read: 0.55}
+    context_window: 200000
     cache: {min_prefix_tokens: 1024}
     aliases: [o3-mini-high]
   o3-pro:
     input: 20
     output: 80
     service_tiers: {batch: 0.5}
+    context_window: 200000
   o4-mini:
     input: 1.1
     output: 4.4
@@ -653,6 +714,7 @@ models:
       fast: 1.8181818
       flex: {input: 0.55, output: 2.2, cache_read: 0.138}
       priority: 1.8181818
+    context_window: 200000
     cache: {min_prefix_tokens: 1024}
     aliases: [o4-mini-high]
   o4-mini-deep-research:
@@ -660,4 +722,5 @@ models:
     output: 8
     cache_read: 0.5
     web_search: 10
+    context_window: 200000
     cache: {min_prefix_tokens: 1024}

@@ -6,24 +6,29 @@ source: genai-prices 0.4.0
 url: https://openrouter.ai/models
 date: 2026-12-25
 models:
-  qwen-2-72b-instruct: {input: 0.9, output: 0.9}
+  qwen-2-72b-instruct: {input: 0.9, output: 0.9, reasoning: false}
   qwen-2.5-72b-instruct:
     input: 0.12
     output: 0.39
     changes:
     - {since: 2026-10-19, input: 0.36, output: 0.4}
+    reasoning: false
   qwen-2.5-7b-instruct:
     input: 0.04
     output: 0.1
     changes:
     - {since: 2026-10-19, input: 0.1, output: 0.2}
+    context_window: 32768
+    reasoning: false
   qwen-2.5-coder-32b-instruct:
     input: 0.06
     output: 0.15
     changes:
     - {since: 2026-10-19, input: 0.66, output: 1}
-  qwen-2.5-vl-72b-instruct: {input: 0.6, output: 0.6}
-  qwen-2.5-vl-7b-instruct: {input: 0.2, output: 0.2}
+    context_window: 32768
+    reasoning: false
+  qwen-2.5-vl-72b-instruct: {input: 0.6, output: 0.6, reasoning: false}
+  qwen-2.5-vl-7b-instruct: {input: 0.2, output: 0.2, reasoning: false}
   qwen-max: {input: 1.6, output: 6.4}
   qwen-plus:
     input: 0.4
@@ -37,18 +42,20 @@ models:
       cache_write: 0.325
       long_context:
       - {above: 256000, input: 0.78, output: 2.34, cache_read: 0.156, cache_write: 0.975}
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
-  qwen-plus-2025-07-28: {input: 0.26, output: 0.78}
+  qwen-plus-2025-07-28: {input: 0.26, output: 0.78, context_window: 1000000}
   qwen-turbo: {input: 0.05, output: 0.2}
   qwen-vl-max: {input: 0.8, output: 3.2}
   qwen-vl-plus: {input: 0.21, output: 0.63}
-  qwen2.5-coder-7b-instruct: {input: 0.2, output: 0.2}
-  qwen2.5-vl-32b-instruct: {input: 0.9, output: 0.9}
+  qwen2.5-coder-7b-instruct: {input: 0.2, output: 0.2, reasoning: false}
+  qwen2.5-vl-32b-instruct: {input: 0.9, output: 0.9, reasoning: false}
   qwen2.5-vl-72b-instruct:
     input: 0.7
     output: 0.7
     changes:
     - {since: 2026-10-19, input: 0.8, output: 1, cache_read: 0.4}
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   qwen3-14b:
     input: 0.06
@@ -56,7 +63,7 @@ models:
     changes:
     - {since: 2026-10-19, input: 0.12, output: 0.24}
     - {since: 2026-11-03, input: 0.1, output: 0.22}
-  qwen3-235b-a22b: {input: 0.13, output: 0.6}
+  qwen3-235b-a22b: {input: 0.13, output: 0.6, context_window: 131072}
   qwen3-235b-a22b-2507:
     input: 0.09
     output: 0.1
@@ -78,7 +85,8 @@ models:
     output: 0.19305
     changes:
     - {since: 2026-10-19, input: 0.09, output: 0.3}
-  qwen3-30b-a3b-thinking-2507: {input: 0.08, output: 0.4}
+    reasoning: false
+  qwen3-30b-a3b-thinking-2507: {input: 0.08, output: 0.4, context_window: 81920}
   qwen3-32b:
     input: 0.1
     output: 0.3
@@ -86,12 +94,13 @@ models:
     - {since: 2026-10-19, input: 0.08, output: 0.28}
     - {since: 2026-11-03, input: 0.14, output: 0.4, cache_read: 0.09}
     cache: {min_prefix_tokens: 0}
-  qwen3-8b: {input: 0.035, output: 0.138}
+  qwen3-8b: {input: 0.035, output: 0.138, context_window: 131072}
   qwen3-coder:
     input: 0.22
     output: 1.8
     changes:
     - {since: 2026-10-19, input: 0.3, output: 1, cache_read: 0.1}
+    reasoning: false
     cache: {min_prefix_tokens: 0}
     aliases: [qwen3-coder-480b-a35b-07-25]
   qwen3-coder-30b-a3b-instruct:
@@ -99,6 +108,7 @@ models:
     output: 0.27
     changes:
     - {since: 2026-10-19, input: 0.07, output: 0.28}
+    reasoning: false
   qwen3-coder-flash:
     input: 0.195
     output: 0.975
@@ -113,6 +123,8 @@ models:
       long_context:
       - {above: 32000, input: 0.325, output: 1.625, cache_read: 0.065, cache_write: 0.40625}
       - {above: 128000, input: 0.52, output: 2.6, cache_read: 0.104, cache_write: 0.65}
+    context_window: 1000000
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   qwen3-coder-next:
     input: 0.11
@@ -120,18 +132,22 @@ models:
     cache_read: 0.07
     changes:
     - {since: 2026-10-19, input: 0.12, output: 0.8, cache_read: 0.07}
+    reasoning: false
     cache: {min_prefix_tokens: 0}
   qwen3-coder-plus:
     input: 0.65
     output: 3.25
     cache_read: 0.13
     cache_write: 0.8125
+    context_window: 1000000
+    reasoning: false
     cache: {min_prefix_tokens: 0}
-  qwen3-max: {input: 1.2, output: 6}
-  qwen3-max-thinking: {input: 0.78, output: 3.9}
+  qwen3-max: {input: 1.2, output: 6, context_window: 262144}
+  qwen3-max-thinking: {input: 0.78, output: 3.9, context_window: 262144}
   qwen3-next-80b-a3b-instruct:
     input: 0.09
     output: 1.1
+    reasoning: false
     aliases: [qwen3-next-80b-a3b-instruct-2509]
   qwen3-next-80b-a3b-thinking:
     input: 0.0975
@@ -145,34 +161,38 @@ models:
     cache_read: 0.11
     changes:
     - {since: 2026-10-19, input: 0.21, output: 1.9, cache_read: 0.1}
+    reasoning: false
     cache: {min_prefix_tokens: 0}
-  qwen3-vl-235b-a22b-thinking: {input: 0.26, output: 2.6}
+  qwen3-vl-235b-a22b-thinking: {input: 0.26, output: 2.6, context_window: 131072}
   qwen3-vl-30b-a3b-instruct:
     input: 0.13
     output: 0.52
     changes:
     - {since: 2026-10-19, input: 0.15, output: 0.6}
     - {since: 2026-11-03, input: 0.2, output: 0.7}
+    reasoning: false
   qwen3-vl-30b-a3b-thinking:
     input: 0.13
     output: 1.56
     changes:
     - {since: 2026-10-19, input: 0.29, output: 1}
-  qwen3-vl-32b-instruct: {input: 0.104, output: 0.416}
+  qwen3-vl-32b-instruct: {input: 0.104, output: 0.416, context_window: 131072, reasoning: false}
   qwen3-vl-8b-instruct:
     input: 0.08
     output: 0.5
     changes:
     - {since: 2026-10-19, input: 0.25, output: 0.75, cache_read: 0.12}
+    reasoning: false
     cache: {min_prefix_tokens: 0}
-  qwen3-vl-8b-thinking: {input: 0.117, output: 1.365}
-  qwen3.5-122b-a10b: {input: 0.26, output: 2.08}
+  qwen3-vl-8b-thinking: {input: 0.117, output: 1.365, context_window: 131072}
+  qwen3.5-122b-a10b: {input: 0.26, output: 2.08, context_window: 262144}
   qwen3.5-27b:
     input: 0.195
     output: 1.56
     changes:
     - {since: 2026-10-19, input: 0.27, output: 2.16}
     - {since: 2026-11-03, input: 0.195, output: 1.56}
+    context_window: 262144
   qwen3.5-35b-a3b:
     input: 0.14
     output: 1
@@ -192,6 +212,7 @@ models:
   qwen3.5-flash-02-23:
     input: 0.065
     output: 0.26
+    context_window: 1000000
     aliases: [qwen3.5-flash-20260224]
   qwen3.5-plus-02-15:
     input: 0.4
@@ -202,6 +223,7 @@ models:
       output: 1.56
       long_context:
       - {above: 256000, input: 0.325, output: 1.95}
+    context_window: 1000000
     aliases: [qwen3.5-plus-20260216]
   qwen3.5-plus-20260420:
     input: 0.3
@@ -214,6 +236,7 @@ models:
       cache_write: 0.375
       long_context:
       - {above: 256000, input: 0.375, output: 2.25, cache_write: 0.46875}
+    context_window: 1000000
   qwen3.6-27b:
     input: 0.289
     output: 2.4
@@ -240,7 +263,8 @@ models:
       cache_write: 0.234375
       long_context:
       - {above: 256000, input: 0.75, output: 3, cache_write: 0.9375}
-  qwen3.6-max-preview: {input: 1.04, output: 6.24, cache_write: 1.3}
+    context_window: 1000000
+  qwen3.6-max-preview: {input: 1.04, output: 6.24, cache_write: 1.3, context_window: 262144}
   qwen3.6-plus:
     input: 0.325
     output: 1.95
@@ -252,6 +276,7 @@ models:
       cache_write: 0.40625
       long_context:
       - {above: 256000, input: 1.3, output: 3.9, cache_write: 1.625}
+    context_window: 1000000
   qwen3.7-flash:
     input: 0.03
     output: 0.13
@@ -260,6 +285,7 @@ models:
     long_context:
     - {above: 32000, input: 0.1, output: 0.4, cache_read: 0.02, cache_write: 0.125}
     - {above: 256000, input: 0.2, output: 0.8, cache_read: 0.04, cache_write: 0.25}
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   qwen3.7-max:
     input: 1.25
@@ -268,6 +294,7 @@ models:
     cache_write: 1.5625
     changes:
     - {since: 2026-10-19, input: 1.475, output: 4.425, cache_read: 0.295, cache_write: 1.84375}
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   qwen3.7-plus:
     input: 0.4
@@ -282,6 +309,7 @@ models:
       cache_write: 0.4
       long_context:
       - {above: 256000, input: 0.96, output: 3.84, cache_read: 0.192, cache_write: 1.2}
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   qwen3.8-2.4t-a95b:
     input: 2
@@ -289,6 +317,7 @@ models:
     cache_read: 0.25
     changes:
     - {since: 2026-11-03, input: 2, output: 6, cache_read: 0.25, cache_write: 2.5}
+    context_window: 1048576
     cache: {min_prefix_tokens: 0}
   qwen3.8-27b:
     input: 0.24
@@ -296,27 +325,32 @@ models:
     cache_read: 0.05
     changes:
     - {since: 2026-11-03, input: 0.425, output: 2.55, cache_read: 0.085, cache_write: 0.53125}
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   qwen3.8-flash:
     input: 0.15
     output: 0.47
     cache_read: 0.016
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   qwen3.8-max-0902:
     input: 2
     output: 6
     cache_read: 0.25
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
     aliases: [qwen3.8-max-20260902]
   qwen3.8-max-prime:
     input: 4
     output: 12
     cache_read: 0.5
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   qwen3.8-omni-flash:
     input: 0.15
     output: 0.47
     cache_read: 0.016
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   qwen4-35b-a3b:
     input: 0.06

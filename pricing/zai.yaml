@@ -41,6 +41,7 @@ models:
     input: 0.3
     output: 0.9
     cache_read: 0.05
+    context_window: 128000
     cache: {min_prefix_tokens: 0}
   glm-4.6v-flashx:
     input: 0.04
@@ -71,11 +72,13 @@ models:
     input: 1.4
     output: 4.4
     cache_read: 0.26
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   glm-5.3:
     input: 1.4
     output: 4.4
     cache_read: 0.26
+    context_window: 1000000
     regions: {bedrock-regional: 1.1}
     cache: {min_prefix_tokens: 0}
   glm-5.3-flash:
@@ -84,6 +87,7 @@ models:
     cache_read: 0.015
     changes:
     - {since: 2026-09-10, input: 0.15, output: 0.5, cache_read: 0.03}
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}
   glm-5.3-flashx:
     input: 0.37
@@ -95,4 +99,5 @@ models:
     input: 1.4
     output: 4.4
     cache_read: 0.26
+    context_window: 1000000
     cache: {min_prefix_tokens: 0}

@@ -61,6 +61,17 @@ LIFETIMES_S = {r"claude": (300, 3600), r"gpt-(5\.6|6)": (1800, 43_200)}
 LONG_WRITE_OVER_SHORT = {r"gpt-": 2}
 EXTRA_TIERS = {r"claude-opus-4-[67]": {"batch": 0.5, "fast": 6}, r"claude": {"batch": 0.5}}
 US_INFERENCE = {r"claude-(\w+-4-[6-9]|[a-z]+-[5-9])": 1.1}
+NO_REASONING = re.compile(
+    r"""claude-(v1|2|3-(?!7))
+    | (chat)?gpt-[34]
+    | gemini-(1|2\.0|pro|flash-1) | gemma-2
+    | deepseek-chat
+    | moonshot-v1 | kimi-k2(-\d|-turbo|$)
+    | codestral | devstral | mixtral | pixtral | ministral
+    | qwen-?2 | qwen3-coder | qwen3-.*-instruct
+    | grok-(2|3$|3-fast|.*non-reasoning)""",
+    re.VERBOSE,
+)
 # The source cannot tie peak hours to dates or weekdays. Its comments give both; peak is twice off-peak.
 DEEPSEEK_V4 = r"deepseek-(v4|flash)"
 PEAK_FROM, WEEKDAYS_ONLY_FROM = date(2026, 8, 17), date(2026, 8, 23)
@@ -191,6 +202,16 @@ def cache(name: str, entry: Entry) -> Entry:
     return terms | {"min_prefix_tokens": fact(MIN_PREFIX_TOKENS, name) or 0}
 
 
+def abilities(model: ModelInfo, name: str) -> Entry:
+    """The source has only the first window of a name that was moved on to later models."""
+    found: Entry = {}
+    if model.context_window and name not in DEEPSEEK_ROLLING:
+        found["context_window"] = model.context_window
+    if NO_REASONING.match(name):
+        found["reasoning"] = False
+    return found
+
+
 def literals(clause: Any) -> list[str]:
     """The names that a match rule spells out. Its open-ended matching is not kept: that would price unknown models."""
     fields = vars(clause)
@@ -228,7 +249,7 @@ def entries(provider: str, pattern: str) -> dict[str, Entry]:
     taken = set(map(name_key, models))
     result = {}
     for name, model in models.items():
-        entry = history(model, name)
+        entry = history(model, name) | abilities(model, name)
         extras = {"regions": regions(name), "cache": cache(name, entry), "aliases": aliases(model, name, taken)}
         result[name] = entry | {key: value for key, value in extras.items() if value}
         if name in DEEPSEEK_ROLLING:

@@ -170,3 +170,12 @@ def test_every_view_of_a_call_agrees(calls, total):
         assert bill.cost(one, one.usage) == bill.usd(one)
         assert sum(astuple(bill.parts(one))) == approx(bill.usd(one))
         assert min(one.usage.fresh_tokens, *astuple(one.usage), *astuple(bill.parts(one))) >= 0
+
+
+def test_repricing_says_where_it_carries_reasoning_to_a_model_that_has_none():
+    plain = call("gpt-5", 1000, 30_000)
+    reasoned = replace(plain, usage=replace(plain.usage, reasoning_tokens=25_000))
+    note = "gpt-4.1 does not reason, yet $0.200 of its figure is for 25k logged reasoning tokens."
+    assert billed(reasoned, model="gpt-4.1").notes == [note]
+    assert billed(reasoned, model="gpt-5-mini").notes == []
+    assert billed(plain, model="gpt-4.1").notes == []

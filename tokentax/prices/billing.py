@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tokentax.prices.bill import Bill
 from tokentax.prices.book import PriceBook
 from tokentax.prices.charges import Charge, fit_rates, logged_charges, total_usd
-from tokentax.prices.notes import assumption_notes, difference_notes, host_notes, unlisted_notes
+from tokentax.prices.notes import assumption_notes, difference_notes, host_notes, repricing_notes, unlisted_notes
 from tokentax.prices.rates import FALLBACK_RATES, CacheTerms, Rates
 from tokentax.table.records import Call, Run, Usage
 
@@ -49,6 +49,7 @@ def make_bill(runs: list[Run], book: PriceBook, model: str | None = None) -> Bil
     bill.notes += assumption_notes(listed, set(inferred.values()), bill)
     bill.notes += host_notes(listed, bill)
     bill.notes += difference_notes(charges, bill)
+    bill.notes += repricing_notes(bill)
     return bill
 
 

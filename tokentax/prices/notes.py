@@ -2,15 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from tokentax.figures import counted
+from tokentax.figures import counted, dollars, tokens
 from tokentax.prices.bill import Bill
 from tokentax.prices.book import host_in
 from tokentax.prices.charges import Charge, calls_in, fit_rates, total_usd
-from tokentax.table.records import Call
+from tokentax.table.records import Call, Run
 
 _MAX_NAMED = 3
 _MAX_NAME_CHARS = 60
@@ -94,6 +94,33 @@ def host_notes(calls: list[Call], bill: Bill) -> list[str]:
     if not hosts:
         return []
     return [f"The host's own rates ({_names(hosts)}) may differ for {_calls(hosts.total())}: give them with --prices."]
+
+
+def repricing_notes(bill: Bill) -> list[str]:
+    """Describe what a bill on another model charges for, and that model would not."""
+    caveat = bill.model and reasoning_caveat(bill.runs, bill, bill.model)
+    return [caveat] if caveat else []
+
+
+def reasoning_caveat(runs: Iterable[Run], bill: Bill, model: str) -> str | None:
+    """Say how much reasoning the priced calls would be charged for on `model`, if that model does not reason."""
+    listing = bill.rate_cards.book.require(model)
+    if listing.model.reasoning:
+        return None
+    count, usd = 0, 0.0
+    for run in runs:
+        for call in run.billed_calls():
+            usage = call.usage
+            if usage.reasoning_tokens and bill.is_priced(call):
+                without = replace(usage, output_tokens=usage.output_tokens - usage.reasoning_tokens)
+                count += usage.reasoning_tokens
+                usd += bill.cost(call, usage, model) - bill.cost(call, without, model)
+    if not count:
+        return None
+    return (
+        f"{_shown(listing.name)} does not reason, yet {dollars(usd)} of its figure is for"
+        f" {tokens(count)} logged reasoning tokens."
+    )
 
 
 def difference_notes(charges: list[Charge], bill: Bill) -> list[str]:

@@ -84,6 +84,9 @@ class Model(Period, kw_only=True):
     regions: dict[str, Amount] = {}
     """Multipliers of the token rates."""
     cache: Cache | None = None
+    context_window: Count | None = None
+    reasoning: bool = True
+    """False for a model that is known to make no reasoning tokens."""
     aliases: tuple[str, ...] = ()
 
     def history(self) -> list[tuple[datetime.date | None, Period]]:

@@ -133,6 +133,10 @@ def _facts(model: Model) -> Iterator[str]:
         yield lifetime
     if cache and cache.min_prefix_tokens:
         yield f"Shortest cached prefix: {cache.min_prefix_tokens:,} tokens"
+    if model.context_window:
+        yield f"Context window: {model.context_window:,} tokens"
+    if not model.reasoning:
+        yield "Does not reason"
     if model.aliases:
         yield f"Also called: {', '.join(model.aliases)}"
 
