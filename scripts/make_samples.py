@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from samples import build_agent, formats, release_agent, support_agent
+from samples import build_agent, feature_agent, formats, release_agent, support_agent
 from samples.conversation import Json
 
 SEED = 7
@@ -19,6 +19,8 @@ def sample_files() -> Iterator[tuple[str, list[Json]]]:
     """Each file's name and records. Every agent has its own generator, so editing one leaves the others alone."""
     for run in build_agent.runs(random.Random(SEED)):
         yield f"build-agent/{run.task}.jsonl", formats.claude_code_transcript(run, build_agent.PROJECT)
+    for run in feature_agent.runs(random.Random(SEED + 3)):
+        yield f"feature-agent/{run.task}.jsonl", formats.claude_code_transcript(run, feature_agent.PROJECT)
     yield "support-agent.jsonl", [formats.message_list(run) for run in support_agent.runs(random.Random(SEED + 1))]
     releases = release_agent.runs(random.Random(SEED + 2))
     yield "release-agent.jsonl", [line for run in releases for line in formats.request_log(run, release_agent.TOOLS)]

@@ -79,6 +79,10 @@ class Conversation:
         self._reply(text, (name, args, output, failed), takes_s)
         self._history_tokens += count_tokens(output) + _MESSAGE_TOKENS
 
+    def grow(self, tokens: int) -> None:
+        """Add tokens to later prompts for text that the log leaves out."""
+        self._history_tokens += tokens
+
     def new_id(self) -> str:
         return "".join(self.rng.choices(string.ascii_letters + string.digits, k=10))
 

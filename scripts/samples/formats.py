@@ -14,6 +14,19 @@ _UNCACHED_TAIL_TOKENS = 3
 def claude_code_transcript(run: Conversation, project: str) -> list[Json]:
     session = str(uuid.UUID(int=run.rng.getrandbits(128), version=4))
     records: list[Json] = []
+    if run.agent.system:
+        records.append(
+            {
+                "type": "attachment",
+                "uuid": f"{run.rng.getrandbits(32):08x}",
+                "parentUuid": None,
+                "isSidechain": False,
+                "sessionId": session,
+                "cwd": project,
+                "timestamp": _iso(run.replies[0].started),
+                "attachment": {"type": "prompt_snapshot", "systemPrompt": [run.agent.system]},
+            }
+        )
     for reply in run.replies:
         for moment, message in _anthropic_messages(reply, run.agent.model):
             records.append(
