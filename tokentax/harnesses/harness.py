@@ -1,10 +1,12 @@
 """What a harness lets its user change, and the setting that changes it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal
 
 from msgspec import Struct
+
+from tokentax.table.records import Run
 
 Lever = Literal[
     "compaction",
@@ -51,16 +53,27 @@ class Harness:
     rules_target: str | None = None
     """The target that runs rules in it, if there is one."""
     thresholds = range(0)
-    """The prompt sizes at which it can be told to compact."""
+    """The prompt sizes at which it can be told to compact, up to what the largest window of the runs allows."""
     instruction_tokens = 0
     """What its request for a summary adds to the prompt."""
     restart_tokens = 9000
     """How far above a run's first prompt it starts again after a compaction."""
+    kept_share = 0.0
+    """The share of the history that a compaction keeps word for word, on top of `restart_tokens`."""
+    caches_summary_call = True
+    """Its request for a summary extends the conversation, so it is read from the cache."""
     tool_tokens: Mapping[str, int] = MappingProxyType({})
     """The size of the definitions that it sends with every prompt, for logs that have only their names."""
     essential_tools: frozenset[str] = frozenset()
     """Tools that no plan removes, whether or not the logged runs used them."""
 
+    def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:
+        self.runs = runs
+        self.name = name
+
     def setting(self, lever: Lever, value: Value) -> Setting | None:
-        """Return the setting that gives a lever this value, or None if the harness has none."""
+        """Return the setting that gives a lever this value, or None if the harness has none.
+
+        For tools it is None unless all of them can be removed, so ask about each one first.
+        """
         return None

@@ -1,0 +1,78 @@
+"""The settings of Codex, as seen in version 0.177.3."""
+
+import re
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from tokentax.harnesses.files import SettingsFile, is_plain, merged
+from tokentax.harnesses.harness import Harness, Lever, Setting, Value
+from tokentax.harnesses.models import is_gpt, largest_prompts, window
+from tokentax.table.records import Run
+
+_FILE = SettingsFile("Codex", "codex/config.toml", "~/.codex/config.toml", tried=True)
+_INSTRUCTIONS = SettingsFile("Codex", "codex/AGENTS.md", "~/.codex/AGENTS.md")
+_LEAST_THRESHOLD = 20_000
+_USUAL_WINDOW = 272_000
+_TOP_SHARE = 0.9
+"""It compacts at this share of the window, whatever higher limit is set."""
+_RESULT_TOKENS = 10_000
+_SERVER = re.compile(r"mcp__((?:(?!__)[\w-])+)(?:__(.+))?")
+_SWITCHES: dict[str, dict[str, Any]] = {
+    "web_search": {"web_search": "disabled"},
+    "view_image": {"features": {"view_image": False}},
+    "update_plan": {"tools": {"update_plan": {"enabled": False}}},
+}
+_WAIT_LONGER = "When you wait for a running command, pass yield_time_ms = 120000 so that one poll is enough."
+
+
+class Codex(Harness):
+    title = _FILE.harness
+    shares_settings = True
+    has_subscription = True
+    rules_target = "codex"
+    restart_tokens = 3500
+    essential_tools = frozenset({"exec", "wait", "exec_command", "write_stdin", "shell", "apply_patch", "tool_search"})
+
+    def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:
+        super().__init__(runs, name)
+        tops = []
+        for model, largest in largest_prompts(runs).items():
+            # A prompt above the known window shows that `model_context_window` was raised.
+            tops.append(window(model, largest) or max(_USUAL_WINDOW, largest))
+        self.thresholds = range(_LEAST_THRESHOLD, round(_TOP_SHARE * max(tops, default=_USUAL_WINDOW)) + 1)
+
+    def setting(self, lever: Lever, value: Value) -> Setting | None:
+        match lever, value:
+            case "compaction", int(tokens) if tokens in self.thresholds:
+                caveat = "With a provider that is not named OpenAI, the summary call misses the cache."
+                return _FILE.setting({"model_auto_compact_token_limit": tokens}, caveat)
+            case (("tools" | "todo_tools"), tuple(tools)) if tools:
+                return _switch_off(tools)
+            case "result_cap", int(tokens) if 0 < tokens < _RESULT_TOKENS:
+                caveat = "It keeps both ends. MCP and `exec` results are cut at about 1.2 times this."
+                return _FILE.setting({"tool_output_token_limit": tokens}, caveat)
+            case "polls", "longer":
+                caveat = "It is an instruction, which the model may ignore. No key makes a poll wait longer."
+                return _INSTRUCTIONS.setting({"lines": [_WAIT_LONGER]}, caveat)
+            case "subagent_model", str(model) if is_gpt(model):
+                return _FILE.setting({"agents": {"default_subagent_model": model}})
+            case "model", str(model) if is_gpt(model):
+                return _FILE.setting({"model": model})
+        return None
+
+
+def _switch_off(tools: tuple[str, ...]) -> Setting | None:
+    switches = []
+    caveat = None
+    for tool in tools:
+        server = _SERVER.fullmatch(tool)
+        if tool in _SWITCHES:
+            switches.append(_SWITCHES[tool])
+        elif server and is_plain(tool):
+            keys = {"disabled_tools": [server[2]]} if server[2] else {"enabled": False}
+            switches.append({"mcp_servers": {server[1]: keys}})
+            caveat = "Put it in the table that defines the server. In a table of its own it stops Codex from starting."
+        else:
+            return None
+    return _FILE.setting(reduce(merged, switches), caveat)
