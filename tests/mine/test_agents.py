@@ -1,7 +1,10 @@
 """Telling agents apart where the log shows neither a system prompt nor tool definitions."""
 
+from msgspec.structs import replace
+
 from tests.synthetic import analyzer_of, scripts_of, word
 from tokentax.mine.agents import find_agents
+from tokentax.table.records import ToolDefinition
 
 
 def sizes(folder, *groups):
@@ -33,3 +36,9 @@ def test_by_a_tool_that_drives_the_run(tmp_path):
 
 def test_two_ways_into_the_same_work_are_one_agent(tmp_path):
     assert sizes(tmp_path, using("find_by_tag", "get_otter"), using("find_by_name", "get_otter")) == [41]
+
+
+def test_deferred_tools_do_not_set_runs_apart(tmp_path):
+    traces = analyzer_of(tmp_path, scripts_of(using("get_otter"), 20, 0)).traces
+    runs = [replace(run, tools=(ToolDefinition("feed", deferred=True),)) for run in traces.runs[:10]]
+    assert len(find_agents(runs + traces.runs[10:], traces.tasks, traces.bill)) == 1

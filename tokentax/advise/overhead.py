@@ -102,14 +102,15 @@ def _prefixes(agent: Agent) -> Iterator[_Prefix]:
     if not openings:
         return
     usual = median_low(openings.values())
-    lists_tools = any(run.tools for run in agent.runs)
+    lists_tools = any(run.tools_in_prompt() for run in agent.runs)
     used = tools_called(agent.runs) if lists_tools else set()
     # An agent that loads tools on demand lists some that are not in its prompts.
     can_tell_unused = len(openings) >= MIN_RUNS and not any(map(loads_tools, used))
     for run, size in openings.items():
         unused = {}
         if can_tell_unused:
-            unused = {tool.name: tool.chars // CHARS_PER_TOKEN for tool in run.tools if tool.name not in used}
+            tools = run.tools_in_prompt()
+            unused = {tool.name: tool.chars // CHARS_PER_TOKEN for tool in tools if tool.name not in used}
         yield _Prefix(run, min(size, usual), unused)
 
 

@@ -510,7 +510,7 @@ def _merge_runs(heir: Run, rest: Run) -> Run:
         side_calls=heir.side_calls + rest.side_calls,
         task=heir.task or rest.task,
         project=heir.project or rest.project,
-        tools=heir.tools or rest.tools,
+        tools=heir.tools if heir.tools_in_prompt() else rest.tools or heir.tools,
     )
     if rest.logged_cost_usd is not None:
         merged = replace(merged, logged_cost_usd=(heir.logged_cost_usd or 0) + rest.logged_cost_usd)

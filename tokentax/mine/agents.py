@@ -67,7 +67,7 @@ def _group_family(runs: list[Run], tasks: dict[str, str]) -> list[list[Run]]:
     with_setup = []
     without_setup = []
     for run in runs:
-        if run.system or run.tools:
+        if run.system or run.tools_in_prompt():
             with_setup.append(run)
         else:
             without_setup.append(run)
@@ -82,7 +82,7 @@ def _group_by_setup(runs: list[Run], tasks: dict[str, str]) -> list[list[Run]]:
     """Group runs by their system prompt and the tools on offer."""
     identical: dict[tuple[str, tuple[str, ...]], list[Run]] = defaultdict(list)
     for run in runs:
-        tool_names = sorted(tool.name for tool in run.tools)
+        tool_names = sorted(tool.name for tool in run.tools_in_prompt())
         identical[run.system, tuple(tool_names)].append(run)
     groups = []
     for (system, tools), members in sorted(identical.items(), key=lambda item: (-len(item[1]), item[0])):

@@ -155,6 +155,10 @@ class Run(Struct, frozen=True, eq=False, gc=False, array_like=True):
     converted: bool = False
     """The log was made from the harness's own, which replaces it if both are read."""
 
+    def tools_in_prompt(self) -> list[ToolDefinition]:
+        """Return the tools on offer that are not deferred."""
+        return [tool for tool in self.tools if not tool.deferred]
+
     def billed_calls(self) -> Iterator[Call]:
         """Yield the conversation's calls, then the side calls."""
         yield from self.calls

@@ -66,7 +66,7 @@ def reply_tokens(call: Call, count: TokenCounter = text_tokens) -> int:
 
 
 def tool_tokens(tools: Iterable[ToolDefinition]) -> int:
-    return sum(tool.chars for tool in tools) // CHARS_PER_TOKEN
+    return sum(tool.chars for tool in tools if not tool.deferred) // CHARS_PER_TOKEN
 
 
 def _framed_tokens(pieces: list[str], count: TokenCounter = text_tokens) -> int:

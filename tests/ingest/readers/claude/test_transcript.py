@@ -159,6 +159,27 @@ def test_newer_versions_log_the_prompt_the_tools_and_a_running_cost(run_of):
     )
 
 
+def test_each_agent_has_the_tools_of_its_first_request_and_those_that_were_deferred(tmp_path):
+    def shape(*tools, **fields):
+        return {"type": "api-request-shape", "sessionId": "s", "shape": {"system": "Be brief", "tools": tools}} | fields
+
+    def announce(*names):
+        return {"type": "attachment", "attachment": {"type": "deferred_tools_delta", "addedNames": names}}
+
+    shell = {"name": "Bash", "description": "Runs a command"}
+    placeholder = {"name": "DeferredToolPlaceholder", "defer_loading": True}
+    main = transcript(announce("WebFetch"), reply("m1", usage(10, 1)), announce("mcp__db__query", "WebFetch", "Bash"))
+    main.insert(1, shape(shell, placeholder))
+    main.append(shape(shell, {"name": "Later"}))
+    subagent = transcript(reply("m2", usage(10, 1)), isSidechain=True, agentId="a1")
+    table = read_logs(tmp_path, main=main, subagent=[shape({"name": "Read"}, agentId="a1"), *subagent])
+    assert {run.id: [(tool.name, tool.chars, tool.deferred) for tool in run.tools] for run in table.runs} == {
+        "s": [("WebFetch", 0, True), ("Bash", 49, False), ("mcp__db__query", 0, True)],
+        "s/a1": [("Read", 16, False)],
+    }
+    assert {run.system for run in table.runs} == {"Be brief"}
+
+
 def test_a_fork_and_a_side_question_own_only_their_new_calls(tmp_path):
     shared = [user("Hello"), reply("m1", usage(100, 5))]
     table = read_logs(

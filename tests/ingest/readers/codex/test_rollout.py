@@ -226,3 +226,15 @@ def test_real_rollouts_add_up_to_their_distinct_running_totals(corpus):
                 calls[turn, previous["total_tokens"]] = info["last_token_usage"]
     sums = (sum(usage[name] for usage in calls.values()) for name in ("input_tokens", "output_tokens"))
     assert totals(read_traces([corpus / "codex"])) == (len(calls), *sums)
+
+
+def test_an_apps_tools_are_listed_one_by_one_under_the_names_of_their_actions(tmp_path):
+    app = {"type": "namespace", "name": "app", "tools": [{"name": "open"}, {"name": "pin", "deferLoading": True}]}
+    server = {"type": "namespace", "name": "mcp__db", "tools": [{"name": "query"}]}
+    [run] = read_logs(tmp_path, log=rollout("t", *PARENT, dynamic_tools=[app, server, {"name": "ask"}])).runs
+    assert [(tool.name, tool.chars, tool.deferred) for tool in run.tools] == [
+        ("open", 16, False),
+        ("pin", 37, True),
+        ("mcp__db__query", 17, False),
+        ("ask", 15, False),
+    ]

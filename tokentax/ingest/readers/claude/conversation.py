@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any
 
@@ -34,6 +35,8 @@ _INJECTED = re.compile(
 """The openings of texts in the user's role that are Claude Code's own to their end."""
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>")
 _COMMAND_ARGS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
+_PLACEHOLDER_TOOL = "DeferredToolPlaceholder"
+"""Sent only to switch on the API's deferred loading. It is no tool that the model or a setting can name."""
 _ID = attrgetter("id")
 _NO_HISTORY = -2
 """In place of the index of a reply, for a line with no parent. A line that comes before the first reply has -1."""
@@ -212,12 +215,17 @@ class ClaudeConversation:
             self.builder.add(Reset("compaction"))
         elif entry.subtype == "local_command" and isinstance(entry.content, str):
             self._prompts.add(entry.content)
+        elif entry.shape:
+            system = [block.text for block in blocks_of(entry.shape.system) if block.text]
+            self._add_opening(system, entry.shape.tools)
         elif entry.attachment:
             self._add_attachment(entry.attachment)
 
     def _add_attachment(self, attachment: Attachment) -> None:
         if attachment.type == "prompt_snapshot":
-            self._add_snapshot(attachment)
+            self._add_opening(attachment.system_prompt, attachment.tools)
+        elif attachment.type == "deferred_tools_delta":
+            self._offer(ToolDefinition(str(name), deferred=True) for name in attachment.added_names or ())
         elif attachment.type == "hook_additional_context":
             texts = attachment.content if isinstance(attachment.content, list) else [attachment.content]
             for text in texts:
@@ -228,13 +236,21 @@ class ClaudeConversation:
                 if block.text:
                     self._prompts.add(block.text)
 
-    def _add_snapshot(self, snapshot: Attachment) -> None:
-        """Take the system prompt and the tools, which newer versions log in one snapshot or two."""
+    def _add_opening(self, system: list[str] | None, tools: list[dict[str, Any]] | None) -> None:
+        """Take the first system prompt and the first tools. Newer versions log them in snapshots and request shapes."""
         run = self.builder.run
-        if snapshot.system_prompt and not run.system_chars:
-            self.builder.add(system_text("\n".join(snapshot.system_prompt)))
-        if snapshot.tools and not run.tools:
-            self.builder.update(tools=tuple(map(_tool_definition, snapshot.tools)))
+        if system and not run.system_chars:
+            self.builder.add(system_text("\n".join(system)))
+        if tools and not run.tools_in_prompt():
+            self._offer(_tool_definition(tool) for tool in tools if tool["name"] != _PLACEHOLDER_TOOL)
+
+    def _offer(self, tools: Iterable[ToolDefinition]) -> None:
+        """Add tools to the run's. Of two with one name, that whose size is known stands."""
+        offered = {tool.name: tool for tool in self.builder.run.tools}
+        for tool in tools:
+            if tool.chars or tool.name not in offered:
+                offered[tool.name] = tool
+        self.builder.update(tools=tuple(offered.values()))
 
 
 class _Prompts:
@@ -292,7 +308,9 @@ def _command_in(text: str) -> str | None:
 
 
 def _tool_definition(tool: dict[str, Any]) -> ToolDefinition:
-    return ToolDefinition(str(tool["name"]), len(json.dumps(tool.get("schema") or tool)))
+    definition = tool.get("schema") or tool
+    deferred = isinstance(definition, dict) and bool(definition.get("defer_loading"))
+    return ToolDefinition(str(tool["name"]), len(json.dumps(definition)), deferred=deferred)
 
 
 def _take_usage(reply: ClaudeReply, usage: dict[str, Any] | None) -> None:

@@ -32,8 +32,41 @@ class LineMessage(Struct, gc=False):
     usage: dict[str, Any] | None = None
 
 
+class Stretch(Struct, gc=False, rename="camel"):
+    """Consecutive lines of one agent's transcript."""
+
+    agent_id: str | None = None
+
+
+class History(Struct, gc=False):
+    """The lines that a request was made from."""
+
+    runs: list[Stretch] = []
+
+
+class Sent(Struct, gc=False):
+    """The request of a call outside the conversation."""
+
+    model: str | None = None
+    history: History = msgspec.field(default_factory=History, name="from")
+
+
+class Came(Struct, gc=False, rename="camel"):
+    """The response to a call outside the conversation."""
+
+    request_id: str | None = None
+    usage: dict[str, Any] | None = None
+
+
+class Shape(Struct, gc=False):
+    """How the requests that follow open."""
+
+    system: str | list[ContentBlock] | None = None
+    tools: list[dict[str, Any]] | None = None
+
+
 class Attachment(Struct, gc=False, rename="camel"):
-    """Something that the harness added to the prompt, or a snapshot of how the prompt opens."""
+    """Something that the harness added to the prompt, a snapshot of how the prompt opens, or half of a side call."""
 
     type: str = ""
     prompt: str | list[ContentBlock] | None = None
@@ -41,6 +74,10 @@ class Attachment(Struct, gc=False, rename="camel"):
     content: Any = None
     system_prompt: Any = None
     tools: Any = None
+    added_names: Any = None
+    source: Any = None
+    sent: Sent | None = None
+    came: Came | None = None
 
 
 class ToolDetail(Struct, gc=False, rename="camel"):
@@ -80,6 +117,7 @@ class Line(Struct, gc=False, rename="camel"):
     is_compact_summary: bool | None = None
     content: Any = None
     attachment: Attachment | None = None
+    shape: Shape | None = None
     data: Progress | None = None
     tool_use_result: ToolDetail | list[Any] | str | float | bool | None = None
 

@@ -66,8 +66,10 @@ class ClaudeReader(Reader[Run | StreamSession]):
         """Join both formats. A transcript replaces the calls that only a stream's totals show, which match no id."""
         transcripts = TranscriptReader.combine([part for part in parts if isinstance(part, Run)], diagnostics)
         streams = StreamReader.combine([part for part in parts if isinstance(part, StreamSession)], diagnostics)
-        transcribed = {run.id for run in transcripts}
-        runs = list(transcripts)
+        transcribed = {run.id for run in transcripts if run.calls}
+        only_streamed = {run.id for run in streams} - transcribed
+        # Without its transcript, a `model-calls` record would repeat calls that the stream's totals cover.
+        runs = [run for run in transcripts if run.calls or (run.parent_id or run.id) not in only_streamed]
         for run in streams:
             if run.id in transcribed:
                 run = replace(run, side_calls=tuple(call for call in run.side_calls if call.purpose != UNLOGGED))

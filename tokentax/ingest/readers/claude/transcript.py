@@ -4,23 +4,26 @@ from collections import defaultdict
 from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
 from tokentax.ingest.dedupe import merge_partial_copies
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.claude.conversation import ClaudeConversation
 from tokentax.ingest.readers.claude.lines import Line, parse_line
+from tokentax.ingest.readers.claude.model_calls import RECORDER, ModelCalls, with_model_calls
 from tokentax.providers.fields import number
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Call, Diagnostic, Run
 
 _MESSAGES = ("assistant", "user")
 _EVENTS = ("attachment", "progress", "system", "cost-state")
+_SHAPE = "api-request-shape"
 _BOOKKEEPING = {
     "agent-name": "sessionId",
     "ai-title": "sessionId",
     "api-request": "sessionId",
     "api-request-blob": "sessionId",
     "api-request-route": "sessionId",
-    "api-request-shape": "sessionId",
+    _SHAPE: "sessionId",
     "custom-title": "sessionId",
     "file-history-snapshot": "messageId",
     "last-prompt": "sessionId",
@@ -44,6 +47,9 @@ class TranscriptReader(Reader[Run]):
         self._session = path
         self._conversations: dict[tuple[str, str | None], ClaudeConversation] = {}
         self._sidechain_of: dict[str | None, str] = {}
+        self._model_calls = ModelCalls(path)
+        self._recorded: dict[tuple[str, str | None], list[Call]] = defaultdict(list)
+        """By session and agent, the side calls of a `model-calls` record."""
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -56,7 +62,7 @@ class TranscriptReader(Reader[Run]):
         return isinstance(kind, str) and kind in _BOOKKEEPING and _BOOKKEEPING[kind] in record
 
     def feed(self, record: Record, line: int | None) -> None:
-        if record.get("type") in _MESSAGES + _EVENTS:
+        if record.get("type") in (*_MESSAGES, *_EVENTS, _SHAPE):
             self._add(parse_line(record, partial(self.skip, line)), line)
 
     def feed_raw(self, raw: bytes, line: int) -> bool:
@@ -67,31 +73,45 @@ class TranscriptReader(Reader[Run]):
         if entry.session_id and entry.uuid and (entry.type in _MESSAGES or entry.type in _EVENTS):
             self._add(entry, line)
             return True
-        return entry.type in _BOOKKEEPING
+        return entry.type in _BOOKKEEPING and entry.type != _SHAPE
 
     def finish(self) -> list[Run]:
         runs = []
         for conversation in self._conversations.values():
             if conversation.replies:
                 runs.append(conversation.builder.run_of(conversation.finish().values()))
+        for (session, agent), calls in self._recorded.items():
+            runs.append(replace(self._new_run(session, agent, calls[0].line), side_calls=tuple(calls)))
         return runs
 
     @classmethod
     def combine(cls, parts: list[Run], diagnostics: list[Diagnostic]) -> list[Run]:
-        """Make one run of a subagent that is logged twice, in its own file and in part within its parent's."""
-        main_runs = []
+        """Make one run of a subagent that is logged twice, in its own file and in part within its parent's.
+
+        Then give each run its side calls from the `model-calls` record.
+        """
+        main_runs, records = [], []
         copies = defaultdict(list)
         for run in parts:
-            if run.parent_id:
+            if not run.calls:
+                records.append(run)
+            elif run.parent_id:
                 copies[run.id].append(run)
             else:
                 main_runs.append(run)
-        return main_runs + list(map(merge_partial_copies, copies.values()))
+        return with_model_calls(main_runs + list(map(merge_partial_copies, copies.values())), records)
 
     def _add(self, entry: Line, line: int | None) -> None:
         self._session = entry.session_id or self._session
+        if entry.agent_id == RECORDER:
+            agent, calls = self._model_calls.add(entry, line)
+            if calls:
+                self._recorded[self._session, agent] += calls
+            return
         agent = None
-        if entry.is_sidechain:
+        if entry.type == _SHAPE:
+            agent = entry.agent_id
+        elif entry.is_sidechain:
             agent = entry.agent_id or self._sidechain(entry)
         conversation = self._conversation(agent, entry, line)
         conversation.add(entry, line)
@@ -114,10 +134,12 @@ class TranscriptReader(Reader[Run]):
         session = self._session
         conversation = self._conversations.get((session, agent))
         if conversation is None:
-            conversation = ClaudeConversation(Run(session, "claude-code", self.path, line, carries_reasoning=True))
-            if agent:
-                conversation.builder.update(id=f"{session}/{agent}", parent_id=session)
+            conversation = ClaudeConversation(self._new_run(session, agent, line))
             self._conversations[session, agent] = conversation
         if entry.cwd and not conversation.builder.run.project:
             conversation.builder.update(project=entry.cwd)
         return conversation
+
+    def _new_run(self, session: str, agent: str | None, line: int | None) -> Run:
+        run = Run(session, "claude-code", self.path, line, carries_reasoning=True)
+        return replace(run, id=f"{session}/{agent}", parent_id=session) if agent else run

@@ -147,12 +147,17 @@ def _action_of(item: Record) -> Action:
         return new_action(call_id, "local_shell", arguments)
     if kind == "tool_search_call":
         return new_action(call_id, "tool_search", item.get("arguments"))
-    name, namespace = item.get("name") or "", item.get("namespace") or ""
-    if namespace.startswith("mcp__") and not name.startswith(namespace):
-        name = f"{namespace.rstrip('_')}__{name.lstrip('_')}"
+    name = tool_name(item.get("name") or "", item.get("namespace") or "")
     if kind == "custom_tool_call":
         return new_action(call_id, name, {"input": item.get("input")})
     return new_action(call_id, name, item.get("arguments"))
+
+
+def tool_name(name: str, namespace: str) -> str:
+    """Return a tool's name, after that of its server if it is an MCP tool."""
+    if namespace.startswith("mcp__") and not name.startswith(namespace):
+        return f"{namespace.rstrip('_')}__{name.lstrip('_')}"
+    return name
 
 
 def _is_search(item: Record) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 
 from tokentax.ingest.building.builder import RunBuilder, wait_s
 from tokentax.ingest.building.estimates import tokens_by_length
@@ -9,7 +10,14 @@ from tokentax.ingest.building.events import Reply, system_text
 from tokentax.ingest.building.totals import usage_since
 from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Record
-from tokentax.ingest.readers.codex.items import REPLY_ITEMS, TOOL_OUTPUTS, ItemTranslator, merge_replies, texts_of
+from tokentax.ingest.readers.codex.items import (
+    REPLY_ITEMS,
+    TOOL_OUTPUTS,
+    ItemTranslator,
+    merge_replies,
+    texts_of,
+    tool_name,
+)
 from tokentax.ingest.readers.codex.threads import CodexThread, TokenCount, source_of
 from tokentax.providers import chat
 from tokentax.providers.fields import number
@@ -36,7 +44,7 @@ class Rollout:
             line,
             parent_id=self._source_id if is_subagent else None,
             project=_text(meta.get("cwd")),
-            tools=tuple(map(_tool_definition, meta.get("dynamic_tools") or ())),
+            tools=tuple(_tool_definitions(meta.get("dynamic_tools") or ())),
             carries_reasoning=True,
         )
         self.id = run.id
@@ -251,8 +259,15 @@ def _instructions(meta: Record) -> str | None:
     return _text(instructions)
 
 
-def _tool_definition(tool: Record) -> ToolDefinition:
-    return ToolDefinition(str(tool["name"]), len(json.dumps(tool)))
+def _tool_definitions(tools: Iterable[Record], namespace: str = "") -> Iterator[ToolDefinition]:
+    """Yield the tools that an app added, those in namespaces too, under the names that their actions have."""
+    for tool in tools:
+        name = str(tool["name"])
+        if tool.get("type") == "namespace":
+            yield from _tool_definitions(tool.get("tools") or (), name)
+        else:
+            deferred = bool(tool.get("deferLoading"))
+            yield ToolDefinition(tool_name(name, namespace), len(json.dumps(tool)), deferred=deferred)
 
 
 def _size(usage: Usage) -> tuple[int, int]:
