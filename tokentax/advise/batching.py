@@ -7,8 +7,8 @@ from itertools import pairwise, product
 from typing import Literal
 
 from tokentax.advise.leak import Leak, Site, code, commonest
-from tokentax.advise.signals import follows_results, is_poll, known_before, loads_tools, reworks
-from tokentax.effects import is_bookkeeping, is_edit
+from tokentax.advise.signals import follows_results, is_poll, known_before, reworks
+from tokentax.effects import is_bookkeeping, is_edit, loads_tools
 from tokentax.figures import counted
 from tokentax.mine.agents import Agent
 from tokentax.replay.edits import AddOutput, DropCall, Edit

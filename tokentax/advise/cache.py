@@ -2,27 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
 from tokentax.advise.leak import Leak, Site, total_size
-from tokentax.advise.signals import loads_tools
 from tokentax.figures import counted, tokens
 from tokentax.prices import Bill
-from tokentax.prices.rates import CacheTerms
-from tokentax.replay.edits import Edit, FillCache, WarmCache
-from tokentax.table.records import Call, Run
-
-MissCause = Literal["off", "unlogged", "switch", "idle", "break", "tools", "wide", "prefix", "unexplained"]
-
-ROUNDING_TOKENS = 1024
-"""Providers store whole blocks, so a shortfall of up to this, or the model's shortest prefix, is no miss."""
-LAGGING_SHARE = 0.5
-ASSUMED_LIFETIME_S = 600
-"""For a provider that states none."""
-WIDE_TURN_ACTIONS = 10
-"""With their results, these fill the 20 blocks that an explicit cache searches back from a breakpoint."""
-MAX_REFRESHES = 11
-"""With reads at a tenth of the input price, a twelfth refresh costs more than the miss."""
+from tokentax.replay.misses import WIDE_TURN_ACTIONS, Miss, MissCause, misses
+from tokentax.table.records import Run
 
 _WORDING: dict[MissCause, tuple[str, str]] = {
     "off": (
@@ -68,90 +53,17 @@ def cache_misses(runs: Iterable[Run], bill: Bill) -> Iterator[Leak]:
     """Yield a leak for each cause of cache misses."""
     by_cause: dict[MissCause, list[Site]] = defaultdict(list)
     for run in runs:
-        for cause, site in _misses(run, bill):
-            by_cause[cause].append(site)
+        for miss in misses(run, bill):
+            by_cause[miss.cause].append(_site(run, miss))
     for cause, sites in by_cause.items():
         why, fix = _WORDING[cause]
         lost = tokens(total_size(sites))
         yield Leak("cache_misses", f"{counted(len(sites), 'call')} paid again for {lost} tokens {why}.", fix, sites)
 
 
-def _misses(run: Run, bill: Bill) -> Iterator[tuple[MissCause, Site]]:
-    """Yield each call that did not read the previous prompt from the cache, with the cause."""
-    long_lived = False
-    last_unwritten = None
-    for index in range(1, len(run.calls)):
-        previous, call = run.calls[index - 1], run.calls[index]
-        if previous.usage.cache_write_tokens:
-            long_lived = previous.usage.long_write_tokens > 0
-        lost = previous.usage.input_tokens - call.usage.cache_read_tokens
-        if lost <= ROUNDING_TOKENS or not _extends(previous, call):
-            continue
-        terms = bill.cache_terms(call)
-        if terms is None or lost <= terms.min_prefix_tokens or not _cache_is_known(previous, call, terms):
-            continue
-        pause = _pause_s(previous, call)
-        refreshes = int(pause // _lifetime_s(terms, long_lived))
-        cause = _cause(previous, call, terms, refreshes)
-        if cause is None:
-            continue
-        charged_refreshes = refreshes if refreshes <= MAX_REFRESHES else 0
-        edits: list[Edit] = [WarmCache(index, charged_refreshes)]
-        if cause in ("off", "unlogged"):
-            if last_unwritten != index - 1:
-                edits.append(FillCache(index - 1))
-            last_unwritten = index
-        note = f"{lost:,} of the last prompt's {previous.usage.input_tokens:,} tokens were not read from the cache"
-        if refreshes:
-            note += f", {pause / 60:.0f} min later"
-        yield cause, Site(run, index, edits, lost, note)
-
-
-def _pause_s(previous: Call, call: Call) -> float:
-    if previous.time is None or call.time is None:
-        return 0.0
-    return max(0.0, call.time - previous.time)
-
-
-def _lifetime_s(terms: CacheTerms, long_lived: bool) -> float:
-    if long_lived and terms.long_lifetime_s:
-        return terms.long_lifetime_s
-    return terms.lifetime_s or ASSUMED_LIFETIME_S
-
-
-def _extends(previous: Call, call: Call) -> bool:
-    return not call.reset and call.usage.input_tokens >= previous.usage.input_tokens
-
-
-def _cache_is_known(previous: Call, call: Call, terms: CacheTerms) -> bool:
-    """Return whether the log shows what the cache did.
-
-    Logged usage that says nothing of a cache which must be asked for suggests that it is off.
-    """
-    if previous.cache_logged or call.cache_logged:
-        return previous.cache_logged and call.cache_logged
-    return terms.charges_writes and not (previous.estimated or call.estimated)
-
-
-def _cause(previous: Call, call: Call, terms: CacheTerms, refreshes: int) -> MissCause | None:
-    """Name the cause of a miss. None if it is no miss, or turning the cache on would not have prevented it."""
-    if call.cache_logged and previous.model and call.model and previous.model != call.model:
-        return "switch"
-    stored = previous.usage.cache_read_tokens + previous.usage.cache_write_tokens
-    if terms.charges_writes and call.usage.cache_read_tokens == stored:
-        if refreshes > MAX_REFRESHES or (not call.cache_logged and previous.model != call.model):
-            return None
-        return "off" if call.cache_logged else "unlogged"
-    if refreshes:
-        return "idle" if refreshes <= MAX_REFRESHES else "break"
-    if any(loads_tools(action.tool) for action in previous.actions):
-        return "tools"
-    if not call.usage.cache_write_tokens:
-        return None if _only_lags(previous, call) else "unexplained"
-    return "wide" if len(previous.actions) >= WIDE_TURN_ACTIONS else "prefix"
-
-
-def _only_lags(previous: Call, call: Call) -> bool:
-    """Return whether an automatic cache lost nothing, holds most of the prompt, and only lacks the latest turns."""
-    read = call.usage.cache_read_tokens
-    return read >= previous.usage.cache_read_tokens and read >= LAGGING_SHARE * previous.usage.input_tokens
+def _site(run: Run, miss: Miss) -> Site:
+    last_prompt = run.calls[miss.call - 1].usage.input_tokens
+    note = f"{miss.tokens:,} of the last prompt's {last_prompt:,} tokens were not read from the cache"
+    if miss.lapsed_after_s:
+        note += f", {miss.lapsed_after_s / 60:.0f} min later"
+    return Site(run, miss.call, miss.cure, miss.tokens, note)

@@ -6,9 +6,10 @@ from statistics import median_low
 from typing import NamedTuple
 
 from tokentax.advise.leak import Leak, Site, listed, ranked, total_size
-from tokentax.advise.signals import loads_tools
+from tokentax.effects import loads_tools
 from tokentax.figures import counted, tokens
 from tokentax.mine.agents import Agent, tools_called
+from tokentax.prompts.segments import prefix_tokens
 from tokentax.replay.edits import ResizePrefix
 from tokentax.table.records import Run
 from tokentax.tokens import CHARS_PER_TOKEN
@@ -96,7 +97,7 @@ def _prefixes(agent: Agent) -> Iterator[_Prefix]:
     """
     openings = {}
     for run in agent.runs:
-        size = _opening(run)
+        size = prefix_tokens(run)
         if size > 0:
             openings[run] = size
     if not openings:
@@ -112,16 +113,3 @@ def _prefixes(agent: Agent) -> Iterator[_Prefix]:
             tools = run.tools_in_prompt()
             unused = {tool.name: tool.chars // CHARS_PER_TOKEN for tool in tools if tool.name not in used}
         yield _Prefix(run, min(size, usual), unused)
-
-
-def _opening(run: Run) -> int:
-    """Return the first prompt less the user's message, and no more than any later prompt or the logged text allows."""
-    prompts = [call.usage.input_tokens for call in run.calls if call.usage.input_tokens]
-    if not prompts:
-        return 0
-    first = run.calls[0]
-    size = first.usage.input_tokens - first.user_chars // CHARS_PER_TOKEN
-    tool_chars = sum(tool.chars for tool in run.tools)
-    if run.system_chars and tool_chars:
-        size = min(size, (run.system_chars + tool_chars) // 2)  # Even dense JSON takes two characters a token.
-    return min(size, *prompts)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tokentax.advise.leak import Site
-from tokentax.replay.edits import AddOutput, AddTokens, Edit, ResizePrefix
+from tokentax.replay.edits import AddTokens, ChangeModel, DropCall, Edit, FillCache, ResizePrefix, WarmCache
 from tokentax.table.records import Run
 
 
@@ -26,7 +26,7 @@ class Claim:
             self.prefix = True
         elif isinstance(edit, AddTokens):
             self.cuts.add(edit.index)
-        elif not isinstance(edit, AddOutput):
+        elif isinstance(edit, DropCall | ChangeModel | WarmCache | FillCache):
             self.calls.add(edit.index)
 
     def meets(self, other: "Claim") -> bool:

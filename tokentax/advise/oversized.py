@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tokentax.advise.leak import Leak, Site, code, listed, ranked, total_size
 from tokentax.figures import counted, tokens
+from tokentax.prompts.segments import extensions
 from tokentax.replay.edits import AddTokens
-from tokentax.table.growth import result_tokens_after
-from tokentax.table.records import Action, Run
-from tokentax.tokens import CHARS_PER_TOKEN
+from tokentax.table.records import Run
 
 CAP_TOKENS = 1500
 """About 150 lines of code or logs: enough to work from, and to see what to ask for next."""
@@ -46,26 +45,14 @@ def _leak(names: Sequence[str], sites: Sequence[Site]) -> Leak:
 def _sites(run: Run) -> Iterator[Site]:
     """Yield the results over the cap, last first, counting the later calls of the context that read each."""
     readers = 0
-    for index in range(len(run.calls) - 2, -1, -1):
-        call, following = run.calls[index], run.calls[index + 1]
-        readers = 0 if following.reset else readers + 1
-        growth = following.usage.input_tokens - call.usage.input_tokens
-        if not readers or growth <= CAP_TOKENS:
-            continue
-        shares = result_tokens_after(run, index)
-        for action in call.actions:
-            size = min(_own_tokens(action, shares[action]), growth)
-            if size > CAP_TOKENS:
+    added = extensions(run)
+    for index in range(len(run.calls) - 1, 0, -1):
+        readers = 0 if run.calls[index].reset else readers + 1
+        for segment in added[index].segments:
+            action, size = segment.action, segment.tokens
+            if size <= CAP_TOKENS or segment.kind != "result":
+                continue
+            if action and action in run.calls[index - 1].actions:
                 note = f"{code(action.name)} returned {size:,} tokens, read by {counted(readers, 'call')}"
-                cap, whole = AddTokens(index + 1, CAP_TOKENS - size), AddTokens(index + 1, -size)
-                yield Site(run, index, [cap], (size - CAP_TOKENS) * readers, note, action.name, whole=[whole])
-
-
-def _own_tokens(action: Action, share: int) -> int:
-    """Return a result's share of the prompt's growth, unless its text is too short for that many tokens.
-
-    A prompt also grows by what a harness slips in unlogged, which no cap on the result would take out.
-    """
-    if share <= action.result_chars:
-        return share
-    return action.result_chars // CHARS_PER_TOKEN
+                cap, whole = AddTokens(index, CAP_TOKENS - size), AddTokens(index, -size)
+                yield Site(run, index - 1, [cap], (size - CAP_TOKENS) * readers, note, action.name, whole=[whole])

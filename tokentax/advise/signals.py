@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import product
 
-from tokentax.effects import is_bookkeeping
 from tokentax.engine.output import CUT_MARK
 from tokentax.engine.steps import essential_args
 from tokentax.table.arguments import texts_in
@@ -49,11 +48,6 @@ def is_poll(action: Action) -> bool:
 @lru_cache(maxsize=4096)
 def _names_a_wait(name: str) -> bool:
     return _POLL_NAME.search(name) is not None
-
-
-def loads_tools(tool: str) -> bool:
-    """Return whether the tool only makes other tools available."""
-    return is_bookkeeping(tool) and "tool" in tool.lower()
 
 
 def known_before(calls: Sequence[Call], first: int, index: int) -> bool:

@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from tokentax.analysis.analyzer import Analyzer, Label
-from tokentax.analysis.totals import reread_tokens
 from tokentax.masking import mask, mask_value
+from tokentax.prompts.terms import reread_tokens
 from tokentax.table.growth import result_tokens
 from tokentax.table.records import Run
 
@@ -134,7 +134,7 @@ def _run_rows(analyzer: Analyzer) -> Iterator[Row]:
 
 
 def _call_rows(run: Run, analyzer: Analyzer) -> Iterator[Row]:
-    labelled = list(zip(run.calls, analyzer.labels(run), reread_tokens(run), strict=True))
+    labelled = list(zip(run.calls, analyzer.labels(run), reread_tokens(run.calls), strict=True))
     labelled += [(call, Label("side"), 0) for call in run.side_calls]
     run_id, task = mask(run.id), mask(analyzer.traces.tasks[run.id])
     for number, (call, label, reread) in enumerate(labelled, 1):

@@ -13,10 +13,11 @@ from tokentax.engine.attach import ATTACHED_ID_SUFFIX
 from tokentax.engine.rules import Rule
 from tokentax.engine.steps import RULE_ID_PREFIX, Request
 from tokentax.prices import Bill
+from tokentax.prompts.terms import resized
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import AddTokens, Edit, WarmCache
 from tokentax.table.growth import resent_tokens, result_tokens_after
-from tokentax.table.records import Action, Call, Run, Usage
+from tokentax.table.records import Action, Call, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
 
@@ -207,15 +208,6 @@ def _cost_without(undone: list[str], run: Run, turns: list[_RuleTurn], reply: _R
 def _skipped_call(following: Call, turn: _RuleTurn, reply: _ReplySize) -> Call:
     """Return the call that a rule turn spared. It finds the cache as the call that took its place did."""
     logged, size = following.usage, turn.prompt_tokens
-    read = min(size, logged.cache_read_tokens)
-    written = 0
-    if logged.cache_write_tokens:
-        written = max(0, size - read - logged.fresh_tokens)
-    usage = Usage(
-        input_tokens=size,
-        output_tokens=reply.output_tokens * turn.actions,
-        cache_read_tokens=read,
-        cache_write_tokens=written,
-        long_write_tokens=written if logged.long_write_tokens else 0,
-    )
+    usage = resized(logged, size, min(size, logged.cache_read_tokens))
+    usage = replace(usage, output_tokens=reply.output_tokens * turn.actions, reasoning_tokens=0)
     return replace(following, usage=usage, actions=(), rule_turns=(), web_searches=0)

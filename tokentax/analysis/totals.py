@@ -1,12 +1,13 @@
 """Add up the bill: as a whole, by what was re-read, and by model, day, project or harness."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from msgspec import Struct
 
 from tokentax.analysis.traces import PricedTraces
+from tokentax.prompts.terms import reread_tokens
 from tokentax.table.records import Call, Run, Usage
 
 
@@ -87,7 +88,7 @@ def _rereads(traces: PricedTraces) -> tuple[int, float]:
     """Return the tokens that were read again, and what that cost."""
     total, costs = 0, []
     for run in traces.runs:
-        for call, tokens in zip(run.calls, reread_tokens(run), strict=True):
+        for call, tokens in zip(run.calls, reread_tokens(run.calls), strict=True):
             if tokens:
                 total += tokens
                 costs.append(traces.bill.parts(call).up_to(tokens, call.usage))
@@ -103,14 +104,6 @@ def _calls_with_logged_cost(traces: PricedTraces) -> int:
             if has_total or call.logged_cost_usd is not None:
                 count += 1
     return count
-
-
-def reread_tokens(run: Run) -> Iterator[int]:
-    """Yield, for each call, how much of its prompt the call before it had read too."""
-    before = 0
-    for call in run.calls:
-        yield 0 if call.reset else min(before, call.usage.input_tokens)
-        before = call.usage.input_tokens
 
 
 def _day(call: Call) -> str | None:

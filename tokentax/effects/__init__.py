@@ -5,6 +5,6 @@ Rules made of reads and safe actions are run without asking the model, so whatev
 
 from tokentax.effects.judges import strongest
 from tokentax.effects.overrides import Overrides
-from tokentax.effects.tools import classify, is_bookkeeping, is_edit
+from tokentax.effects.tools import classify, is_bookkeeping, is_edit, loads_tools
 
-__all__ = ["Overrides", "classify", "is_bookkeeping", "is_edit", "strongest"]
+__all__ = ["Overrides", "classify", "is_bookkeeping", "is_edit", "loads_tools", "strongest"]

@@ -78,6 +78,11 @@ def is_bookkeeping(tool: str) -> bool:
     return known.built_in and known.key in _BOOKKEEPING
 
 
+def loads_tools(tool: str) -> bool:
+    """Return whether the tool only makes other tools available."""
+    return is_bookkeeping(tool) and "tool" in tool.lower()
+
+
 def is_edit(tool: str, args: Mapping[str, Any]) -> bool:
     """Return whether this is a harness's own way to edit or write a file."""
     key = _tool(tool).key

@@ -6,7 +6,8 @@ from copy import copy
 
 from tokentax.prices.book import PriceBook, region_in
 from tokentax.prices.charges import Charge
-from tokentax.prices.rates import FALLBACK_RATES, CacheTerms, CostParts, RateCard, Rates
+from tokentax.prices.rates import FALLBACK_RATES, CostParts, RateCard, Rates
+from tokentax.prompts.terms import CacheTerms
 from tokentax.table.records import Call, Run, Usage
 
 

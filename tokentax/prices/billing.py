@@ -10,7 +10,8 @@ from tokentax.prices.bill import Bill
 from tokentax.prices.book import PriceBook
 from tokentax.prices.charges import Charge, fit_rates, logged_charges, total_usd
 from tokentax.prices.notes import assumption_notes, difference_notes, host_notes, repricing_notes, unlisted_notes
-from tokentax.prices.rates import FALLBACK_RATES, CacheTerms, Rates
+from tokentax.prices.rates import FALLBACK_RATES, Rates
+from tokentax.prompts.terms import CacheTerms, reread_tokens
 from tokentax.table.records import Call, Run, Usage
 
 _ROUNDING = 1e-4
@@ -102,15 +103,14 @@ class _UndetailedPrompt(Struct, gc=False):
 
     call: Call
     rates: Rates
-    cacheable: int
+    terms: CacheTerms | None
 
     def usage(self, cached: float) -> Usage:
-        """Return the usage with this much read from the cache. Where writes cost extra, the rest is written."""
-        usage, read = self.call.usage, round(cached)
-        written = 0
-        if self.rates.cache_write > self.rates.input:
-            written = self.cacheable - read
-        return replace(usage, cache_read_tokens=read, cache_write_tokens=written, long_write_tokens=0)
+        """Return the usage with this much read from the cache, as far as the model's terms allow."""
+        logged = self.call.usage
+        if self.terms is None:
+            return logged
+        return self.terms.storing(logged, logged.input_tokens, round(cached))
 
     def cost(self, cached: int) -> float:
         return self.rates.cost(self.usage(cached), self.call.web_searches)
@@ -155,8 +155,7 @@ def _explain_charge(charge: Charge, bill: Bill) -> list[tuple[Call, Usage]] | No
             target -= cost
         else:
             as_logged += cost
-            cacheable = size if terms and size >= terms.min_prefix_tokens else 0
-            prompts.append(_UndetailedPrompt(call, rates, cacheable))
+            prompts.append(_UndetailedPrompt(call, rates, terms))
     slack = _ROUNDING * charge.usd
     if abs(as_logged - target) <= slack:
         return [(prompt.call, prompt.call.usage) for prompt in prompts]
@@ -171,13 +170,8 @@ def _cached_tokens(prompts: list[_UndetailedPrompt], target: float, slack: float
 
     What repeats the previous prompt is taken to be cached before anything new is.
     """
-    repeated = [0]
-    for before, after in pairwise(prompts):
-        if after.call.reset:
-            repeated.append(0)
-        else:
-            repeated.append(min(before.cacheable, after.cacheable))
-    stages = [[0] * len(prompts), repeated, [prompt.cacheable for prompt in prompts]]
+    calls = [prompt.call for prompt in prompts]
+    stages = [[0] * len(calls), list(reread_tokens(calls)), [call.usage.input_tokens for call in calls]]
     costs = [sum(map(_UndetailedPrompt.cost, prompts, stage)) for stage in stages]
     for (fewer, dear), (more, cheap) in pairwise(zip(stages, costs, strict=True)):
         if dear > cheap and cheap - slack <= target <= dear + slack:

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from msgspec import Struct
 
 from tokentax.prices.schema import RATE_NAMES, Cache, Model, Peak, Period, Tariff, TokenRates
+from tokentax.prompts.terms import CacheTerms
 from tokentax.providers.usage import service_tier
 from tokentax.table.records import Usage
 
@@ -33,15 +34,6 @@ class CostParts(Struct, frozen=True, gc=False):
             return self.cache_read + self.cache_write * (position - read) / written
         tail = min(1, (position - read - written) / max(1, usage.fresh_tokens))
         return self.cache_read + self.cache_write + self.fresh * tail
-
-
-class CacheTerms(Struct, frozen=True, gc=False):
-    """How a model's prompt cache behaves. A lifetime is None where the provider gives no firm figure."""
-
-    lifetime_s: int | None
-    long_lifetime_s: int | None
-    charges_writes: bool
-    min_prefix_tokens: int
 
 
 class Rates(Struct, frozen=True, gc=False):

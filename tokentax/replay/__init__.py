@@ -1,14 +1,15 @@
-"""Reprice a run after edits. Every saving that tokentax reports is a difference that this package works out."""
+"""Reprice a run after edits and policies. Every saving that tokentax reports is worked out here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from tokentax.prices import Bill
 from tokentax.replay.edits import Edit
-from tokentax.replay.prompts import changed_calls
-from tokentax.table.records import Call, Run, Usage
+from tokentax.replay.state import Policy
+from tokentax.replay.walk import EditedCall, Walk
+from tokentax.table.records import Run, Usage
 
 
 class Savings(Struct, frozen=True):
@@ -38,46 +39,51 @@ class Replayed(NamedTuple):
     cost_usd: float
 
 
-def replay(run: Run, edits: Iterable[Edit], bill: Bill) -> list[Replayed]:
-    """The edited run, with one entry for each of `run.calls`."""
-    replayed = [Replayed(call.usage, bill.usd(call)) for call in run.calls]
-    for index, usage, model, refreshes in changed_calls(run, edits, bill):
-        replayed[index] = Replayed(usage, _cost(run.calls[index], usage, model, refreshes, bill))
-    return replayed
+def replay(run: Run, edits: Iterable[Edit], bill: Bill, policies: Sequence[Policy] = ()) -> list[Replayed]:
+    """The edited run, with one entry for each of `run.calls`. Its cost includes the extra calls made just before it."""
+    replayed = {call: Replayed(call.usage, bill.usd(call)) for call in run.calls}
+    for edited in Walk(run, edits, bill, policies):
+        if edited.call in replayed:
+            replayed[edited.call] = Replayed(edited.usage, _cost(edited, bill))
+    return list(replayed.values())
 
 
-def savings(run: Run, edits: Iterable[Edit], bill: Bill) -> Savings:
+def savings(run: Run, edits: Iterable[Edit], bill: Bill, policies: Sequence[Policy] = ()) -> Savings:
     calls = input_tokens = output_tokens = 0
     usd = 0.0
-    for index, usage, model, refreshes in changed_calls(run, edits, bill):
-        call = run.calls[index]
-        calls += usage is None
-        input_tokens += call.usage.input_tokens - (usage.input_tokens if usage else 0)
-        output_tokens += call.usage.output_tokens - (usage.output_tokens if usage else 0)
-        usd += bill.usd(call) - _cost(call, usage, model, refreshes, bill)
+    for edited in Walk(run, edits, bill, policies):
+        logged, usage = edited.call.usage, edited.usage
+        input_tokens += logged.input_tokens
+        output_tokens += logged.output_tokens
+        if usage is None:
+            calls += 1
+        else:
+            input_tokens -= usage.input_tokens
+            output_tokens -= usage.output_tokens
+        for extra in edited.extra_calls:
+            calls -= 1
+            input_tokens -= extra.input_tokens
+            output_tokens -= extra.output_tokens
+        usd += bill.usd(edited.call) - _cost(edited, bill)
     return Savings(calls, input_tokens, output_tokens, usd)
 
 
 def worth(run: Run, edits: Iterable[Edit], bill: Bill) -> float:
     """The dollars saved, with typical rates standing in for unknown ones. For ranking, never for showing."""
     total = 0.0
-    for index, usage, _, refreshes in changed_calls(run, edits, bill):
-        call = run.calls[index]
+    for edited in Walk(run, edits, bill):
+        call, usage = edited.call, edited.usage
         total += bill.weight(call, call.usage) - (bill.weight(call, usage) if usage else 0.0)
-        if usage and refreshes:
-            total -= refreshes * bill.weight(call, _refresh(usage), fees=False)
+        for extra in edited.extra_calls:
+            total -= bill.weight(call, extra, fees=False)
     return total
 
 
-def _cost(call: Call, usage: Usage | None, model: str | None, refreshes: int, bill: Bill) -> float:
+def _cost(edited: EditedCall, bill: Bill) -> float:
+    call, usage, model = edited.call, edited.usage, edited.model
     if usage is None or not bill.is_priced(call):
         return 0.0
-    if usage is call.usage and model is None:
-        return bill.usd(call)
-    upkeep = refreshes * bill.cost(call, _refresh(usage), fees=False) if refreshes else 0.0
-    return bill.cost(call, usage, model) + upkeep
-
-
-def _refresh(usage: Usage) -> Usage:
-    """A request that only reads what a call goes on to find in the cache."""
-    return Usage(usage.cache_read_tokens, cache_read_tokens=usage.cache_read_tokens)
+    usd = bill.usd(call) if usage is call.usage and model is None else bill.cost(call, usage, model)
+    for extra in edited.extra_calls:
+        usd += bill.cost(call, extra, model, fees=False)
+    return usd

@@ -1,6 +1,8 @@
-"""The changes that a finding can make to a run. `index` is a position in `Run.calls`."""
+"""The changes to a run that can be worked out from the log alone. `index` is a position in `Run.calls`."""
 
 from msgspec import Struct
+
+from tokentax.table.records import Call
 
 
 class DropCall(Struct, frozen=True):
@@ -22,6 +24,30 @@ class ResizePrefix(Struct, frozen=True):
     """The system prompt and tool definitions, which open every prompt, have this many more tokens (or fewer)."""
 
     tokens: int
+
+
+class SetLifetime(Struct, frozen=True):
+    """The run asks the cache to keep its prompts for this long."""
+
+    seconds: int
+    idle_s: float = 0.0
+    """The time before the run for which no other run kept the prefix that they share alive."""
+
+
+class Reprice(Struct, frozen=True):
+    """The whole run goes to another model, whose cache serves it as the logged one's did."""
+
+    model: str
+
+
+class UndoCompaction(Struct, frozen=True):
+    """The logged compaction before this call does not happen, so its prompt extends the one before."""
+
+    index: int
+    exchange_tokens: int
+    """What the last reply and its results add, which the log does not show."""
+    summary_call: Call | None = None
+    """The side call that is then never made."""
 
 
 class ChangeModel(Struct, frozen=True):
@@ -52,4 +78,6 @@ class FillCache(Struct, frozen=True):
     index: int
 
 
-Edit = DropCall | AddTokens | AddOutput | ResizePrefix | ChangeModel | WarmCache | FillCache
+CallEdit = DropCall | AddTokens | AddOutput | ChangeModel | WarmCache | FillCache
+RunEdit = ResizePrefix | SetLifetime | Reprice
+Edit = CallEdit | RunEdit | UndoCompaction

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from tokentax.analysis.totals import reread_tokens
 from tokentax.prices import Bill, CostParts
-from tokentax.table.growth import result_tokens
+from tokentax.prompts.segments import Segment, extensions
+from tokentax.prompts.terms import reread_tokens
 from tokentax.table.records import Action, Call, Run
 
 REPLY = "(reply)"
@@ -27,18 +27,15 @@ class Spending:
         """Add the cost of each of a run's calls."""
         opening = 0
         held: dict[str, float] = defaultdict(float)
-        latest: tuple[Action, ...] = ()
-        tokens = result_tokens(run)
-        for call, reread in zip(run.calls, reread_tokens(run), strict=True):
+        for call, extension, reread in zip(run.calls, extensions(run), reread_tokens(run.calls), strict=True):
             if not reread:
-                opening, latest = call.usage.input_tokens, ()
+                opening = call.usage.input_tokens
                 held.clear()
-            fresh = self._tokens_by_name([*latest, *call.rule_actions()], tokens)
+            fresh = self._results_by_name(extension.segments)
             for_input = self._charge_prompt(call, bill.parts(call), opening, reread, held, fresh)
             self._charge_call(list(map(self._name, call.actions)) or [REPLY], bill.usd(call) - for_input)
             for name, size in fresh.items():
                 held[name] += size
-            latest = call.actions
         for call in run.side_calls:
             self._charge_call([SIDE_CALL], bill.usd(call))
 
@@ -75,8 +72,9 @@ class Spending:
     def _name(self, action: Action) -> str:
         return action.tool if self.by_tool else action.name
 
-    def _tokens_by_name(self, actions: list[Action], tokens: dict[Action, int]) -> dict[str, float]:
+    def _results_by_name(self, segments: tuple[Segment, ...]) -> dict[str, float]:
         sizes: dict[str, float] = defaultdict(float)
-        for action in actions:
-            sizes[self._name(action)] += tokens[action]
+        for segment in segments:
+            if segment.action:
+                sizes[self._name(segment.action)] += segment.tokens
         return sizes

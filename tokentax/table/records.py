@@ -126,7 +126,7 @@ class ToolDefinition(Struct, frozen=True, gc=False, array_like=True):
     """Only its name is in the prompt, until the model loads it."""
 
 
-class Run(Struct, frozen=True, eq=False, gc=False, array_like=True):
+class Run(Struct, frozen=True, eq=False, array_like=True, weakref=True):
     """One conversation between a harness and a model. A subagent's conversation is a run of its own."""
 
     id: str

@@ -1,0 +1,76 @@
+"""A cache's terms, and how they split one prompt into what is read, written and sent uncached."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec import Struct
+
+from tokentax.table.records import Call, Usage
+
+ASSUMED_LIFETIME_S = 600
+"""For a provider that states none."""
+
+
+class CacheTerms(Struct, frozen=True, gc=False):
+    """How a model's prompt cache behaves. A lifetime is None where the provider gives no firm figure."""
+
+    lifetime_s: int | None
+    long_lifetime_s: int | None
+    charges_writes: bool
+    min_prefix_tokens: int
+
+    def stated_lifetime_s(self, writer: Usage | None) -> int | None:
+        """Return how long the cache keeps what a call with this usage wrote."""
+        if writer and writer.long_write_tokens and self.long_lifetime_s:
+            return self.long_lifetime_s
+        return self.lifetime_s
+
+    def likely_lifetime_s(self, writer: Usage | None) -> int:
+        return self.stated_lifetime_s(writer) or ASSUMED_LIFETIME_S
+
+    def storing(self, logged: Usage, size: int, read: int) -> Usage:
+        """Return a call's usage had its prompt had this size, with this much read and the rest stored."""
+        if size < self.min_prefix_tokens:
+            return uncached(logged, size)
+        written = size - read if self.charges_writes else 0
+        long = written if logged.long_write_tokens else 0
+        return Usage(size, logged.output_tokens, read, written, long, logged.reasoning_tokens)
+
+
+TermsOf = Callable[[Call, str | None], CacheTerms | None]
+"""Gives the terms for a call, on its own model or on another."""
+
+
+def uncached(logged: Usage, size: int) -> Usage:
+    return Usage(size, logged.output_tokens, reasoning_tokens=logged.reasoning_tokens)
+
+
+def resized(logged: Usage, size: int, read: int) -> Usage:
+    """Return a call's usage for another prompt. If it wrote at all, it writes all but its uncached tail."""
+    if not logged.cache_write_tokens:
+        return Usage(size, logged.output_tokens, read, reasoning_tokens=logged.reasoning_tokens)
+    written = max(0, size - read - logged.fresh_tokens)
+    return Usage(size, logged.output_tokens, read, written, long_part(written, logged), logged.reasoning_tokens)
+
+
+def long_part(written: int, writer: Usage) -> int:
+    return written * writer.long_write_tokens // writer.cache_write_tokens
+
+
+def extends(previous: Call, call: Call) -> bool:
+    """Return whether a call's prompt can hold all of the previous one."""
+    return not call.reset and call.usage.input_tokens >= previous.usage.input_tokens
+
+
+def pause_s(earlier: Call, call: Call) -> float:
+    """Return the time between two calls, or 0 if the log does not say."""
+    if earlier.time is None or call.time is None:
+        return 0.0
+    return max(0.0, call.time - earlier.time)
+
+
+def reread_tokens(calls: Iterable[Call]) -> Iterator[int]:
+    """Yield, for each call, how much of its prompt the call before it had read too."""
+    before = 0
+    for call in calls:
+        yield 0 if call.reset else min(before, call.usage.input_tokens)
+        before = call.usage.input_tokens

@@ -1,0 +1,114 @@
+"""What a harness does to keep its context small. Each policy reacts to the edited prompt, not the logged one."""
+
+from dataclasses import dataclass
+
+from tokentax.replay.state import State
+
+KEPT_RESULTS = 3
+"""Clearing spares this many of the newest results."""
+CLEARED_SHARE = 0.3
+"""Clearing waits until this share of its threshold can go at once, since each batch breaks the cache."""
+
+
+@dataclass(frozen=True)
+class CompactionCosts:
+    """What one compaction sets off."""
+
+    instruction_tokens: int
+    summary_tokens: int
+    restart_tokens: int
+    """The size of the prompt after it."""
+    cached_tokens: int
+    """How much of that the cache still holds."""
+    reorientation_tokens: int
+    reorientation_calls: int
+    reply_tokens: int
+    """The output of each of those calls."""
+
+
+@dataclass
+class Compact:
+    """Summarise the history whenever the prompt has reached a threshold."""
+
+    threshold: int
+    costs: CompactionCosts
+    count: int = 0
+    """How often it has."""
+
+    def before_call(self, state: State) -> None:
+        prompt, costs = state.prompt, self.costs
+        if prompt.size < self.threshold or state.dropped:
+            return
+        self.count += 1
+        prompt.add(costs.instruction_tokens)
+        state.make_extra_call(costs.summary_tokens, short_lived=True)  # No later call reads what it writes.
+        prompt.summarise(costs.restart_tokens, costs.cached_tokens)
+        unread = costs.reorientation_tokens
+        for calls_left in range(costs.reorientation_calls, 0, -1):
+            state.make_extra_call(costs.reply_tokens)
+            prompt.add(unread // calls_left)
+            unread -= unread // calls_left
+        prompt.add(unread)
+
+
+@dataclass
+class Refetching:
+    """Has the agent fetch again, in a call of its own, an even share of the results that a policy cuts."""
+
+    rate: float
+    reply_tokens: int
+    _due: float = 0.5
+
+    def after_cut(self, tokens: int, state: State) -> None:
+        self._due += self.rate
+        if self._due >= 1:
+            self._due -= 1
+            state.make_extra_call(self.reply_tokens)
+            state.prompt.add(self.reply_tokens + tokens)
+
+
+@dataclass
+class CapResults:
+    """Cut each new result down to a size."""
+
+    cap: int
+    refetching: Refetching
+    count: int = 0
+    """How many it has cut."""
+
+    def __post_init__(self) -> None:
+        self._cuts: list[int] = []
+
+    def before_call(self, state: State) -> None:
+        prompt = state.prompt
+        for position in range(prompt.newest, len(prompt.sizes)):
+            if prompt.sizes[position] > self.cap and prompt.segments[position].kind == "result":
+                self.count += 1
+                self._cuts.append(prompt.sizes[position] - self.cap)
+                prompt.resize(position, self.cap)
+        while self._cuts and not state.dropped:
+            self.refetching.after_cut(self._cuts.pop(), state)
+
+
+@dataclass
+class ClearResults:
+    """Empty all but the newest results, in one batch, whenever the prompt is past a threshold."""
+
+    threshold: int
+    refetching: Refetching
+    count: int = 0
+    """How many it has emptied."""
+
+    def before_call(self, state: State) -> None:
+        prompt = state.prompt
+        if prompt.size <= self.threshold or state.dropped:
+            return
+        results = [position for position, segment in enumerate(prompt.segments) if segment.kind == "result"]
+        sizes = {position: prompt.sizes[position] for position in results[:-KEPT_RESULTS] if prompt.sizes[position]}
+        if sum(sizes.values()) < CLEARED_SHARE * self.threshold:
+            return
+        self.count += len(sizes)
+        for position in sizes:
+            prompt.resize(position, 0)
+        for size in sizes.values():
+            self.refetching.after_cut(size, state)
