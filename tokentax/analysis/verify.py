@@ -1,24 +1,21 @@
 """Back-test a rules file on runs that it was not mined from, and judge whether its rules have drifted."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tokentax.analysis.realised import Realised, realise
 from tokentax.analysis.traces import PricedTraces
-from tokentax.backtest.play import play
+from tokentax.backtest.play import ActsOn, TargetMatcher, play
 from tokentax.backtest.score import Charges, MedianSizes, Outcome, Score, score_run, total_scores
 from tokentax.backtest.timeline import Timeline
-from tokentax.engine.rules import Match, Matcher, Rule
-from tokentax.engine.steps import History
+from tokentax.engine.rules import Rule
 from tokentax.mine.agents import find_agents, tools_called
 from tokentax.mine.thresholds import Thresholds
 from tokentax.replay import Savings
 from tokentax.rules.file import RuleFile, StoredEvidence, StoredRule
 from tokentax.stats import Z_99, wilson
 from tokentax.table.records import Run
-
-ActsOn = Callable[[Match, History], bool]
 
 
 class Deployment(NamedTuple):
@@ -28,20 +25,6 @@ class Deployment(NamedTuple):
     unsupported: Collection[str] = ()
     """The ids of the rules that it cannot run."""
     acts_on: ActsOn | None = None
-
-
-class _TargetMatcher(Matcher):
-    """Keeps only the matches that a target would act on."""
-
-    def __init__(self, rules: Iterable[Rule], acts_on: ActsOn | None) -> None:
-        super().__init__(rules)
-        self._acts_on = acts_on
-
-    def match(self, history: History) -> list[Match]:
-        matches = super().match(history)
-        if self._acts_on is None:
-            return matches
-        return [match for match in matches if self._acts_on(match, history)]
 
 
 @dataclass
@@ -118,7 +101,7 @@ def _play_agent(checks: list[Check], timelines: list[Timeline], traces: PricedTr
     for scored, playing in ((on, on), (off, on + off)):
         if not scored:
             continue
-        matcher = _TargetMatcher([check.stored.rule for check in playing], deployment.acts_on)
+        matcher = TargetMatcher([check.stored.rule for check in playing], deployment.acts_on)
         charges = Charges(matcher, sizes, deployment.forged)
         outcomes = []
         for timeline, task in tasks.items():

@@ -1,11 +1,28 @@
 """Run the matcher over a logged run, as if the rules had been deployed."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from tokentax.backtest.timeline import ActionPlace, Timeline
-from tokentax.engine.rules import Match, Matcher
-from tokentax.engine.steps import Step, Turn
+from tokentax.engine.rules import Match, Matcher, Rule
+from tokentax.engine.steps import History, Step, Turn
 from tokentax.table.records import HARMLESS, Run
+
+ActsOn = Callable[[Match, History], bool]
+
+
+class TargetMatcher(Matcher):
+    """Keeps only the matches that a target would act on."""
+
+    def __init__(self, rules: Iterable[Rule], acts_on: ActsOn | None) -> None:
+        super().__init__(rules)
+        self._acts_on = acts_on
+
+    def match(self, history: History) -> list[Match]:
+        matches = super().match(history)
+        if self._acts_on is None:
+            return matches
+        return [match for match in matches if self._acts_on(match, history)]
 
 
 @dataclass(slots=True)

@@ -71,8 +71,8 @@ class Charges:
     """
 
     def __init__(self, matcher: Matcher, sizes: MedianSizes, forged: bool = False) -> None:
-        self._matcher = matcher
-        self._sizes = sizes
+        self.matcher = matcher
+        self.sizes = sizes
         self._forged = forged
         self._request_tokens = sizes.request_tokens if forged else 0
 
@@ -101,13 +101,13 @@ class Charges:
 
         `causes` names the unwanted steps that led to this one.
         """
-        tokens: float = self._sizes.result_tokens(name, tool) + self._request_tokens
+        tokens: float = self.sizes.result_tokens(name, tool) + self._request_tokens
         if name in causes:
             return tokens
-        for _, link in self._matcher.links_after(name):
+        for _, link in self.matcher.links_after(name):
             if not causes and not _reads_result(link):
                 continue  # It needed no result, so it was played like any other.
-            share = self._sizes.fan_out(link, name) / len(link.actions)
+            share = self.sizes.fan_out(link, name) / len(link.actions)
             for action in link.actions:
                 tokens += share * self._wasted_tokens(action.name, action.tool, (*causes, name))
         return tokens
@@ -158,6 +158,8 @@ class Outcome:
     edits: list[Edit]
     scores: dict[str, Score]
     """By rule id. Their savings add up to the saving from all of `edits`."""
+    charges: Charges
+    """What made the edits, from all the rules that were played."""
 
     @property
     def savings(self) -> Savings:
@@ -187,7 +189,7 @@ def score_run(played: Played, task: str, charges: Charges, bill: Bill) -> Outcom
         seconds = _model_seconds(played, fetches)
         scores[rule_id] = Score(len(fires), sum(fires), saved - saved_before, seconds, {task})
         saved_before = saved
-    return Outcome(played, task, edits, scores)
+    return Outcome(played, task, edits, scores, charges)
 
 
 def total_scores(outcomes: list[Outcome]) -> dict[str, Score]:

@@ -146,10 +146,11 @@ class Matcher:
     """
 
     def __init__(self, rules: Iterable[Rule], max_turns: int = MAX_RULE_TURNS, binder: Binder = bind) -> None:
+        self.rules = tuple(rules)
         self._binder = binder
         self._max_turns = max_turns
         self._links: dict[str, list[tuple[Rule, Link]]] = {}
-        for rule in rules:
+        for rule in self.rules:
             for link in rule.links:
                 for name in link.after:
                     self._links.setdefault(name, []).append((rule, link))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tokentax.analysis.verify import ActsOn
+from tokentax.backtest.play import ActsOn
 from tokentax.engine.rules import Rule
 from tokentax.rules.file import RuleFile
 from tokentax.table.records import Run

@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from tests.export.rule_parts import FAILED, OK, after, do, exported, result, rule, shell
+from tokentax.effects.exit_codes import hides_exit_code
 from tokentax.engine.attach import detach
 from tokentax.engine.guards import ExitCode, LineStarts, Previous
 from tokentax.engine.sources import Ref
-from tokentax.export.hooks.events import hides_exit_code
 
 BUILD_THEN_LIST = after("$ make build", OK, shell("ls"))
 

@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from tokentax.engine.shell import command_name, shell_tokens
+from tokentax.effects.exit_codes import hides_exit_code, runs_in_background
 from tokentax.engine.steps import USER, Step
 
 _FAILURE = re.compile(r"(?:Error: )?Exit code (\d+)\b")
-_PIPEFAIL = re.compile(r"\bset +(?:-\w+ +)*-\w*o +pipefail\b")
 _BACKGROUND_KEYS = ("interrupted", "backgroundTaskId", "isImage")
 
 
@@ -67,28 +66,3 @@ def _prompt_step(text: str) -> Step | None:
 def step_type(command: str) -> type[Step]:
     """Return the class for a command's step, by whether its exit code can be believed."""
     return UncertainStep if hides_exit_code(command) else Step
-
-
-def runs_in_background(args: Mapping[str, Any], command: str) -> bool:
-    """Return whether the call comes back before its command has finished."""
-    return bool(args.get("run_in_background")) or "&" in _tokens(command)
-
-
-def hides_exit_code(command: str) -> bool:
-    """Return whether a program's failure may not show in the exit code, as in `make | tail` and `make; echo done`."""
-    tokens = _tokens(command)
-    if "`" in command or "$(" in command or "!" in tokens:
-        return True
-    while tokens and tokens[-1] in (";", "\n"):
-        tokens.pop()
-    masks = {"||", ";", "\n", "&"}
-    if not _PIPEFAIL.search(command):
-        masks.add("|")
-    for index in reversed(range(len(tokens))):
-        if tokens[index] in masks and tokens[index - 1] not in ("&&", "|"):
-            return bool(command_name(" ".join(tokens[:index])))
-    return False
-
-
-def _tokens(command: str) -> list[str]:
-    return shell_tokens(command.replace("|&", "|"))

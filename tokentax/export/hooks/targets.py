@@ -8,20 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tokentax.backtest.eligibility import HOOK_LIMITS, HookLimits, looks_back
+from tokentax.effects import exit_codes
 from tokentax.engine.guards import Guard, Not
 from tokentax.engine.rules import SWITCH, Link, Rule, RuleAction
 from tokentax.engine.sources import Source
 from tokentax.engine.steps import START, USER
 from tokentax.export.bundle import ENGINE_MODULES, LEGACY_NAMING, joined_source
 from tokentax.export.hooks import commands, events, host, journal
-from tokentax.export.hooks.eligibility import (
-    Obstacle,
-    acts_on,
-    claude_code_obstacle,
-    codex_obstacle,
-    looks_back,
-    runnable_links,
-)
 from tokentax.export.layout import Bracketed, Code, KeyValue, call, docstring, lines, literal
 from tokentax.export.python import function_names
 from tokentax.export.target import Export, Shortened, Target, Unsupported
@@ -29,7 +23,7 @@ from tokentax.rules.describe import describe
 from tokentax.rules.file import RuleFile
 
 SCRIPT = "tokentax_hook.py"
-HOOK_MODULES = (events, journal, commands, host)
+HOOK_MODULES = (exit_codes, events, journal, commands, host)
 
 _GRACE_S = 15
 _HEAD = '''\
@@ -44,7 +38,7 @@ _DIVIDER = "# What follows is copied from tokentax, so that the rules fire here 
 
 class _Harness(NamedTuple):
     title: str
-    obstacle: Obstacle
+    limits: HookLimits
     read_step: host.ReadStep
     tool_events: tuple[str, ...]
     snippet: str
@@ -56,7 +50,7 @@ def _export(harness: _Harness, file: RuleFile, folder: Path) -> Export:
     shortened = []
     unsupported = []
     for stored in file.enabled:
-        links, reason = runnable_links(stored.rule, harness.obstacle)
+        links, reason = harness.limits.runnable_links(stored.rule)
         if links:
             rules.append(stored.rule._replace(links=links))
         if links and reason:
@@ -138,7 +132,7 @@ def _registrations(harness: _Harness, rules: Sequence[Rule], remember: bool, scr
 
 _CLAUDE_CODE = _Harness(
     "Claude Code",
-    claude_code_obstacle,
+    HOOK_LIMITS["claude-code"],
     events.claude_code_step,
     ("PostToolUse", "PostToolUseFailure"),
     "settings.json",
@@ -146,11 +140,11 @@ _CLAUDE_CODE = _Harness(
 )
 _CODEX = _Harness(
     "Codex",
-    codex_obstacle,
+    HOOK_LIMITS["codex"],
     events.codex_step,
     ("PostToolUse",),
     "hooks.json",
     "your project's .codex/hooks.json, and trust it with /hooks",
 )
-CLAUDE_CODE = Target(partial(_export, _CLAUDE_CODE), acts_on=partial(acts_on, has_exit_codes=True))
-CODEX = Target(partial(_export, _CODEX), acts_on=partial(acts_on, has_exit_codes=False))
+CLAUDE_CODE = Target(partial(_export, _CLAUDE_CODE), acts_on=_CLAUDE_CODE.limits.acts_on)
+CODEX = Target(partial(_export, _CODEX), acts_on=_CODEX.limits.acts_on)

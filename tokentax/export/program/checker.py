@@ -12,9 +12,9 @@ from typing import Any
 from msgspec import Struct
 
 from tokentax.effects import Overrides, strongest
+from tokentax.effects.placeholders import PartialText, Placeholder, override, stand_in_action
 from tokentax.engine.rules import Effect
 from tokentax.errors import TokentaxError, os_cause
-from tokentax.export.placeholders import PartialText, Placeholder, override, stand_in_action
 from tokentax.export.program.expressions import named_arguments
 from tokentax.export.program.functions import Function, assigned_names
 from tokentax.export.program.language import RESERVED, Rejected, called, literal_text, not_allowed

@@ -1,36 +1,55 @@
 """Which rules a hook may run. It runs them with no permission prompt, so what the rules file claims is not enough."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from tokentax.effects.exit_codes import hides_exit_code, runs_in_background
+from tokentax.effects.placeholders import PartialText, Placeholder, holds_only_data, stand_in_action
 from tokentax.engine.guards import Reads
 from tokentax.engine.rules import Link, Match, Rule, RuleAction
 from tokentax.engine.shell import bare_name, command_key, command_of, quoted_name
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.steps import START, USER, History, essential_args
-from tokentax.export.hooks.events import hides_exit_code, runs_in_background
-from tokentax.export.placeholders import PartialText, Placeholder, holds_only_data, stand_in_action
 from tokentax.table.records import HARMLESS
 
 Obstacle = Callable[[Link, Sequence[Link]], str | None]
 """Why a harness's hooks cannot run a link, given the links before it that they can."""
 
 
-def runnable_links(rule: Rule, obstacle: Obstacle) -> tuple[tuple[Link, ...], str | None]:
-    """Return the links that a hook may run, and why the first of the others is left out."""
-    kept: list[Link] = []
-    first_reason = None
-    for link in rule.links:  # Each has its own trigger, so one can run without the rest.
-        reason = _command_obstacle(link) or obstacle(link, kept)
-        if reason is None:
-            kept.append(link)
-        first_reason = first_reason or reason
-    if rule.effect == "write":
-        return (), first_reason or "the rules file gives its effect as write"
-    return tuple(kept), first_reason
+class HookLimits(NamedTuple):
+    """What one harness's hooks can run. The hook that is written and the saving that is counted both follow it."""
+
+    obstacle: Obstacle
+    has_exit_codes: bool
+
+    def runnable_links(self, rule: Rule) -> tuple[tuple[Link, ...], str | None]:
+        """Return the links that a hook may run, and why the first of the others is left out."""
+        kept: list[Link] = []
+        first_reason = None
+        for link in rule.links:  # Each has its own trigger, so one can run without the rest.
+            reason = self.why_not(link, kept)
+            if reason is None:
+                kept.append(link)
+            first_reason = first_reason or reason
+        if rule.effect == "write":
+            return (), first_reason or "the rules file gives its effect as write"
+        return tuple(kept), first_reason
+
+    def why_not(self, link: Link, kept: Sequence[Link]) -> str | None:
+        """Return why a hook cannot run a link beside those that are kept, if it cannot."""
+        return _command_obstacle(link) or self.obstacle(link, kept)
+
+    def acts_on(self, match: Match, history: History) -> bool:
+        """Return whether the hook would make a call that the matcher makes on a log, where outcomes look certain."""
+        trigger = match.trigger
+        command = command_of(trigger.tool, trigger.args) or ""
+        if runs_in_background(trigger.args, command):
+            return False
+        told = self.has_exit_codes or history[-1].by_rule or trigger.tool == USER
+        return not _reads(match.link, "outcome") or (told and not hides_exit_code(command))
 
 
-def claude_code_obstacle(link: Link, kept: Sequence[Link]) -> str | None:
+def _claude_code_obstacle(link: Link, kept: Sequence[Link]) -> str | None:
     """Return why a Claude Code hook cannot run a link, if it cannot."""
     for name in _results_read(link):
         if not name.startswith(("$ ", "mcp__", "@")) and name != "Bash":
@@ -38,7 +57,7 @@ def claude_code_obstacle(link: Link, kept: Sequence[Link]) -> str | None:
     return None
 
 
-def codex_obstacle(link: Link, kept: Sequence[Link]) -> str | None:
+def _codex_obstacle(link: Link, kept: Sequence[Link]) -> str | None:
     """Return why a Codex hook cannot run a link, if it cannot. It knows the exit codes of its own commands only."""
     for name in link.after:
         if not name.startswith(("$ ", "mcp__", "@")) and name != "apply_patch":
@@ -52,14 +71,11 @@ def codex_obstacle(link: Link, kept: Sequence[Link]) -> str | None:
     return None
 
 
-def acts_on(match: Match, history: History, *, has_exit_codes: bool) -> bool:
-    """Return whether the hook would make a call that the matcher makes on a log, where every outcome looks certain."""
-    trigger = match.trigger
-    command = command_of(trigger.tool, trigger.args) or ""
-    if runs_in_background(trigger.args, command):
-        return False
-    told = has_exit_codes or history[-1].by_rule or trigger.tool == USER
-    return not _reads(match.link, "outcome") or (told and not hides_exit_code(command))
+HOOK_LIMITS = {
+    "claude-code": HookLimits(_claude_code_obstacle, has_exit_codes=True),
+    "codex": HookLimits(_codex_obstacle, has_exit_codes=False),
+}
+"""By the name of the target."""
 
 
 def looks_back(rule: Rule) -> bool:
