@@ -16,8 +16,9 @@ from tokentax.compare.model import Diff
 from tokentax.compare.render import diff_markdown
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
+from tokentax.report.as_markdown import report_markdown
 from tokentax.report.ci_logs import defuse
-from tokentax.report.markdown import code, document, report_markdown
+from tokentax.report.markdown import code, document
 from tokentax.report.model import GateResult, Report
 
 _SHARED = ("model", "prices", "task-from", "config")

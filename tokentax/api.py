@@ -11,6 +11,7 @@ from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces
 from tokentax.report.as_json import to_data
 from tokentax.report.build import build_report
+from tokentax.report.plan.phrases import plan_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,6 +27,7 @@ class Analysis:
         report = build_report(analyzer)
         self._report = report
         self.totals = report.totals
+        self.plan = plan_of(report)
         self.savings = report.savings
         self.rules = report.rules
         self.advice = report.advice
@@ -78,7 +80,7 @@ def analyze(
     harness: str | None = None,
     strict: bool = False,
 ) -> Analysis:
-    """Read files, folders or globs, price them and find the calls that can go.
+    """Read files, folders or globs, price them and find the changes that cut the bill.
 
     The options are those of the command line. No settings file is read. Raises TokentaxError where the command would
     exit with 2.

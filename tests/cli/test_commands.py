@@ -34,12 +34,12 @@ def traces(tmp_path_factory):
 def test_the_first_screen_fits_and_its_next_command_works():
     screen = run("analyze", "--sample", "--runs-per-day", 500).stdout
     lines = screen.splitlines()
-    assert len(lines) <= 45
+    assert len(lines) <= 41
     assert max(map(len, lines)) <= 80
     assert "\x1b" not in screen
-    order = [screen.index(part) for part in ("The bill", "Round-trip tax", "Rules:", "Other leaks", "Read ", "Next:")]
+    order = [screen.index(part) for part in ("The bill", "Round-trip tax", "The plan", "Not counted", "Read ", "Next:")]
     assert order == sorted(order)
-    suggestion = shlex.split(re.search(r"Next: tokentax (.*)", screen)[1])
+    suggestion = shlex.split(re.search(r"tokentax (explain .*)", screen)[1])
     assert "Is there a clear signal?" in run(*suggestion).stdout
 
 

@@ -135,8 +135,8 @@ def _values(action: Action) -> list[str]:
     return [word.strip("'\"") for word in command.split() if word not in fixed_words and word[0] != "-"]
 
 
-def project(totals: Totals, saved: Savings, runs_per_day: float) -> Projection:
+def project(totals: Totals, saved_usd: float, runs_per_day: float) -> Projection:
     """Scale the mean run's cost, before and after the saving, to a day and a month."""
     before = totals.cost_usd / totals.runs * runs_per_day
-    after = (totals.cost_usd - saved.usd) / totals.runs * runs_per_day
+    after = (totals.cost_usd - saved_usd) / totals.runs * runs_per_day
     return Projection(runs_per_day, before, after, before * DAYS_PER_MONTH, after * DAYS_PER_MONTH)

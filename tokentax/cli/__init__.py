@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tokentax.cli import analyze, calls, check, diff, explain, prices, rules, show, verify
+from tokentax.cli import analyze, calls, check, diff, explain, plan, prices, rules, show, verify
 from tokentax.cli.output import warn
 from tokentax.errors import TokentaxError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(analyze.analyze)
+app.command()(plan.plan)
 app.command()(explain.explain)
 app.command()(show.show)
 app.command()(calls.calls)

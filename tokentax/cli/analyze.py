@@ -42,10 +42,10 @@ def analyze(
     form: Annotated[ReportFormat, Option("--format", help="The output format.")] = ReportFormat.TEXT,
     output: Output = None,
     by: Annotated[list[Dimension] | None, Option(help="Break the bill down. Repeatable.")] = None,
-    everything: Annotated[bool, Option("--all", help="Show every rule, leak, note and skipped line.")] = False,
+    everything: Annotated[bool, Option("--all", help="Show every change, rule, leak, note and skipped line.")] = False,
     no_content: Annotated[bool, Option("--no-content", help="Leave trace content out of the HTML report.")] = False,
 ) -> None:
-    """Show the bill, the calls that rules can remove, and the other leaks."""
+    """Show the bill, the plan that cuts it, and the other leaks."""
     from tokentax.analysis.analyzer import Analyzer
     from tokentax.cli.reading import read_input
     from tokentax.report.build import build_report
@@ -61,7 +61,7 @@ def analyze(
 
         emit(to_json(report), output)
     elif form is ReportFormat.MARKDOWN:
-        from tokentax.report.markdown import report_markdown
+        from tokentax.report.as_markdown import report_markdown
 
         emit(report_markdown(report), output)
     elif form is ReportFormat.HTML:

@@ -68,14 +68,12 @@ def rules(
         notes = _mining_notes(analyzer)
 
     export = chosen.export(file, folder)
-    files = {RULES_FILE: text, **export.files}
     inputs: list[str | int | Path] = [*option_files]
     runs = []
     if traces:
         runs = traces.runs
         inputs += trace_files(traces)
-    if chosen.tests:
-        files |= chosen.tests(file, runs, source.parent if source else folder)
+    files = {RULES_FILE: text, **export.files, **chosen.tests(file, runs, source.parent if source else folder)}
     keep = None
     if source and source.resolve() == (folder / RULES_FILE).resolve():
         keep = RULES_FILE

@@ -13,6 +13,9 @@ from tokentax.rules.file import RULES_FILE
 MANIFEST = ".tokentax.sha256"
 """The checksum of each file as it was generated, which is how an edit is noticed."""
 
+PLAN_MANIFEST = ".tokentax-plan.sha256"
+"""The same for `tokentax plan`, so that neither command takes the other's files for its own."""
+
 _ENTRY = re.compile(r"^([0-9a-f]{64})  (.+?)\r?$", re.MULTILINE)
 
 
@@ -24,22 +27,25 @@ class Changes(NamedTuple):
     """Files of an earlier export that this one no longer has."""
 
 
-def update_folder(folder: Path, files: Mapping[str, str], force: bool = False, keep: str | None = None) -> Changes:
+def update_folder(
+    folder: Path, files: Mapping[str, str], force: bool = False, keep: str | None = None, manifest: str = MANIFEST
+) -> Changes:
     """Make the folder hold these files, and none left over from an earlier export.
 
     Everything is checked before anything is written. The file `keep` is left as it is, edited or not.
     """
     if folder.exists() and not folder.is_dir():
         raise TokentaxError(f"{folder} is a file; -o names the folder to write to")
-    known = _manifest(folder)
-    wanted = {name: _checksum(text.encode("utf-8", "replace")) for name, text in files.items() if name != keep}
+    known = _manifest(folder, manifest)
+    wanted = _checksums(files)
+    wanted.pop(keep or "", None)
     present = {}
     for name in (*wanted, *known):
         if name != keep and (content := _read(folder / name)) is not None:
             present[name] = _checksum(content)
     edited = [name for name, found in present.items() if found not in (wanted.get(name), known.get(name))]
     if edited and not force:
-        raise TokentaxError(_refusal(folder, edited, known))
+        raise TokentaxError(_refusal(folder, edited, known, manifest))
 
     for name in wanted:
         if present.get(name) != wanted[name]:
@@ -50,24 +56,39 @@ def update_folder(folder: Path, files: Mapping[str, str], force: bool = False, k
     entries = dict(wanted)
     if keep in known:
         entries[keep] = known[keep]
-    write_atomically(folder / MANIFEST, "".join(f"{entries[name]}  {name}\n" for name in sorted(entries)))
+    write_atomically(folder / manifest, _listing(entries))
     return Changes(list(wanted), removed)
 
 
-def _refusal(folder: Path, edited: list[str], known: Mapping[str, str]) -> str:
+def with_manifest(files: Mapping[str, str]) -> dict[str, str]:
+    """Return the files and the manifest that `update_folder` would write for them."""
+    return {**files, MANIFEST: _listing(_checksums(files))}
+
+
+def _checksums(files: Mapping[str, str]) -> dict[str, str]:
+    return {name: _checksum(text.encode("utf-8", "replace")) for name, text in files.items()}
+
+
+def _listing(checksums: Mapping[str, str]) -> str:
+    return "".join(f"{checksums[name]}  {name}\n" for name in sorted(checksums))
+
+
+def _refusal(folder: Path, edited: list[str], known: Mapping[str, str], manifest: str) -> str:
     lines = ["nothing was written, because this would lose work:"]
     for name in edited:
         cause = "was edited" if name in known else "was not written by tokentax"
         lines.append(f"{folder / name} {cause}")
+    if manifest == PLAN_MANIFEST:
+        return "\n".join([*lines, "Move these files away, or choose another folder."])
     lines.append("Pass --force to replace or remove these files, or choose another folder.")
     if RULES_FILE in edited:
         lines.append(f"To keep your rules and write code from them: tokentax rules --from {folder / RULES_FILE}")
     return "\n".join(lines)
 
 
-def _manifest(folder: Path) -> dict[str, str]:
+def _manifest(folder: Path, manifest: str) -> dict[str, str]:
     """Return the recorded checksums by name. A name that leads out of the folder is not ours, whatever is recorded."""
-    content = _read(folder / MANIFEST) or b""
+    content = _read(folder / manifest) or b""
     inside = folder.resolve()
     checksums = {}
     for checksum, name in _ENTRY.findall(content.decode("utf-8", "replace")):

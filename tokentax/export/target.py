@@ -39,6 +39,10 @@ class Export(NamedTuple):
     shortened: Sequence[Shortened] = ()
 
 
+def _no_tests(file: RuleFile, runs: Sequence[Run], folder: Path) -> Mapping[str, str]:
+    return {}
+
+
 class Target(NamedTuple):
     """How to write rules for one kind of harness, and how to price them there."""
 
@@ -46,7 +50,7 @@ class Target(NamedTuple):
     """Given the output folder as the user named it. It writes nothing, and leaves out the rules that are off."""
     forged: bool = False
     """The calls that its rules make stay in the prompt as assistant turns, so they save a little less."""
-    tests: Callable[[RuleFile, Sequence[Run], Path], Mapping[str, str]] | None = None
+    tests: Callable[[RuleFile, Sequence[Run], Path], Mapping[str, str]] = _no_tests
     """More files, from examples in the runs or, with no runs, from those that it wrote to this folder before."""
     acts_on: ActsOn | None = None
     """For a target that must pass over some of the matcher's calls."""

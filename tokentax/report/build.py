@@ -9,21 +9,35 @@ from msgspec.structs import replace
 from tokentax.advise import Advice
 from tokentax.advise.pricing import Citation
 from tokentax.analysis.analyzer import Analyzer
-from tokentax.analysis.headline import interval_of, project
+from tokentax.analysis.headline import Projection, interval_of, project
 from tokentax.analysis.totals import Slice, breakdown
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Score
 from tokentax.effects import strongest
 from tokentax.figures import counted
+from tokentax.harnesses import harness_of
 from tokentax.ingest import tally
 from tokentax.masking import printable
 from tokentax.mine.findings import REMAINDER, AgentFindings, Finding
 from tokentax.mine.tasks import stable_order
+from tokentax.planning.model import Plan
 from tokentax.prices import Bill
 from tokentax.prices.schema import RATE_NAMES
 from tokentax.report.evidence import answers_for
-from tokentax.report.model import AdviceRow, AgentRow, HeldOut, Inputs, Place, Report, RuleRow, RunRow, ToolRow
-from tokentax.report.quoting import NOTE_CHARS, name_text
+from tokentax.report.model import (
+    AdviceRow,
+    AgentRow,
+    HeldOut,
+    Inputs,
+    Place,
+    PlanReport,
+    Report,
+    RuleRow,
+    RunRow,
+    ToolRow,
+)
+from tokentax.report.plan.quoting import quoted_plan, rule_ids
+from tokentax.report.quoting import NOTE_CHARS, Quoter, name_text
 from tokentax.report.spending import Spending
 from tokentax.rules.describe import describe, shape_of
 from tokentax.table.growth import result_tokens
@@ -36,23 +50,22 @@ def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True
     `by_run` adds the rows that gates need, and that let a saved report stand in for its traces in a later `diff`.
     They hold names and figures only, and take a while on large inputs.
     """
-    traces, settings = analyzer.traces, analyzer.traces.settings
+    traces = analyzer.traces
     runs = {run.id: run for run in traces.runs}
-    projection = None
-    if settings.runs_per_day:
-        projection = project(analyzer.totals, analyzer.savings, settings.runs_per_day)
     return Report(
         totals=analyzer.totals,
-        plan=analyzer.plan,
+        plan=quoted_plan(analyzer.plan, Quoter()),
         savings=analyzer.savings,
         savings_interval=interval_of(analyzer.agents, analyzer.totals, traces.bill),
         ceiling=analyzer.ceiling,
-        projection=projection,
+        projection=_projection(analyzer, analyzer.savings.usd),
+        plan_projection=_projection(analyzer, analyzer.plan.usd),
         rules=(*map(rule_row, analyzer.findings), *_remainder(analyzer)),
         advice=tuple(_advice_row(advice, runs) for advice in analyzer.advice),
         agents=tuple(_agent_row(found, traces.bill) for found in analyzer.agents),
-        models=tuple(name_text(row.key) for row in breakdown(traces, "model") if row.key != "unknown"),
-        repriced_as=settings.model,
+        models=_models(traces),
+        repriced_as=traces.settings.model,
+        subscriptions=_subscriptions(traces),
         breakdowns={dimension: _slices(traces, dimension) for dimension in by},
         inputs=inputs_of(traces),
         notes=tuple(map(printable, (*traces.bill.notes, *_mining_notes(analyzer)))),
@@ -60,6 +73,27 @@ def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True
         rates=_list_rates(traces),
         tools=_tool_rows(traces) if by_run else (),
         runs=run_rows(traces) if by_run else (),
+    )
+
+
+def build_plan_report(analyzer: Analyzer, plan: Plan) -> PlanReport:
+    """Return the report of one plan. It takes no advice, and no mining unless the plan names rules."""
+    traces = analyzer.traces
+    named = rule_ids((*plan.changes, *plan.options))
+    rules = []
+    if named:
+        rules = [rule_row(finding) for finding in analyzer.findings if finding.rule.id in named]
+    return PlanReport(
+        totals=analyzer.totals,
+        plan=quoted_plan(plan, Quoter()),
+        plan_projection=_projection(analyzer, plan.usd),
+        rules=tuple(rules),
+        models=_models(traces),
+        repriced_as=traces.settings.model,
+        subscriptions=_subscriptions(traces),
+        inputs=inputs_of(traces),
+        notes=tuple(map(printable, traces.bill.notes)),
+        diagnostics=diagnostics_of(traces),
     )
 
 
@@ -117,6 +151,25 @@ def places_of(citations: Iterable[Citation], runs: Mapping[str, Run]) -> tuple[P
         call = runs[run_id].calls[index]
         places.append(Place(printable(run_id), index + 1, printable(call.path), call.line, printable(note, NOTE_CHARS)))
     return tuple(places)
+
+
+def _projection(analyzer: Analyzer, saved_usd: float) -> Projection | None:
+    runs_per_day = analyzer.traces.settings.runs_per_day
+    if not runs_per_day:
+        return None
+    return project(analyzer.totals, saved_usd, runs_per_day)
+
+
+def _models(traces: PricedTraces) -> tuple[str, ...]:
+    return tuple(name_text(row.key) for row in breakdown(traces, "model") if row.key != "unknown")
+
+
+def _subscriptions(traces: PricedTraces) -> tuple[str, ...]:
+    by_harness: dict[str, list[Run]] = defaultdict(list)
+    for run in traces.runs:
+        by_harness[run.harness].append(run)
+    harnesses = [harness_of(runs, traces.bill) for runs in by_harness.values()]
+    return tuple(sorted({harness.title for harness in harnesses if harness.has_subscription}))
 
 
 def _slices(traces: PricedTraces, dimension: str) -> tuple[Slice, ...]:

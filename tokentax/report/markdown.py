@@ -5,14 +5,11 @@ does. So a word is either plainly harmless or set as code.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from tokentax.analysis.totals import Slice
-from tokentax.figures import dollars, location, tokens
 from tokentax.masking import printable
-from tokentax.report import phrases
 from tokentax.report.ci_logs import defuse
-from tokentax.report.model import GateResult, Report
+from tokentax.report.model import GateResult
 
 MAX_BYTES = 30_000
 """Two documents fit in one pull-request comment, which holds 65,536 characters."""
@@ -27,68 +24,6 @@ _HARMLESS = re.compile(
     r"(?!\(?[0-9a-fA-F]{7})"  # A commit's hash.
     r"\(?(?:[A-Za-z]+(?:['-][A-Za-z]+)*|--[a-z]+(?:-[a-z]+)*|[-+]?\$?[0-9][0-9,.]*[%kMB×]?|[·→])[).,;:]*"
 )
-
-
-def report_markdown(report: Report) -> str:
-    """Return the report with the verdict first and the details folded."""
-    return document("analyze", [*_summary(report), *_details(report)])
-
-
-def _summary(report: Report) -> Iterator[str]:
-    yield f"### Agent bill: {prose(phrases.cost(report))}"
-    yield from verdicts(report.gates)
-    yield prose(phrases.scope(report))
-    saving = f"Rules: {phrases.saving(report)}. {phrases.confidence(report)}"
-    lines = (phrases.volume(report), phrases.round_trip_tax(report), saving, phrases.projection(report))
-    yield bullets(list(filter(None, lines)))
-    notes = (phrases.input_summary(report), *report.notes[:1])
-    yield " ".join(map(prose, notes))
-
-
-def _details(report: Report) -> Iterator[str]:
-    if report.rules:
-        yield folded("Rules", _rule_table(report), f"{prose(phrases.ceiling(report))} {phrases.ASSUMPTION}")
-    if report.advice:
-        yield folded("Other leaks: upper bounds, not to be added up", _advice_table(report))
-    for dimension, slices in report.breakdowns.items():
-        yield folded(f"By {dimension}", _breakdown_table(dimension, slices, report))
-    if len(report.notes) > 1:
-        yield folded("More notes", bullets(report.notes[1:]))
-    skips = []
-    for diagnostic in report.diagnostics:
-        if diagnostic.kind.startswith("skipped"):
-            skips.append(f"`{location(diagnostic.path, diagnostic.line)}` {diagnostic.message}")
-    if skips:
-        yield folded("Skipped input", bullets(skips))
-
-
-def _money(usd: float, report: Report) -> str:
-    return prose(dollars(usd)) if phrases.is_priced(report.totals) else "-"
-
-
-def _rule_table(report: Report) -> str:
-    rows = []
-    for rule in report.rules:
-        sentences = [prose(rule.summary)]
-        if not rule.counted:
-            sentences.append(f"**Not counted:** its effect is {rule.effect}.")
-        sentences += map(prose, rule.warnings)
-        saves = _money(rule.savings.usd, report)
-        rows.append([saves, f"{rule.savings.calls:,}", phrases.record(rule), " ".join(sentences), code(rule.id)])
-    return table(("saves", "calls", "held out", "rule", "id"), rows, left=(3, 4))
-
-
-def _advice_table(report: Report) -> str:
-    rows = [[_money(advice.usd, report), prose(advice.summary), prose(advice.fix)] for advice in report.advice]
-    return table(("up to", "leak", "fix"), rows, left=(1, 2))
-
-
-def _breakdown_table(dimension: str, slices: Sequence[Slice], report: Report) -> str:
-    rows = [
-        (code(row.key), f"{row.runs:,}", f"{row.calls:,}", tokens(row.input_tokens), _money(row.cost_usd, report))
-        for row in slices
-    ]
-    return table((dimension, "runs", "calls", "input", "cost"), rows)
 
 
 def code(text: str) -> str:

@@ -143,12 +143,17 @@ class Report(Struct, frozen=True, kw_only=True):
     savings_interval: Interval | None
     ceiling: Savings
     projection: Projection | None
+    """Before and after `savings`."""
+    plan_projection: Projection | None = None
+    """Before and after the plan."""
     rules: tuple[RuleRow, ...]
     advice: tuple[AdviceRow, ...]
     agents: tuple[AgentRow, ...]
     models: tuple[str, ...]
     """As logged, dearest first."""
     repriced_as: str | None
+    subscriptions: tuple[str, ...] = ()
+    """The harnesses that were seen and can be paid for by the month."""
     breakdowns: dict[str, tuple[Slice, ...]]
     inputs: Inputs
     notes: tuple[str, ...]
@@ -159,3 +164,23 @@ class Report(Struct, frozen=True, kw_only=True):
     """By model, its standard list prices in dollars per million tokens."""
     tools: tuple[ToolRow, ...]
     runs: tuple[RunRow, ...]
+
+
+class PlanReport(Struct, frozen=True, kw_only=True):
+    """The output of `tokentax plan`. Its fields mean what they do in a `Report`."""
+
+    schema_version: int = SCHEMA_VERSION
+    totals: Totals
+    plan: Plan
+    plan_projection: Projection | None = None
+    rules: tuple[RuleRow, ...] = ()
+    """Only those that the plan names."""
+    models: tuple[str, ...] = ()
+    repriced_as: str | None = None
+    subscriptions: tuple[str, ...] = ()
+    inputs: Inputs
+    notes: tuple[str, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+AnyReport = Report | PlanReport

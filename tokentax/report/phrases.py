@@ -3,7 +3,7 @@
 from tokentax.analysis.totals import Totals
 from tokentax.figures import counted, dollars, duration, share, tokens
 from tokentax.replay import Savings
-from tokentax.report.model import Report, RuleRow
+from tokentax.report.model import AnyReport, Report, RuleRow
 
 ASSUMPTION = "Replay assumes that the model otherwise behaves the same."
 OUTCOMES = {True: "succeeded", False: "failed", None: ""}
@@ -20,7 +20,7 @@ def dotted(*facts: str | None) -> str:
     return " · ".join(filter(None, facts))
 
 
-def scope(report: Report) -> str:
+def scope(report: AnyReport) -> str:
     """Say how many runs and calls were read, and of which models."""
     if report.repriced_as:
         models = f"priced as {report.repriced_as}"
@@ -31,7 +31,7 @@ def scope(report: Report) -> str:
     return dotted(counted(report.totals.runs, "run"), counted(report.totals.calls, "model call"), models)
 
 
-def cost(report: Report) -> str:
+def cost(report: AnyReport) -> str:
     """Give the bill, what it leaves out, and what the logs themselves say."""
     totals = report.totals
     if not is_priced(totals):
@@ -50,14 +50,14 @@ def cost(report: Report) -> str:
     return f"{text} (the logs say {logged})"
 
 
-def volume(report: Report) -> str:
+def volume(report: AnyReport) -> str:
     """Give the tokens in and out."""
     totals = report.totals
     cached = share(totals.cache_read_tokens, totals.input_tokens, 0)
     return f"{tokens(totals.input_tokens)} tokens in ({cached} from cache), {tokens(totals.output_tokens)} out."
 
 
-def round_trip_tax(report: Report) -> str:
+def round_trip_tax(report: AnyReport) -> str:
     """Give the share of the bill that went on re-reading."""
     totals = report.totals
     shares = f"{share(totals.reread_tokens, totals.input_tokens + totals.output_tokens, 0)} of tokens"
@@ -108,9 +108,9 @@ def ceiling(report: Report) -> str:
     return f"Ceiling (reads with known arguments): {shares_of_bill(report.ceiling, report.totals)}."
 
 
-def projection(report: Report) -> str | None:
-    """Give the daily and monthly bill before and after the rules, if the user asked for it."""
-    ahead = report.projection
+def projection(report: AnyReport) -> str | None:
+    """Give the daily and monthly bill before and after the plan, if the user asked for it."""
+    ahead = report.plan_projection
     if ahead is None or not is_priced(report.totals):
         return None
     daily = f"{dollars(ahead.daily_usd_before)} → {dollars(ahead.daily_usd_after)} a day"
@@ -143,7 +143,7 @@ def skipped(records: int, files: int) -> str:
     return " and ".join(parts)
 
 
-def input_summary(report: Report) -> str:
+def input_summary(report: AnyReport) -> str:
     """Say in one line what was read, skipped and estimated."""
     inputs = report.inputs
     left_out = skipped(inputs.skipped_records, inputs.skipped_files) or "nothing"

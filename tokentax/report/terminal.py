@@ -5,6 +5,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from tokentax.figures import dollars
+
+_MONEY_WIDTH = 9
+INDENT = " " * (_MONEY_WIDTH + 2)
+"""As wide as `money_column`."""
+
 
 def prose(sentence: str, style: str = "") -> Text:
     """Highlight what stands between backticks. The backticks stay, for pipes and NO_COLOR."""
@@ -40,11 +46,21 @@ def show(console: Console, lines: list[Text]) -> None:
 
 def heading(console: Console, title: str, rest: str = "", style: str = "") -> None:
     """Print a blank line and a bold title, with `rest` after it in `style`."""
+    show(console, heading_lines(console, title, rest, style))
+
+
+def heading_lines(console: Console, title: str, rest: str = "", style: str = "") -> list[Text]:
+    """Return the lines that `heading` prints."""
     text = Text.assemble((title, "bold"))
     if rest:
         text.append(f": {rest}", style)
-    console.print()
-    say(console, text)
+    return [Text(), *hanging(console, "", text)]
+
+
+def money_column(usd: float | None, style: str) -> Text:
+    """Return dollars as the lead of a row, or a dash if there is no price."""
+    amount = "-" if usd is None else dollars(usd)
+    return Text.assemble((amount.rjust(_MONEY_WIDTH), style), "  ")
 
 
 def plain_table(*columns: str, left: tuple[int, ...] = (0,)) -> Table:

@@ -1,4 +1,4 @@
-"""Draw the report in a terminal: the bill, what rules remove, the other leaks, what to type next, and the gates."""
+"""Draw the report in a terminal: the bill, the plan, what is not counted, what to type next, and the gates."""
 
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -9,14 +9,28 @@ from rich.text import Text
 from tokentax.analysis.totals import Slice
 from tokentax.figures import counted, dollars, location, share, tokens
 from tokentax.report import phrases
-from tokentax.report.model import AdviceRow, GateResult, Report, RuleRow
-from tokentax.report.terminal import hanging, heading, plain_table, prose, say, show
+from tokentax.report.first_screen import change_lines, lead_lines
+from tokentax.report.model import AdviceRow, AnyReport, GateResult, PlanReport, Report, RuleRow
+from tokentax.report.plan import phrases as words
+from tokentax.report.plan.text import draw_details, total_lines
+from tokentax.report.terminal import (
+    INDENT,
+    hanging,
+    heading,
+    heading_lines,
+    money_column,
+    plain_table,
+    prose,
+    say,
+    show,
+)
 
-_RULE_LINES = 14
-_SHOWN_ADVICE = 3
+_SCREEN_LINES = 40
+_KEPT_FOR_LEADS = 4
+_RULE_LINES = 12
+_SHOWN_COMMANDS = 3
 _SHOWN_EVIDENCE = 3
-_SHOWN_NOTES = 3
-_MONEY_WIDTH = 9
+_SHOWN_NOTES = 1
 _GATE_STYLES = {"passed": "bold green", "failed": "bold red", "undecided": "bold yellow"}
 
 
@@ -25,23 +39,25 @@ def render_report(report: Report, console: Console, arguments: str = "PATH...", 
 
     `arguments` is what the user typed after the command, for the suggestions at the end.
     """
-    say(console, Text.assemble(("tokentax", "bold"), f" · {phrases.scope(report)}"))
-    heading(console, "The bill", phrases.cost(report), "bold")
-    say(console, phrases.volume(report), "  ")
-    say(console, phrases.round_trip_tax(report), "  ")
+    bill = _bill_lines(console, report)
+    ending = _note_lines(console, report, everything) + _command_lines(_next_commands(report, arguments, everything))
+    show(console, bill)
     for dimension, rows in report.breakdowns.items():
         _draw_breakdown(console, dimension, rows, report)
+    if everything:
+        _draw_everything(console, report)
+    else:
+        show(console, _short_lines(console, report, _SCREEN_LINES - len(bill) - len(ending)))
+    show(console, ending)
 
-    heading(console, "Rules", phrases.saving(report), "bold green" if report.savings.calls else "")
-    for sentence in (phrases.confidence(report), phrases.ceiling(report), phrases.projection(report)):
-        if sentence:
-            say(console, sentence, "  ")
-    _draw_rules(console, report, everything)
-    if everything and len(report.agents) > 1:
-        _draw_agents(console, report)
-    _draw_advice(console, report, everything)
-    _draw_notes(console, report, everything)
-    _draw_next_commands(console, report, arguments)
+
+def render_plan(report: PlanReport, console: Console, commands: Sequence[str], everything: bool = False) -> None:
+    """Draw the report of `tokentax plan`. `commands` are what to type next, if there is a change to make."""
+    show(console, _bill_lines(console, report) + total_lines(console, report))
+    draw_details(console, report, everything)
+    show(console, _note_lines(console, report, everything))
+    if report.plan.changes:
+        show(console, _command_lines(commands))
 
 
 def render_gates(gates: Sequence[GateResult], console: Console) -> None:
@@ -50,6 +66,43 @@ def render_gates(gates: Sequence[GateResult], console: Console) -> None:
         console.print()
         say(console, Text(f"Gate {gate.name}: {gate.status}", _GATE_STYLES[gate.status]))
         say(console, gate.message, "  ")
+
+
+def _bill_lines(console: Console, report: AnyReport) -> list[Text]:
+    return [
+        *hanging(console, "", Text.assemble(("tokentax", "bold"), f" · {phrases.scope(report)}")),
+        *heading_lines(console, "The bill", phrases.cost(report), "bold"),
+        *hanging(console, "  ", phrases.volume(report)),
+        *hanging(console, "  ", phrases.round_trip_tax(report)),
+    ]
+
+
+def _short_lines(console: Console, report: Report, room: int) -> list[Text]:
+    """Return the middle of the first screen. With no prices there is no plan, and the rules stand in its place."""
+    lines = []
+    if not phrases.is_priced(report.totals):
+        lines += _rules_heading(console, report) + _rule_list(console, report, everything=False)
+    lines += total_lines(console, report)
+    changes = change_lines(console, report, room - len(lines) - _KEPT_FOR_LEADS)
+    if changes:
+        lines += [Text(), *changes]
+    title = heading_lines(console, "Not counted", "each on its own, and at most")
+    leads = lead_lines(console, report, room - len(lines) - len(title))
+    if leads:
+        lines += title + leads
+    return lines
+
+
+def _draw_everything(console: Console, report: Report) -> None:
+    show(console, total_lines(console, report))
+    draw_details(console, report, everything=True)
+    show(console, _rules_heading(console, report) + _rule_list(console, report, everything=True))
+    if len(report.agents) > 1:
+        _draw_agents(console, report)
+    if report.advice:
+        heading(console, "Other leaks", "upper bounds, not to be added up")
+    for advice in report.advice:
+        _draw_leak(console, advice, report)
 
 
 def _draw_breakdown(console: Console, dimension: str, rows: Sequence[Slice], report: Report) -> None:
@@ -62,12 +115,18 @@ def _draw_breakdown(console: Console, dimension: str, rows: Sequence[Slice], rep
 
 
 def _money_column(usd: float, report: Report, style: str) -> Text:
-    amount = dollars(usd) if phrases.is_priced(report.totals) else "-"
-    return Text.assemble((amount.rjust(_MONEY_WIDTH), style), "  ")
+    return money_column(usd if phrases.is_priced(report.totals) else None, style)
 
 
-def _draw_rules(console: Console, report: Report, everything: bool) -> None:
-    """Draw as many whole rules as fit, and sum up the rest, so that the column adds up to the headline."""
+def _rules_heading(console: Console, report: Report) -> list[Text]:
+    lines = heading_lines(console, "Rules on their own", phrases.saving(report))
+    for sentence in filter(None, (phrases.confidence(report), phrases.ceiling(report), words.rules_apart(report))):
+        lines += hanging(console, "  ", sentence)
+    return lines
+
+
+def _rule_list(console: Console, report: Report, everything: bool) -> list[Text]:
+    """Return as many whole rules as fit, and sum up the rest, so that the column adds up to their saving."""
     lines: list[Text] = []
     hidden: list[RuleRow] = []
     for rule in report.rules:
@@ -84,8 +143,7 @@ def _draw_rules(console: Console, report: Report, everything: bool) -> None:
     if for_review:
         caption = f"not counted, from {counted(len(for_review), 'rule')} to review"
         lines += _sum_lines(console, for_review, report, caption, "yellow")
-    if lines:
-        show(console, [Text(), *lines])
+    return [Text(), *lines] if lines else []
 
 
 def _rule_lines(console: Console, rule: RuleRow, report: Report, everything: bool) -> list[Text]:
@@ -131,53 +189,51 @@ def _draw_agents(console: Console, report: Report) -> None:
     console.print(table)
 
 
-def _draw_advice(console: Console, report: Report, everything: bool) -> None:
-    """Draw the largest gains, and routing whatever it is worth, since the user asked for it."""
-    priced = phrases.is_priced(report.totals)
-    gains = [advice for advice in report.advice if advice.usd > 0 or not priced]
-    top = gains[:_SHOWN_ADVICE]
-    shown = [advice for advice in report.advice if everything or advice in top or advice.kind == "routing"]
-    if shown:
-        heading(console, "Other leaks", "upper bounds, not to be added up")
-    for advice in shown:
-        _draw_leak(console, advice, report, everything)
-
-
-def _draw_leak(console: Console, advice: AdviceRow, report: Report, everything: bool) -> None:
-    lead = _money_column(advice.usd, report, "yellow")
+def _draw_leak(console: Console, advice: AdviceRow, report: Report) -> None:
     body = prose(f"{advice.summary} {advice.fix}")
-    if everything and advice.overlaps:
+    if advice.overlaps:
         kinds = ", ".join(advice.overlaps).replace("_", " ")
         body.append(f" Overlaps with {kinds}.", "dim")
-    say(console, body, lead)
-    if everything:
-        for place in advice.evidence[:_SHOWN_EVIDENCE]:
-            say(console, Text(f"{location(place.path, place.line)} {place.note}", "dim"), " " * lead.cell_len)
+    say(console, body, _money_column(advice.usd, report, "yellow"))
+    for place in advice.evidence[:_SHOWN_EVIDENCE]:
+        say(console, Text(f"{location(place.path, place.line)} {place.note}", "dim"), INDENT)
 
 
-def _draw_notes(console: Console, report: Report, everything: bool) -> None:
-    console.print()
+def _note_lines(console: Console, report: AnyReport, everything: bool) -> list[Text]:
+    lines = [Text()]
     notes = report.notes if everything else report.notes[:_SHOWN_NOTES]
     for note in notes:
-        say(console, prose(note, "yellow"))
-    sentences = [phrases.input_summary(report)]
+        lines += hanging(console, "", prose(note, "yellow"))
+    summary = phrases.input_summary(report)
     if len(notes) < len(report.notes):
-        sentences.append(f"{counted(len(report.notes) - len(notes), 'more note')}.")
-    if report.rules or report.advice:
-        sentences.append(phrases.ASSUMPTION)
-    say(console, Text(" ".join(sentences), "dim"))
+        summary += f" {counted(len(report.notes) - len(notes), 'more note')}."
+    for sentence in filter(None, (" ".join(words.cautions(report)), summary)):
+        lines += hanging(console, "", Text(sentence, "dim"))
+    return lines
 
 
-def _draw_next_commands(console: Console, report: Report, arguments: str) -> None:
-    """Suggest commands. They are never wrapped, so that they can be copied."""
-    see_all = f"tokentax analyze {arguments} --all"
+def _next_commands(report: Report, arguments: str, everything: bool) -> list[str]:
+    plan = words.plan_of(report)
+    commands = []
+    if plan.changes:
+        commands.append(f"tokentax plan {arguments} -o plan")
+    elif plan.options:
+        commands.append(f"tokentax plan {arguments}")
     if report.rules:
-        explain = f"tokentax explain {report.rules[0].id} {arguments}"
-        commands = [explain, f"tokentax rules {arguments} -o rules", see_all]
-    else:
-        commands = [see_all, f"tokentax analyze {arguments} --format html -o report.html"]
-    console.print()
+        commands.append(f"tokentax explain {report.rules[0].id} {arguments}")
+    if report.rules and not plan.changes:
+        commands.append(f"tokentax rules {arguments} -o rules")
+    if not everything:
+        commands.append(f"tokentax analyze {arguments} --all")
+    commands.append(f"tokentax analyze {arguments} --format html -o report.html")
+    return commands[:_SHOWN_COMMANDS]
+
+
+def _command_lines(commands: Sequence[str]) -> list[Text]:
+    """Suggest commands. They are never wrapped, so that they can be copied."""
+    lines = [Text()]
     lead = "Next: "
     for command in commands:
-        show(console, [Text.assemble((lead, "bold"), (" ".join(command.split()), "cyan"))])
+        lines.append(Text.assemble((lead, "bold"), (" ".join(command.split()), "cyan")))
         lead = " " * len(lead)
+    return lines

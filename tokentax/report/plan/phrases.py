@@ -1,0 +1,118 @@
+"""Word a plan's figures, once for every format that people read. Code stands between backticks."""
+
+from collections.abc import Iterable
+
+from tokentax.figures import dollars
+from tokentax.harnesses import Setting
+from tokentax.planning.model import Assumption, Change, Curve, Option, Plan
+from tokentax.report.model import AnyReport, Report, RuleRow
+from tokentax.report.phrases import is_priced
+from tokentax.report.plan.quoting import rule_ids
+
+SUCCESS = (
+    "A log cannot show what a change does to the agent's success: compare runs from before and after with "
+    "`tokentax diff`."
+)
+UNTRIED = "Not tried in the real client."
+_SOURCES = {"measured": "measured in these logs", "reference": "from other teams' logs", "given": "given by you"}
+
+
+def plan_of(report: AnyReport) -> Plan:
+    """Return the report's plan, or an empty one if it was saved without."""
+    return report.plan or Plan()
+
+
+def cautions(report: AnyReport) -> list[str]:
+    """Say what the dollars of a plan cannot tell."""
+    plan = plan_of(report)
+    sentences = []
+    if plan.changes or plan.options:
+        sentences.append(SUCCESS)
+    if report.subscriptions and is_priced(report.totals):
+        names = " or ".join(report.subscriptions)
+        sentences.append(
+            f"On a {names} subscription, dollars are list-price value that stands for usage limits, not money back."
+        )
+    return sentences
+
+
+def rules_apart(report: Report) -> str | None:
+    """Say why what the rules save on their own is not the plan's figure for them, if it is not."""
+    in_plan = sum(change.usd for change in plan_of(report).changes if change.kind == "rules")
+    if dollars(in_plan) == dollars(report.savings.usd):
+        return None
+    return (
+        f"The plan counts {dollars(in_plan)} for rules: those that are written and that their harness can run, "
+        "together with its other changes."
+    )
+
+
+def claim(change: Change, plan: Plan) -> str:
+    """Give a change's sentence, after its agent's name if the plan has several agents."""
+    agents = {each.agent for each in (*plan.changes, *plan.options)}
+    if len(agents) > 1 and change.agent and change.agent not in change.summary:
+        return f"{change.agent}: {change.summary}"
+    return change.summary
+
+
+def rules_of(change: Change, rows: Iterable[RuleRow]) -> list[RuleRow]:
+    """Return the rules that a change names, once each. Of an id that agents share, it takes the change's own."""
+    ids = rule_ids([change])
+    found: dict[str, RuleRow] = {}
+    for row in rows:
+        if row.id in ids and (row.id not in found or row.agent == change.agent):
+            found[row.id] = row
+    return list(found.values())
+
+
+def small_print(setting: Setting) -> list[str]:
+    """Give what to know before a setting is made."""
+    sentences = []
+    if setting.caveat:
+        sentences.append(setting.caveat)
+    if not setting.tried:
+        sentences.append(UNTRIED)
+    return sentences
+
+
+def break_even(change: Change) -> str | None:
+    """Say when a cap or clearing stops paying."""
+    if change.break_even is None:
+        return None
+    if change.break_even <= 0:
+        return "It does not pay even if no result is fetched again."
+    if change.break_even >= 1:
+        return "It pays even if every result is fetched again."
+    return f"It stops paying if over {change.break_even:.0%} of those results are fetched again."
+
+
+def trials(plan: Plan) -> list[Option]:
+    """Return the options, but for the bills on other models."""
+    return [option for option in plan.options if option.bill_usd is None]
+
+
+def other_bills(plan: Plan) -> list[tuple[Option, float]]:
+    """Return each other model with the whole bill at its prices."""
+    return [(option, option.bill_usd) for option in plan.options if option.bill_usd is not None]
+
+
+def change_of(usd: float, before: float) -> str:
+    """Give a cost as a signed share above or below another."""
+    if not before:
+        return "-"
+    return f"{usd / before - 1:+.0%}"
+
+
+def assumed(assumption: Assumption) -> str:
+    """Give an assumption as `--assume` takes it."""
+    return f"{assumption.name}={round(assumption.value, 2):.10g}"
+
+
+def source(assumption: Assumption) -> str:
+    """Say where an assumption's value is from."""
+    return _SOURCES[assumption.source]
+
+
+def logged(curve: Curve) -> str:
+    """Give the cost that a curve is read against."""
+    return f"{dollars(curve.logged_usd)} as logged, with {curve.logged_compactions:,} compactions"

@@ -1,0 +1,55 @@
+"""Word what a plan saves in all."""
+
+from tokentax.figures import dollars, share
+from tokentax.planning.model import Plan
+from tokentax.report.model import AnyReport, Report
+from tokentax.report.phrases import confidence, is_priced
+from tokentax.report.plan.leads import leads_of
+from tokentax.report.plan.phrases import plan_of
+
+_NEEDS_PRICES = "Name the model with `--model NAME`, or give its prices with `--prices FILE`."
+
+
+def verdict(report: AnyReport) -> str:
+    """Say what the changes save in all, with the range."""
+    plan, bill = plan_of(report), report.totals.cost_usd
+    if not is_priced(report.totals):
+        return "needs prices"
+    if not plan.changes:
+        return _without_changes(report)
+    if plan.usd < 0:
+        text = f"costs {dollars(-plan.usd)} more ({share(-plan.usd, bill)})"
+    else:
+        text = f"save {dollars(plan.usd)} ({share(plan.usd, bill)})"
+    return ", ".join(filter(None, (text, spread(plan))))
+
+
+def spread(plan: Plan) -> str:
+    """Give the low and the high figure. It is empty if nothing that is assumed moves the total."""
+    low, high = dollars(plan.low_usd), dollars(plan.high_usd)
+    if low == high:
+        return ""
+    if plan.usd < 0:
+        return f"range {dollars(-plan.high_usd)} to {dollars(-plan.low_usd)}"
+    return f"range {low} to {high}"
+
+
+def basis(report: AnyReport) -> str | None:
+    """Say how the total was arrived at, or what it would take to have one."""
+    plan = plan_of(report)
+    if not is_priced(report.totals):
+        return _NEEDS_PRICES
+    if not plan.changes:
+        if isinstance(report, Report) and report.savings_interval is None:
+            return confidence(report)
+        return None
+    if plan.searched:
+        return "Replayed together on held-out runs, net of what each change sets off."
+    return "The changes that you gave, replayed together on every run."
+
+
+def _without_changes(report: AnyReport) -> str:
+    best = max((lead.usd for lead in leads_of(report)), default=0.0)
+    if best <= 0:
+        return "no change was found that saves money"
+    return f"up to {dollars(best)} ({share(best, report.totals.cost_usd)}) to try for, though no saving is sure"
