@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.report.html.pages import analyzer_of_runs, call_of, fetch_ahead, html_of, run_of
+from tests.report.plans import plan_for
 from tests.synthetic import analyzer_of, build_and_test, scripts_of
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
@@ -116,8 +117,11 @@ def test_it_follows_the_system_theme_until_told_otherwise(visit, builds):
     expect(page.locator("body")).to_have_css("background-color", "rgb(253, 253, 251)")
 
 
-def test_nothing_sticks_out_of_a_phone_screen(visit, builds):
-    page = visit(builds)
+def test_nothing_sticks_out_of_a_phone_screen(visit, tmp_path):
+    analyzer = analyzer_of(tmp_path, scripts_of(build_and_test))
+    analyzer.plan = plan_for(analyzer, tool=MARKUP * 3)
+    page = visit(analyzer)
+    expect(page.locator("#plan .setting").nth(1)).to_contain_text(MARKUP)
     page.set_viewport_size({"width": 340, "height": 700})
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 340

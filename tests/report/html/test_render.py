@@ -23,8 +23,7 @@ def assert_links_lead_somewhere(page):
 def test_the_page_has_the_saving_the_rule_its_answers_and_its_code(tmp_path):
     page = html_of(analyzer_of(tmp_path, scripts_of(build_and_test)))
     # 14 builds pass, and each spares 4,620 tokens in at $1 a million and 60 out at $10.
-    assert '<p class="figure saving">$0.0731' in page
-    assert "by removing 14 calls" in page
+    assert "rules remove 14 calls (23.3%) and save $0.0731" in page
     assert "After <code>make build</code> exits 0, run <code>make test</code>." in page
     assert "The model did just this all 14 times." in page
     assert "yield ToolCall(" in page

@@ -10,12 +10,15 @@ from tokentax.engine.rules import Rule
 from tokentax.figures import location
 from tokentax.masking import printable
 from tokentax.mine.findings import Finding
+from tokentax.planning.model import Plan
 from tokentax.report.evidence import ArgumentSource, argument_sources, cite_runs
 from tokentax.report.html.charts import Depth, Split, depth_of, splits_of
 from tokentax.report.html.context import CallLink, PageContext
+from tokentax.report.html.curve import Chart, chart_of
 from tokentax.report.html.graph import graph_of
 from tokentax.report.html.layout import Drawing, draw
 from tokentax.report.model import Report, RuleRow
+from tokentax.report.plan.quoting import quoted_plan
 from tokentax.report.quoting import Quoter, name_text
 
 RuleCode = Callable[[Rule], str]
@@ -71,6 +74,8 @@ class Page(NamedTuple):
     """For its figures. Its texts may quote traces, so the page shows those below instead."""
     total: float
     """The bill, in the unit that the charts use."""
+    plan: Plan
+    charts: list[Chart]
     gauges: list[Gauge]
     splits: list[Split]
     depth: Depth | None
@@ -89,9 +94,12 @@ def page_of(context: PageContext, report: Report, code_of: RuleCode) -> Page:
     with_rows = zip(analyzer.findings[:_RULES], report.rules, strict=False)  # The rows are in the findings' order.
     rules = [_rule_card(finding, row, context, code_of) for finding, row in with_rows]
     advice = [_advice_card(each, context) for each in analyzer.advice[:_ADVICE]]
+    plan = quoted_plan(analyzer.plan, context.quoter)
     return Page(
         report=report,
         total=totals.cost_usd if context.priced else totals.input_tokens + totals.output_tokens,
+        plan=plan,
+        charts=list(filter(None, map(chart_of, plan.curves[:_GRAPHS]))),
         gauges=list(_gauges(report)),
         splits=splits_of(context, report),
         depth=depth_of(context),

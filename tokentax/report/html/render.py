@@ -15,6 +15,8 @@ from tokentax.report.html.context import PageContext
 from tokentax.report.html.page import RuleCode, page_of
 from tokentax.report.html.viewer import Viewer, viewer_of
 from tokentax.report.model import Report
+from tokentax.report.plan import phrases as plan_phrases
+from tokentax.report.plan import total as plan_total
 
 MAX_BYTES = 9_000_000
 _PACKAGE = "tokentax.report.html"
@@ -53,7 +55,12 @@ def _environment(context: PageContext) -> Environment:
         keep_trailing_newline=True,
     )
     environment.globals.update(
-        phrases=phrases, priced=context.priced, content=context.quoter.shows_content, run_count=len(context.runs)
+        phrases=phrases,
+        words=plan_phrases,
+        total=plan_total,
+        priced=context.priced,
+        content=context.quoter.shows_content,
+        run_count=len(context.runs),
     )
     environment.filters.update(
         amount=figures.dollars if context.priced else figures.tokens,
