@@ -14,12 +14,13 @@ from tests.synthetic import analyzer_of, build_and_test, scripts_of, word
 from tokentax.planning.model import Plan
 from tokentax.report.as_markdown import report_markdown
 from tokentax.report.build import build_report
+from tokentax.report.plan.phrases import other_bills_remarks
 from tokentax.report.text import render_report
 
 
 @pytest.fixture
 def analyzer(tmp_path):
-    """Its bill is $0.288, and its one rule saves $0.0731 on its own."""
+    """Its one rule saves $0.0731 on its own."""
     analyzer = analyzer_of(tmp_path, scripts_of(build_and_test), runs_per_day=20)
     analyzer.plan = plan_for(analyzer)
     return analyzer
@@ -100,6 +101,12 @@ def test_a_subscription_is_explained_only_where_there_can_be_one(analyzer):
     report = build_report(analyzer)
     assert "subscription" not in screen_of(report)
     assert "On a Codex subscription" in flowed(screen_of(replace(report, subscriptions=("Codex",))))
+
+
+def test_what_holds_for_every_other_model_is_said_once(analyzer):
+    tiny = replace(analyzer.plan.options[1], why="It is untested. It may be slow.")
+    small = replace(tiny, value="small", why="It is untested.")
+    assert other_bills_remarks(Plan(options=(tiny, small))) == ["It is untested.", "tiny: It may be slow."]
 
 
 def test_markdown_leads_with_the_plan_and_keeps_a_tools_name_as_text(analyzer):

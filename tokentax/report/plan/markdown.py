@@ -27,7 +27,8 @@ def details(report: AnyReport) -> Iterator[str]:
         items = [_item(option, report) for option in words.trials(plan)]
         yield folded("Options: priced one at a time, and not counted", *items)
     if words.other_bills(plan):
-        yield folded("The bill on other models", _other_bills(plan, report.totals.cost_usd))
+        remarks = bullets(words.other_bills_remarks(plan))
+        yield folded("The bill on other models", _other_bills(plan, report.totals.cost_usd), remarks)
     for curve in plan.curves:
         caption = f"{code(curve.agent)}: {prose(words.logged(curve))}."
         yield folded("Cost against the compaction threshold", caption, _curve_table(curve))
@@ -53,10 +54,10 @@ def _item(change: Change, report: AnyReport) -> str:
 
 
 def _other_bills(plan: Plan, bill_usd: float) -> str:
-    rows = [["as it is", prose(dollars(bill_usd)), "", ""]]
+    rows = [["as it is", prose(dollars(bill_usd)), ""]]
     for option, usd in words.other_bills(plan):
-        rows.append([code(str(option.value)), prose(dollars(usd)), words.change_of(usd, bill_usd), prose(option.why)])
-    return table(("model", "bill", "change", "why it is not counted"), rows, left=(0, 3))
+        rows.append([code(str(option.value)), prose(dollars(usd)), words.change_of(usd, bill_usd)])
+    return table(("model", "bill", "change"), rows)
 
 
 def _curve_table(curve: Curve) -> str:

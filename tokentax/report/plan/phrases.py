@@ -1,8 +1,9 @@
 """Word a plan's figures, once for every format that people read. Code stands between backticks."""
 
+import re
 from collections.abc import Iterable
 
-from tokentax.figures import dollars
+from tokentax.figures import counted, dollars
 from tokentax.harnesses import Setting
 from tokentax.planning.model import Assumption, Change, Curve, Option, Plan
 from tokentax.report.model import AnyReport, Report, RuleRow
@@ -14,6 +15,7 @@ SUCCESS = (
     "`tokentax diff`."
 )
 UNTRIED = "Not tried in the real client."
+_SENTENCE_GAP = re.compile(r"(?<=\.) (?=[A-Z])")
 _SOURCES = {"measured": "measured in these logs", "reference": "from other teams' logs", "given": "given by you"}
 
 
@@ -49,8 +51,8 @@ def rules_apart(report: Report) -> str | None:
 
 def claim(change: Change, plan: Plan) -> str:
     """Give a change's sentence, after its agent's name if the plan has several agents."""
-    agents = {each.agent for each in (*plan.changes, *plan.options)}
-    if len(agents) > 1 and change.agent and change.agent not in change.summary:
+    agents = {each.agent for each in (*plan.changes, *trials(plan))}
+    if len(agents) > 1 and change.agent not in change.summary:
         return f"{change.agent}: {change.summary}"
     return change.summary
 
@@ -96,6 +98,21 @@ def other_bills(plan: Plan) -> list[tuple[Option, float]]:
     return [(option, option.bill_usd) for option in plan.options if option.bill_usd is not None]
 
 
+def other_bills_remarks(plan: Plan) -> list[str]:
+    """Say why the bills on other models are not counted: what holds for all of them once, then each model's own."""
+    sentences = {option.value: _SENTENCE_GAP.split(option.why) for option, _ in other_bills(plan)}
+    shared = []
+    for sentence in next(iter(sentences.values()), []):
+        if all(sentence in own for own in sentences.values()):
+            shared.append(sentence)
+    remarks = [" ".join(shared)] if shared else []
+    for model, own in sentences.items():
+        rest = [sentence for sentence in own if sentence not in shared]
+        if rest:
+            remarks.append(f"{model}: {' '.join(rest)}")
+    return remarks
+
+
 def change_of(usd: float, before: float) -> str:
     """Give a cost as a signed share above or below another."""
     if not before:
@@ -115,4 +132,4 @@ def source(assumption: Assumption) -> str:
 
 def logged(curve: Curve) -> str:
     """Give the cost that a curve is read against."""
-    return f"{dollars(curve.logged_usd)} as logged, with {curve.logged_compactions:,} compactions"
+    return f"{dollars(curve.logged_usd)} as logged, with {counted(curve.logged_compactions, 'compaction')}"

@@ -105,8 +105,8 @@ def _draw_other_bills(console: Console, plan: Plan, bill_usd: float) -> None:
     for option, usd in others:
         table.add_row(Text(f"  {option.value}"), dollars(usd), words.change_of(usd, bill_usd))
     console.print(table)
-    for why in dict.fromkeys(option.why for option, _ in others):
-        say(console, prose(why, "dim"), "  ")
+    for remark in words.other_bills_remarks(plan):
+        say(console, prose(remark, "dim"), "  ")
 
 
 def _draw_curve(console: Console, curve: Curve, everything: bool) -> None:

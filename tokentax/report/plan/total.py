@@ -21,7 +21,9 @@ def verdict(report: AnyReport) -> str:
         text = f"costs {dollars(-plan.usd)} more ({share(-plan.usd, bill)})"
     else:
         text = f"save {dollars(plan.usd)} ({share(plan.usd, bill)})"
-    return ", ".join(filter(None, (text, spread(plan))))
+    if spread(plan):
+        text += f", range {spread(plan)}"
+    return text
 
 
 def spread(plan: Plan) -> str:
@@ -30,8 +32,8 @@ def spread(plan: Plan) -> str:
     if low == high:
         return ""
     if plan.usd < 0:
-        return f"range {dollars(-plan.high_usd)} to {dollars(-plan.low_usd)}"
-    return f"range {low} to {high}"
+        return f"{dollars(-plan.high_usd)} to {dollars(-plan.low_usd)}"
+    return f"{low} to {high}"
 
 
 def basis(report: AnyReport) -> str | None:
