@@ -22,8 +22,8 @@ def main() -> None:
     print("| row | work | target | measured | result |\n|---|---|---|---|---|", flush=True)
     for name in args.rows or ROWS:
         with TemporaryDirectory(prefix="tokentax-bench-") as scratch:
-            for work, target, measured, passed in ROWS[name](Bench(Path(scratch), args.repeats)):
-                print(f"| `{name}` | {work} | {target} | {measured} | {'pass' if passed else '**miss**'} |", flush=True)
+            for work, target, measured, verdict in ROWS[name](Bench(Path(scratch), args.repeats)):
+                print(f"| `{name}` | {work} | {target} | {measured} | {verdict} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,6 +26,10 @@ class Command(NamedTuple):
         if done.returncode:
             raise SystemExit(f"{self.words[0]} exited with {done.returncode}:\n{done.stderr.decode()}")
         return done
+
+
+def tokentax_command(home: Path, *words: str | Path) -> Command:
+    return Command([sys.executable, "-m", "tokentax", *words], home)
 
 
 class Measurement(NamedTuple):

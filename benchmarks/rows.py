@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from benchmarks import ccusage
 from benchmarks.generate import generate
-from benchmarks.measure import Command, Measurement, measure
+from benchmarks.measure import Command, Measurement, measure, tokentax_command
+from benchmarks.metered.experiment import SCENARIOS, Outcome, run_scenario
+from benchmarks.metered.recording import obstacle
 
 _GB = 10**9
 _HEAVY_MODULE = re.compile(r"\| +(polars|tiktoken|tokentax\.ingest\.readers)\b")
@@ -21,7 +23,7 @@ class Result(NamedTuple):
     work: str
     target: str
     measured: str
-    passed: bool
+    verdict: str
 
 
 class Workload(NamedTuple):
@@ -29,7 +31,7 @@ class Workload(NamedTuple):
     totals: dict[str, int]
 
     def analyze(self) -> Command:
-        return _tokentax(self.folder, "analyze", self.folder, "--format", "json")
+        return tokentax_command(self.folder, "analyze", self.folder, "--format", "json")
 
     def check(self, tool: str, found: Mapping[str, int]) -> None:
         """A time for the wrong answer is worth nothing."""
@@ -89,21 +91,32 @@ def long_run(bench: Bench) -> Iterator[Result]:
 def help_imports(bench: Bench) -> Iterator[Result]:
     imports = Command([sys.executable, "-X", "importtime", "-m", "tokentax", "--help"], bench.scratch).run().stderr
     heavy = sorted(set(_HEAVY_MODULE.findall(imports.decode())))
-    seconds = measure([_tokentax(bench.scratch, "--help")], bench.repeats)[0].seconds
+    seconds = measure([tokentax_command(bench.scratch, "--help")], bench.repeats)[0].seconds
     measured = f"{', '.join(heavy) or 'none'}, in {seconds:.2f} s"
-    yield Result("`--help`", "imports none of polars, tiktoken or the readers", measured, not heavy)
+    yield Result("`--help`", "imports none of polars, tiktoken or the readers", measured, _verdict(not heavy))
 
 
 def rule_check(bench: Bench) -> Iterator[Result]:
     from benchmarks.rule_check import time_check
 
     runs, rules = bench.workload("small", 4000).folder, bench.scratch / "rules"
-    _tokentax(runs, "rules", runs, "-o", rules).run()
+    tokentax_command(runs, "rules", runs, "-o", rules).run()
     checks, request = time_check(rules / "rules.yaml", steps=200)
     target = "under 5% of a loopback request through the OpenAI client"
     for case, check in (("median", median(checks)), ("slowest", max(checks))):
         measured = f"{check / request:.1%}: {check * 1000:.2f} ms against {request * 1000:.1f} ms"
-        yield Result(f"a runtime rule check on a 200-step history, {case}", target, measured, check < 0.05 * request)
+        verdict = _verdict(check < 0.05 * request)
+        yield Result(f"a runtime rule check on a 200-step history, {case}", target, measured, verdict)
+
+
+def plan_against_meter(bench: Bench) -> Iterator[Result]:
+    reason = obstacle()
+    if reason:
+        yield Result("the real Claude Code and Codex", "within 10% of the meter", reason, "skipped")
+        return
+    for number, scenario in enumerate(SCENARIOS):
+        for outcome in run_scenario(scenario, bench.scratch / str(number)):
+            yield from _against_meter(scenario.title, outcome)
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
@@ -114,19 +127,38 @@ ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "long": long_run,
     "help": help_imports,
     "runtime": rule_check,
+    "meter": plan_against_meter,
 }
 
 
-def _tokentax(home: Path, *words: str | Path) -> Command:
-    return Command([sys.executable, "-m", "tokentax", *words], home)
+def _against_meter(title: str, outcome: Outcome) -> Iterator[Result]:
+    before, after, saving = outcome.before.usd, outcome.after.usd, outcome.plan["usd"]
+    figures = (
+        ("saving", "${:.2f}", saving, before - after),
+        ("bill", "${:.2f}", before - saving, after),
+        ("compactions", "{}", outcome.predicted_compactions, outcome.after.compactions),
+    )
+    for name, shape, predicted, metered in figures:
+        error = predicted / metered - 1
+        measured = f"{error:+.1%}: {shape.format(predicted)} against {shape.format(metered)}"
+        if outcome.assumed:
+            verdict = _verdict(abs(error) <= 0.1)
+            yield Result(f"{title}: {name}", "within 10% of the meter", measured, verdict)
+        else:
+            yield Result(f"{title}: {name}, default assumptions", "none", measured, "")
+
+
+def _verdict(passed: bool) -> str:
+    return "pass" if passed else "**miss**"
 
 
 def _time_ratio(work: str, ours: Measurement, other: Measurement, limit: int, name: str) -> Result:
     ratio = ours.seconds / other.seconds
     measured = f"{ratio:.1f}×: {ours.seconds:.2f} s against {other.seconds:.2f} s"
-    return Result(work, f"at most {limit}× the time of {name}", measured, ratio <= limit)
+    return Result(work, f"at most {limit}× the time of {name}", measured, _verdict(ratio <= limit))
 
 
 def _memory(work: str, ours: Measurement, gigabytes: float) -> Result:
     measured = f"{ours.peak_bytes / _GB:.2f} GB, in {ours.seconds:.1f} s"
-    return Result(work, f"under {gigabytes:g} GB over all processes", measured, ours.peak_bytes < gigabytes * _GB)
+    verdict = _verdict(ours.peak_bytes < gigabytes * _GB)
+    return Result(work, f"under {gigabytes:g} GB over all processes", measured, verdict)
