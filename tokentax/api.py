@@ -27,6 +27,7 @@ class Analysis:
         report = build_report(analyzer)
         self._report = report
         self.totals = report.totals
+        self.omitted = report.omitted
         self.plan = plan_of(report)
         self.savings = report.savings
         self.rules = report.rules

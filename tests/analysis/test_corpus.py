@@ -1,6 +1,12 @@
 """Known figures for real traces."""
 
+import pytest
+
 import tokentax
+from tokentax.analysis.omitted import omitted_of
+from tokentax.analysis.settings import Settings
+from tokentax.analysis.totals import totals_of
+from tokentax.analysis.traces import load_traces
 
 
 def test_a_real_support_agent(corpus):
@@ -9,3 +15,13 @@ def test_a_real_support_agent(corpus):
     assert 0.17 < result.savings.calls / result.totals.calls < 0.36
     sure = [rule.held_out for rule in result.rules if rule.counted and rule.kind in ("fixed", "likely")]
     assert sum(each.hits for each in sure) >= 0.9 * sum(each.fired for each in sure) > 0
+
+
+def test_real_counts_that_were_logged_too_early(corpus):
+    traces = load_traces([corpus / "long-claude-200k"], Settings())
+    assert 0.05 < omitted_of(traces).output_usd / totals_of(traces).cost_usd < 0.1
+
+
+@pytest.mark.parametrize("folder", ["api-logs", "mini-swe-v1", "retail-gpt5mini"])
+def test_real_counts_that_are_right(corpus, folder):
+    assert omitted_of(load_traces([corpus / folder], Settings())).undercounted_calls == 0

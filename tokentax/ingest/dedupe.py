@@ -108,6 +108,8 @@ def merge_calls(kept: Call, copy: Call) -> Call:
         changes["web_searches"] = max(kept.web_searches, copy.web_searches)
         if copy.logged_cost_usd is not None:
             changes["logged_cost_usd"] = copy.logged_cost_usd
+    if copy.then_summarised:
+        changes["then_summarised"] = True
     if _action_detail(copy) > _action_detail(kept):
         changes["actions"] = copy.actions
     return replace(kept, text=max(kept.text, copy.text, key=len), **changes)

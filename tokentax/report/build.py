@@ -10,6 +10,7 @@ from tokentax.advise import Advice
 from tokentax.advise.pricing import Citation
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.headline import Projection, interval_of, project
+from tokentax.analysis.omitted import omitted_of
 from tokentax.analysis.totals import Slice, breakdown
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Score
@@ -54,6 +55,7 @@ def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True
     runs = {run.id: run for run in traces.runs}
     return Report(
         totals=analyzer.totals,
+        omitted=omitted_of(traces),
         plan=quoted_plan(analyzer.plan, Quoter()),
         savings=analyzer.savings,
         savings_interval=interval_of(analyzer.agents, analyzer.totals, traces.bill),
@@ -85,6 +87,7 @@ def build_plan_report(analyzer: Analyzer, plan: Plan) -> PlanReport:
         rules = [rule_row(finding) for finding in analyzer.findings if finding.rule.id in named]
     return PlanReport(
         totals=analyzer.totals,
+        omitted=omitted_of(traces),
         plan=quoted_plan(plan, Quoter()),
         plan_projection=_projection(analyzer, plan.usd),
         rules=tuple(rules),

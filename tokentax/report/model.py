@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tokentax.analysis.headline import Interval, Projection
+from tokentax.analysis.omitted import Omitted
 from tokentax.analysis.totals import Slice, Totals
 from tokentax.engine.rules import Effect
 from tokentax.planning.model import Plan
@@ -136,6 +137,8 @@ class GateResult(Struct, frozen=True):
 class Report(Struct, frozen=True, kw_only=True):
     schema_version: int = SCHEMA_VERSION
     totals: Totals
+    omitted: Omitted | None = None
+    """Never part of `totals`. None in a report that was saved without it."""
     plan: Plan | None = None
     """None in a report that was saved without one."""
     savings: Savings
@@ -171,6 +174,7 @@ class PlanReport(Struct, frozen=True, kw_only=True):
 
     schema_version: int = SCHEMA_VERSION
     totals: Totals
+    omitted: Omitted | None = None
     plan: Plan
     plan_projection: Projection | None = None
     rules: tuple[RuleRow, ...] = ()

@@ -50,6 +50,24 @@ def cost(report: AnyReport) -> str:
     return f"{text} (the logs say {logged})"
 
 
+def omitted(report: AnyReport) -> str:
+    """Say what was likely billed on top of the totals, and why. It is empty if the logs omit nothing."""
+    missing = report.omitted
+    if missing is None:
+        return ""
+    causes = []
+    if missing.compactions:
+        causes.append(f"omit {counted(missing.compactions, 'summary call')}")
+    if missing.undercounted_calls:
+        causes.append(f"undercount the output of {counted(missing.undercounted_calls, 'call')}")
+    if not causes:
+        return ""
+    cause = " and ".join(causes)
+    if not missing.usd:
+        return f"The logs {cause}."
+    return f"Likely {dollars(missing.usd)} ({share(missing.usd, report.totals.cost_usd)}) more: the logs {cause}."
+
+
 def volume(report: AnyReport) -> str:
     """Give the tokens in and out."""
     totals = report.totals
@@ -152,8 +170,10 @@ def input_summary(report: AnyReport) -> str:
         parts.append(f"passed over {counted(inputs.unrelated_files, 'unrelated file')}")
     if inputs.duplicate_calls:
         parts.append(f"dropped {counted(inputs.duplicate_calls, 'duplicate call')}")
+    estimates = []
     if report.totals.estimated_calls:
-        parts.append(f"estimated usage for {counted(report.totals.estimated_calls, 'call')}")
-    else:
-        parts.append("estimated nothing")
+        estimates.append(f"usage for {counted(report.totals.estimated_calls, 'call')}")
+    if omitted(report):
+        estimates.append("what the logs omit")
+    parts.append(f"estimated {' and '.join(estimates) or 'nothing'}")
     return "; ".join(parts) + "."

@@ -69,12 +69,13 @@ def render_gates(gates: Sequence[GateResult], console: Console) -> None:
 
 
 def _bill_lines(console: Console, report: AnyReport) -> list[Text]:
-    return [
+    lines = [
         *hanging(console, "", Text.assemble(("tokentax", "bold"), f" · {phrases.scope(report)}")),
         *heading_lines(console, "The bill", phrases.cost(report), "bold"),
-        *hanging(console, "  ", phrases.volume(report)),
-        *hanging(console, "  ", phrases.round_trip_tax(report)),
     ]
+    for fact in filter(None, (phrases.omitted(report), phrases.volume(report), phrases.round_trip_tax(report))):
+        lines += hanging(console, "  ", fact)
+    return lines
 
 
 def _short_lines(console: Console, report: Report, room: int) -> list[Text]:

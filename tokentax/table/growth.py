@@ -9,6 +9,9 @@ from collections import defaultdict
 from tokentax.table.records import Action, Call, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
+SUMMARY_TOKENS = 4000
+"""The usual output of the call that summarises a history, for logs that do not show it."""
+
 
 def is_followed(run: Run, index: int) -> bool:
     """Return whether the next call's prompt holds this call's results."""

@@ -103,6 +103,8 @@ class Call(Struct, frozen=True, eq=False, gc=False, array_like=True):
     """Why a side call was made: `compaction`, `advisor`, `retry`, `unlogged` and so on."""
     rule_turns: tuple[tuple[Action, ...], ...] = ()
     """Turns that the tokentax runtime made just before this call, in place of the model."""
+    then_summarised: bool = False
+    """A harness's log says that a model summarised the history after this call. A trim or a clearing does not count."""
 
     def rule_actions(self) -> list[Action]:
         """Return the actions of the rule turns, in order."""

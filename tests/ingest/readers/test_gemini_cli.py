@@ -68,6 +68,7 @@ def test_compression_is_a_reset_and_invents_no_calls(tmp_path):
     compressed = {"$set": {"messages": [user("v", "<state_snapshot>..."), reply("made-up")]}}
     table = read_traces([write(tmp_path / "log", HEADER, reply("a", 100), compressed, reply("b", 90))])
     assert [(call.reset, call.user_text) for call in table.runs[0].calls] == [(None, None), ("compaction", None)]
+    assert [call.then_summarised for call in table.runs[0].calls] == [True, False]
     assert [(note.line, note.kind) for note in table.diagnostics] == [(3, "note")]
 
 

@@ -83,6 +83,13 @@ def test_compaction_is_a_side_call_and_its_retained_tail_is_not(tmp_path):
     assert [call.reset for call in run.calls] == [None, "compaction"]
 
 
+def test_a_summary_that_an_extension_supplied_took_no_call(tmp_path):
+    supplied = entry("c", "a", "compaction", tokensBefore=100, fromHook=True)
+    written = entry("d", "b", "compaction", tokensBefore=90)
+    table = read_traces([write(tmp_path / "log", HEADER, reply("a", None), supplied, reply("b", "c", 90), written)])
+    assert [call.then_summarised for call in table.runs[0].calls] == [False, True]
+
+
 def test_failed_and_interrupted_requests(tmp_path):
     run = run_of(
         tmp_path / "log",

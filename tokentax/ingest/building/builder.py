@@ -94,6 +94,7 @@ class RunBuilder:
         estimated = estimated_calls(self.events, self.run.tools, self.count)
         calls: dict[Reply, Call] = {}
         since = _SinceLastCall()
+        latest: Reply | None = None
         for event in self.events:
             if isinstance(event, Reply):
                 call = estimated.get(event, event.call)
@@ -104,10 +105,13 @@ class RunBuilder:
                     since.add_rule_turn(actions)
                 else:
                     calls[event] = since.complete(call, actions)
+                    latest = event
             elif isinstance(event, Input):
                 since.add_input(event)
             elif isinstance(event, Reset):
                 since.add_reset(event)
+                if event.summarised and latest:
+                    calls[latest] = replace(calls[latest], then_summarised=True)
         return calls
 
 

@@ -88,6 +88,8 @@ class Reset(Struct, gc=False, array_like=True):
     """None if no call was lost, as when only a message is taken back."""
     retracts: bool = False
     """What the user said since the last reply was taken back."""
+    summarised: bool = False
+    """A model wrote a summary for it, in a call that the log may lack."""
 
 
 class UsageTotal(Struct, gc=False, array_like=True):

@@ -77,8 +77,9 @@ class GeminiCliReader(Reader[Run]):
         keys = [str(message["id"]) for message in messages]
         new = [message for message in messages if str(message["id"]) not in chat.reply_before]
         if chat.last_reply is not None and chat.last_reply not in keys:
-            chat.add_reset(Reset("compaction"))
-            if any("<state_snapshot>" in _text(message.get("content")) for message in new):
+            summarised = any("<state_snapshot>" in _text(message.get("content")) for message in new)
+            chat.add_reset(Reset("compaction", summarised=summarised))
+            if summarised:
                 self.note(line, "the call that compressed the history is not logged, and is not in the bill")
         real = []
         for message in new:

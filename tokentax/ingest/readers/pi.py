@@ -56,7 +56,7 @@ class PiReader(Reader[Run]):
         elif kind in _SUMMARIES and not record.get("fromHook"):
             self.note(line, "the call that wrote this summary has no logged usage and is not in the bill")
         if kind == "compaction":
-            self._builder.add(Reset("compaction"))
+            self._builder.add(Reset("compaction", summarised=not record.get("fromHook")))
         elif kind == "model_change":
             self._model = str(record["modelId"])
         if "id" in record:

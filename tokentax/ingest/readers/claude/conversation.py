@@ -184,7 +184,7 @@ class ClaudeConversation:
     def _add_user_line(self, entry: Line, message: LineMessage, repeated: bool) -> None:
         from_harness = entry.is_meta or entry.is_synthetic or entry.is_compact_summary
         if entry.is_compact_summary and not repeated:
-            self.builder.add(Reset("compaction"))
+            self.builder.add(Reset("compaction", summarised=True))
         for block in blocks_of(message.content):
             if block.type == "tool_result":
                 self._add_result(entry, block)
@@ -212,7 +212,7 @@ class ClaudeConversation:
 
     def _add_other_line(self, entry: Line) -> None:
         if entry.subtype in ("compact_boundary", "microcompact_boundary"):
-            self.builder.add(Reset("compaction"))
+            self.builder.add(Reset("compaction", summarised=entry.subtype == "compact_boundary"))
         elif entry.subtype == "local_command" and isinstance(entry.content, str):
             self._prompts.add(entry.content)
         elif entry.shape:

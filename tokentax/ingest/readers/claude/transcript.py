@@ -16,6 +16,8 @@ from tokentax.table.records import Call, Diagnostic, Run
 
 _MESSAGES = ("assistant", "user")
 _EVENTS = ("attachment", "progress", "system", "cost-state")
+_SUMMARISER = "acompact-"
+"""Some versions log a summary call as the last of a subagent whose id starts so, after a copy of the history."""
 _SHAPE = "api-request-shape"
 _BOOKKEEPING = {
     "agent-name": "sessionId",
@@ -77,9 +79,12 @@ class TranscriptReader(Reader[Run]):
 
     def finish(self) -> list[Run]:
         runs = []
-        for conversation in self._conversations.values():
-            if conversation.replies:
-                runs.append(conversation.builder.run_of(conversation.finish().values()))
+        for (_, agent), conversation in self._conversations.items():
+            if not conversation.replies:
+                continue
+            if agent and agent.startswith(_SUMMARISER):
+                conversation.replies[-1].update(purpose="compaction")
+            runs.append(conversation.builder.run_of(conversation.finish().values()))
         for (session, agent), calls in self._recorded.items():
             runs.append(replace(self._new_run(session, agent, calls[0].line), side_calls=tuple(calls)))
         return runs

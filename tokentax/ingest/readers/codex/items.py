@@ -91,7 +91,7 @@ class ItemTranslator:
 
     def add_reset(self, kind: ResetKind) -> None:
         """Take a compaction or a rollback."""
-        self._builder.add(Reset(kind))
+        self._builder.add(Reset(kind, summarised=kind == "compaction"))
         self._open = None
 
     def begin(self) -> Reply:
