@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.compare.builders import tokentax, traces
+from tests.compare.sessions import plan_data
 
 FROZEN = Path(__file__).with_name("fixtures") / "synthetic-report-v1.json"
 GATE = ("--fail-on-increase", "5%")
@@ -159,3 +160,62 @@ def test_output_does_not_depend_on_hash_seed_or_file_order(sides):
     for number, path in enumerate(reversed(files)):
         path.rename(path.with_name(f"{number}.jsonl"))
     assert output("2", "diff", base, new) == before
+
+
+@pytest.fixture
+def plan(tmp_path):
+    path = tmp_path / "plan" / "plan.json"
+    path.parent.mkdir()
+    path.write_text(json.dumps(plan_data(6 * 0.00736, 12, ("clearing", 50_000, 0.2, "api-log"), spread=0.05)))
+    return path
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_a_plan_is_held_against_the_change(sides, plan, form):
+    base, new, prices = sides
+    done = tokentax("diff", base, new, *prices, "--plan", plan, "--format", form)
+    assert done.status == 0
+    for words in ("dearer than predicted", "Predicted: -20.0% (range -25.0% to -15.0%)", "Measured: +53.3%"):
+        assert words in done.out
+    assert "cannot tell" in done.out
+
+
+def test_a_plan_may_be_a_folder_or_a_report(sides, plan):
+    base, new, prices = sides
+    expected = diff(base, new, *prices, "--plan", plan)
+    assert expected[1]["plan"]["verdict"] == "worse"
+    assert diff(base, new, *prices, "--plan", plan.parent) == expected
+    assert diff(base, new, *prices, "--plan", save(base, *prices))[1]["plan"]["given"]
+    assert tokentax("diff", base, new, *prices, "--plan", plan.parent, "-o", plan).status == 2
+
+
+def test_a_report_saved_without_settings_or_a_plan_shows_none(sides, plan):
+    _, new, prices = sides
+    found = diff(FROZEN, new, *prices)[1]
+    assert (found["settings"], found["plan"]) == ([], None)
+    assert diff(FROZEN, FROZEN, "--plan", plan)[1]["plan"]["changes"][0]["status"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda text: text[:50], "plan.json:1: this is not JSON"),
+        (lambda text: "[" * 100_000, "not JSON"),
+        (lambda text: "[]", "holds no plan"),
+        (lambda text: FROZEN.read_text(), "holds no plan"),
+        (lambda text: text.replace("totals", "sums"), "missing required field `totals`"),
+        (lambda text: text.replace("50000", "NaN"), "$.plan.changes[0].value"),
+        (lambda text: text.replace("{", '{"schema_version": 2, ', 1), "upgrade tokentax"),
+    ],
+)
+def test_a_bad_plan_is_refused(plan, damage, words):
+    plan.write_text(damage(plan.read_text()))
+    done = tokentax("diff", FROZEN, FROZEN, "--plan", plan)
+    assert (done.status, done.out) == (2, "")
+    assert words in done.err
+
+
+def test_a_folder_without_a_plan_is_refused(tmp_path):
+    done = tokentax("diff", FROZEN, FROZEN, "--plan", tmp_path)
+    assert done.status == 2
+    assert "plan.json: cannot read the plan" in done.err

@@ -13,7 +13,7 @@ from tokentax.errors import TokentaxError
 from tokentax.report.limits import Limits
 
 if TYPE_CHECKING:
-    from tokentax.compare.side import Side
+    from tokentax.compare.side import SavedPlan, Side
 
 
 class DiffFormat(StrEnum):
@@ -29,6 +29,10 @@ def diff(
     *,
     settings: Settings,
     limits: Limits,
+    plan: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A saved plan, or the folder of `plan -o`, to test in place of BASE's own."),
+    ] = None,
     form: Annotated[DiffFormat, Option("--format", help="The output format.")] = DiffFormat.TEXT,
     output: Output = None,
 ) -> None:
@@ -43,9 +47,10 @@ def diff(
     model = None
     if settings.model:
         model = load_prices(settings.prices).require(settings.model).name
+    saved_plan = _read_plan(plan, output) if plan else None
     base_side = _read_side("BASE", base, settings, output)
     new_side = _read_side("NEW", new, settings, output)
-    result = build_diff(base_side, new_side, limits, model)
+    result = build_diff(base_side, new_side, limits, model, saved_plan)
     if form is DiffFormat.JSON:
         emit(to_json(result), output)
     elif form is DiffFormat.MARKDOWN:
@@ -57,6 +62,16 @@ def diff(
         for warning in result.warnings:
             warn(warning)
     enforce_gates(result.gates, already_shown)
+
+
+def _read_plan(path: Path, output: Path | None) -> "SavedPlan":
+    """Open a saved plan, or the one in the folder that `plan -o` wrote."""
+    from tokentax.compare.side import read_plan
+
+    if path.is_dir():
+        path /= "plan.json"
+    refuse_to_overwrite(output, [path], "the plan")
+    return read_plan(path)
 
 
 def _read_side(name: str, path: str, settings: Settings, output: Path | None) -> "Side":

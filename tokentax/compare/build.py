@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from tokentax.compare.change import MIN_UNITS, causes_of, measure, pair
 from tokentax.compare.model import Cause, Change, Diff, Figures, RuleChange
+from tokentax.compare.prediction import check_plan
 from tokentax.compare.render import interval_text, signed_dollars, signed_share
-from tokentax.compare.side import Side, SideRule, SideRun, total_cost
+from tokentax.compare.settings import setting_changes
+from tokentax.compare.side import SavedPlan, Side, SideRule, SideRun, total_cost
 from tokentax.figures import counted, dollars
 from tokentax.mine.findings import REMAINDER
 from tokentax.prices.book import name_key
@@ -17,8 +21,11 @@ from tokentax.report.model import GateResult
 _GATE = "fail-on-increase"
 
 
-def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None) -> Diff:
-    """Compare two sides. `model` is the listed name of the model that the user asked both to be priced as."""
+def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None, plan: SavedPlan | None = None) -> Diff:
+    """Compare two sides, and hold the change against `plan`, or else against the base's own plan.
+
+    `model` is the listed name of the model that the user asked both to be priced as.
+    """
     pairing = pair(base.runs, new.runs)
     change = measure(pairing)
     causes = causes_of(pairing, base, new)
@@ -26,7 +33,7 @@ def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None) 
     gates = []
     if limits.fail_on_increase is not None:
         gates.append(increase_gate(change, limits.fail_on_increase, limits.gate_small_samples, causes, not warnings))
-    return Diff(
+    diff = Diff(
         base=_figures(base),
         new=_figures(new),
         change=change,
@@ -35,7 +42,9 @@ def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None) 
         causes=causes,
         rules=tuple(rule_changes(base, new)),
         notes=tuple(_notes(base, new, change)),
+        settings=tuple(setting_changes(base, new)),
     )
+    return replace(diff, plan=check_plan(plan, base, new, diff))
 
 
 def increase_gate(

@@ -8,6 +8,12 @@ from tokentax.report.model import GateResult
 
 DIFF_VERSION = 1
 
+SettingKind = Literal["compaction", "cache_lifetime", "tools", "opening", "result_cap", "model"]
+Seen = int | tuple[str, ...] | None
+"""A size in tokens, or the names of lifetimes, models or the tools that only this side has. None for no threshold."""
+Sighting = Literal["seen", "absent", "unknown"]
+Verdict = Literal["agrees", "better", "worse", "too_few", "too_different", "not_applied"]
+
 
 class Figures(Struct, frozen=True):
     """All the runs of one side. A figure that the logs do not give is None."""
@@ -58,6 +64,51 @@ class RuleChange(Struct, frozen=True):
     usd_per_run: float
 
 
+class SettingChange(Struct, frozen=True):
+    """A setting that the runs show to have changed."""
+
+    kind: SettingKind
+    harness: str
+    subagents: bool
+    summary: str
+    base: Seen
+    new: Seen
+
+
+class PlannedChange(Struct, frozen=True):
+    """A change of the plan, and what the new runs show of it."""
+
+    kind: str
+    agent: str
+    summary: str
+    usd: float
+    """What the plan said that it saves, on the plan's own runs."""
+    status: Sighting
+    """`absent` if the runs show that it is not in force, and `unknown` if they cannot show either."""
+    evidence: str
+
+
+class Prediction(Struct, frozen=True):
+    """A predicted change in cost, signed like `Change.relative`: -0.25 is a saving of a quarter."""
+
+    relative: float
+    range: tuple[float, float]
+
+
+class PlanCheck(Struct, frozen=True):
+    """A plan's prediction, held against the measured change."""
+
+    given: bool
+    """The user named the plan. If not, it is the base's own."""
+    verdict: Verdict
+    summary: str
+    predicted: Prediction
+    expected: Prediction
+    """The prediction without the absent changes. The verdict is on this."""
+    changes: tuple[PlannedChange, ...]
+    notes: tuple[str, ...]
+
+
 class Diff(Struct, frozen=True, kw_only=True):
     schema_version: int = DIFF_VERSION
     base: Figures
@@ -69,3 +120,6 @@ class Diff(Struct, frozen=True, kw_only=True):
     causes: tuple[Cause, ...]
     rules: tuple[RuleChange, ...]
     notes: tuple[str, ...]
+    settings: tuple[SettingChange, ...] = ()
+    plan: PlanCheck | None = None
+    """None if no plan was given and the base has none with a change."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.text import Text
 
-from tokentax.compare.model import Cause, Change, Diff
+from tokentax.compare.model import Cause, Change, Diff, PlanCheck, PlannedChange, Prediction, SettingChange
 from tokentax.figures import counted, dollars, tokens
 from tokentax.report import markdown as md
 from tokentax.report.terminal import heading, plain_table, prose, say
@@ -16,6 +16,7 @@ _CAUSES_IN_TEXT = 8
 _CAUSES_IN_MARKDOWN = 12
 _RULES_IN_TEXT = 6
 _ABSENT = "-"
+_SIGHTINGS = {"seen": "seen", "absent": "not in force", "unknown": "cannot tell"}
 _FIGURE_COLUMNS = ("all runs", "base", "new", "change")
 _CAUSE_COLUMNS = ("step", "per run", "model calls", "result tokens")
 
@@ -31,6 +32,12 @@ def render_diff(diff: Diff, console: Console) -> None:
         figures.add_row(*row)
     console.print()
     console.print(figures)
+    if diff.settings:
+        heading(console, "Settings that changed")
+    for setting in diff.settings:
+        say(console, _setting_text(setting), "  ")
+    if diff.plan:
+        _render_plan(diff.plan, diff, console)
     if diff.rules:
         _render_rules(diff, console)
     if diff.causes and not diff.warnings:
@@ -40,6 +47,19 @@ def render_diff(diff: Diff, console: Console) -> None:
     for note in diff.notes:
         say(console, prose(note, "yellow"))
     render_gates(diff.gates, console)
+
+
+def _render_plan(plan: PlanCheck, diff: Diff, console: Console) -> None:
+    heading(console, "Against the plan")
+    if plan.verdict == "not_applied" and not plan.given:
+        say(console, plan.summary, "  ")
+        return
+    for sentence in (plan.summary, *_plan_figures(plan, diff)):
+        say(console, sentence, "  ")
+    for change in plan.changes:
+        say(console, _planned_text(change), f"  {_SIGHTINGS[change.status]:<14}")
+    for note in plan.notes:
+        say(console, prose(note, "yellow"), "  ")
 
 
 def _render_rules(diff: Diff, console: Console) -> None:
@@ -75,10 +95,25 @@ def _markdown_blocks(diff: Diff) -> Iterator[str]:
     yield md.prose(_evidence(diff))
     yield md.table(_FIGURE_COLUMNS, [list(map(_escape_dollars, row)) for row in _figure_rows(diff)])
     yield md.bullets(diff.notes)
+    if diff.settings:
+        yield "**Settings that changed**\n\n" + md.bullets(list(map(_setting_text, diff.settings)))
+    if diff.plan:
+        yield _markdown_plan(diff.plan, diff)
     if diff.rules:
         yield _markdown_rules(diff)
     if diff.causes and not diff.warnings:
         yield _markdown_causes(diff)
+
+
+def _markdown_plan(plan: PlanCheck, diff: Diff) -> str:
+    """Return the verdict and its evidence, folded if the plan was not tried."""
+    rows = [(_SIGHTINGS[change.status], md.prose(change.summary), md.prose(change.evidence)) for change in plan.changes]
+    blocks = [md.prose(plan.summary), md.bullets([*_plan_figures(plan, diff), *plan.notes])]
+    if rows:
+        blocks.append(md.table(("status", "change", "in the new runs"), rows, left=(0, 1, 2)))
+    if plan.verdict == "not_applied":
+        return md.folded("Against the plan: not applied", *filter(None, blocks))
+    return "\n\n".join(["**Against the plan**", *blocks])
 
 
 def _markdown_rules(diff: Diff) -> str:
@@ -152,6 +187,38 @@ def _basis(change: Change) -> str:
     if change.paired:
         return f"Paired on {counted(change.shared_tasks, 'task')}, {runs}"
     return f"Unpaired, {runs}"
+
+
+def _setting_text(setting: SettingChange) -> str:
+    whose = " subagents" if setting.subagents else ""
+    return f"`{setting.harness}`{whose} · {setting.summary}"
+
+
+def _planned_text(change: PlannedChange) -> str:
+    return f"{change.summary.rstrip('.')}. {change.evidence}"
+
+
+def _plan_figures(plan: PlanCheck, diff: Diff) -> Iterator[str]:
+    """Yield the predicted change in cost, and the measured one if it tests the plan."""
+    if not plan.changes:
+        return
+    yield f"Predicted: {_prediction_text(plan.predicted)} of the bill."
+    if plan.verdict == "not_applied":
+        return
+    if plan.expected != plan.predicted:
+        yield f"Without the changes that are not in force: about {_prediction_text(plan.expected)}."
+    change = diff.change
+    if change.relative is not None and not diff.warnings:
+        interval = interval_text(change.interval) if change.interval else "no interval"
+        unit = "paired task" if change.paired else "run"
+        yield f"Measured: {signed_share(change.relative)} ({interval}) for each {unit}."
+
+
+def _prediction_text(prediction: Prediction) -> str:
+    low, high = map(signed_share, prediction.range)
+    if low == high:
+        return signed_share(prediction.relative)
+    return f"{signed_share(prediction.relative)} (range {low} to {high})"
 
 
 def _rate(fraction: float) -> str:

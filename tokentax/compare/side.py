@@ -1,4 +1,4 @@
-"""One side of a comparison: the part of a JSON report that `diff` reads.
+"""One side of a comparison: the part of a JSON report that `diff` reads, and of a saved plan.
 
 This is a stored format. Every later release must open a version-1 report, so these types are kept apart from the
 report's own: a field that is added here needs a default, and keys that are not named here are ignored.
@@ -19,7 +19,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 import msgspec
 from msgspec import Meta, Struct
 
-from tokentax.errors import TokentaxError
+from tokentax.errors import TokentaxError, os_cause
 from tokentax.masking import printable
 from tokentax.report.as_json import to_data
 from tokentax.report.model import SCHEMA_VERSION, Report
@@ -28,6 +28,7 @@ _HEAD_BYTES = 1024
 _MAX_BYTES = 1 << 30
 _OPENING = re.compile(r'\s*\{\s*(?:"schema_version"\s*:\s*\d+\s*,\s*"(?!run_id")|"advice"\s*:\s*\[)')
 """A report as tokentax writes it, or with its keys sorted. A call table has a version too, and then `run_id`."""
+_SAVE_A_PLAN = "Save one with `tokentax plan PATH... -o DIR`, or with `--format json`."
 
 _HUGE = 10**15
 _Count = Annotated[int, Meta(ge=0, le=_HUGE)]
@@ -88,6 +89,59 @@ class SideInputs(Struct, frozen=True):
     skipped_files: _Count
 
 
+class SidePresence(Struct, frozen=True):
+    runs: _Count
+    names: dict[str, _Count]
+
+
+class SideResults(Struct, frozen=True):
+    largest_tokens: _Count
+    fifth_largest_tokens: _Count
+    cut: _Count
+    smallest_cut_tokens: _Count | None
+
+
+class SideSetup(Struct, frozen=True):
+    harness: str
+    subagents: bool
+    runs: _Count
+    compacts_at_tokens: _Count | None
+    largest_prompt_tokens: _Count
+    opening_tokens: tuple[_Count, _Count, _Count]
+    cache_lifetimes: SidePresence
+    models: SidePresence
+    tools: SidePresence
+    results: dict[str, SideResults]
+    rule_turns: _Count
+
+
+class SavedChange(Struct, frozen=True):
+    kind: str
+    agent: str
+    value: _Count | str | tuple[str, ...]
+    summary: str
+    usd: _Amount
+
+
+class SidePlan(Struct, frozen=True):
+    usd: _Amount
+    low_usd: _Amount
+    high_usd: _Amount
+    changes: tuple[SavedChange, ...]
+
+
+class PlanTotals(Struct, frozen=True):
+    calls: _Count
+    cost_usd: _Amount
+
+
+class SavedPlan(Struct, frozen=True):
+    """A plan, with the bill that it was made for."""
+
+    totals: PlanTotals
+    plan: SidePlan
+
+
 class Side(Struct, frozen=True):
     """The base runs or the new runs."""
 
@@ -100,6 +154,14 @@ class Side(Struct, frozen=True):
     models: tuple[str, ...]
     repriced_as: str | None
     rates: dict[str, dict[str, _Amount]]
+    setups: tuple[SideSetup, ...] = ()
+    plan: SidePlan | None = None
+
+    def own_plan(self) -> SavedPlan | None:
+        """Return the plan that was made for these runs, if it changes anything."""
+        if self.plan is None or not self.plan.changes:
+            return None
+        return SavedPlan(PlanTotals(self.totals.calls, total_cost(self.runs)), self.plan)
 
 
 def side_of(report: Report) -> Side:
@@ -130,6 +192,25 @@ def read_saved(path: Path) -> Side | None:
     return _side_from_json(data, str(path))
 
 
+def read_plan(path: Path) -> SavedPlan:
+    """Return the plan in the JSON of `plan` or `analyze`."""
+    try:
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise TokentaxError(f"{path}: cannot read the plan: {os_cause(error)}") from None
+    except json.JSONDecodeError as error:
+        raise TokentaxError(f"{path}:{error.lineno}: this is not JSON ({error.msg}). {_SAVE_A_PLAN}") from None
+    except (ValueError, RecursionError):
+        raise TokentaxError(f"{path}: this is not JSON. {_SAVE_A_PLAN}") from None
+    if not isinstance(data, dict) or data.get("plan") is None:
+        raise TokentaxError(f"{path} holds no plan. {_SAVE_A_PLAN}")
+    _refuse_later_version(data, str(path))
+    try:
+        return msgspec.convert(_cleaned(data, cache(printable)), SavedPlan)
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise TokentaxError(f"{path} is not a whole plan: {error}") from None
+
+
 @contextmanager
 def _only_file(path: Path) -> Iterator[IO[bytes] | None]:
     """Open the one file at this path, or give None. A pipe is left unread.
@@ -153,15 +234,20 @@ def _side_from_json(data: dict[str, Any], name: str) -> Side:
     version = data.get("schema_version")
     if type(version) is not int or version < 1:
         raise TokentaxError(f"{name}: schema_version is {version!r}, so this is no report of `tokentax analyze`")
-    if version > SCHEMA_VERSION:
-        raise TokentaxError(
-            f"{name} is a version {version} report, and this tokentax reads up to version {SCHEMA_VERSION}: "
-            "upgrade tokentax, or compare the traces"
-        )
+    _refuse_later_version(data, name)
     try:
         return msgspec.convert(_cleaned(data, cache(printable)), Side)
     except (msgspec.ValidationError, RecursionError) as error:
         raise TokentaxError(f"{name} is not a whole report of `tokentax analyze --format json`: {error}") from None
+
+
+def _refuse_later_version(data: dict[str, Any], name: str) -> None:
+    version = data.get("schema_version")
+    if isinstance(version, int) and version > SCHEMA_VERSION:
+        raise TokentaxError(
+            f"{name} is a version {version} report, and this tokentax reads up to version {SCHEMA_VERSION}: "
+            "upgrade tokentax, or compare the traces"
+        )
 
 
 def _cleaned(value: Any, clean: Callable[[str], str]) -> Any:
