@@ -37,8 +37,8 @@ def call(prompt, *actions, out=0, read=0, write=0, long=0, model="flat", user=No
     )
 
 
-def run(*calls, **fields):
-    return Run("", "test", "log", calls=calls, **fields)
+def run(*calls, harness="api-log", **fields):
+    return Run("", harness, "log", calls=calls, **fields)
 
 
 def advice_for(*runs, cheap_model=None, removed=()):

@@ -9,6 +9,7 @@ from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces
 from tokentax.files import bundled
+from tokentax.harnesses import harness_type
 from tokentax.prices import load_prices, make_bill
 
 
@@ -81,7 +82,8 @@ def check_sound(path):
     for advice in analyzers[0].advice:
         assert advice.usd < analyzers[0].totals.cost_usd
         assert len(advice.summary) <= 115
-        assert len(advice.fix) <= 95
+        harnesses = set(map(harness_type, analyzers[0].traces.runs))
+        assert len(advice.fix) <= (95 if len(harnesses) == 1 else 220)
     return {advice.kind for advice in analyzers[0].advice if advice.usd > 0}
 
 

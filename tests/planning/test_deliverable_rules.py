@@ -68,7 +68,7 @@ def test_the_plan_agrees_with_the_target(chain, harness):
 def test_a_harness_with_no_target_gets_no_rules(chain):
     deliverable, _ = deliver(chain, Harness())
     assert (deliverable.ids, deliverable.edits) == ((), {})
-    assert set(deliverable.left_out.values()) == {"no target runs rules in this harness"}
+    assert set(deliverable.left_out.values()) == {"no target runs rules in your harness"}
 
 
 @pytest.mark.parametrize(("command", "loses"), [("git status", False), ("git log", True)])

@@ -6,10 +6,12 @@ from functools import lru_cache
 from itertools import pairwise, product
 from typing import Literal
 
+from tokentax.advise.fixes import LOAD_UP_FRONT, Fix, Wording, key_of, no_setting, worded
 from tokentax.advise.leak import Leak, Site, code, commonest
 from tokentax.advise.signals import follows_results, is_poll, known_before, reworks
 from tokentax.effects import is_bookkeeping, is_edit, loads_tools
 from tokentax.figures import counted
+from tokentax.harnesses import Harness
 from tokentax.mine.agents import Agent
 from tokentax.replay.edits import AddOutput, DropCall, Edit
 from tokentax.table.growth import is_followed
@@ -25,28 +27,45 @@ MIN_PAIRS = 10
 PREDICTABLE_SHARE = 0.8
 _SHOWN_PAIRS = 2
 
-_WORDING: dict[BatchShape, tuple[str, str]] = {
+
+def _without_todo_calls(harness: Harness, sites: Sequence[Site]) -> str:
+    if harness.owns_code:
+        return "Ask for list updates in the same turn as the next action, or drop the tool."
+    setting = harness.setting("todo_tools", (sites[0].name,))
+    if setting:
+        return f"Drop the to-do tools with {key_of(setting)}, if you can do without the list."
+    return f"{no_setting(harness)} for it: ask in {harness.instructions_file} for fewer list updates."
+
+
+_WORDING: dict[BatchShape, tuple[str, Wording]] = {
     "reads": (
         "{calls} to {names} needed nothing from the read just before.",
-        "Allow parallel tool calls, and ask for independent reads in one turn.",
+        Fix(
+            "Allow parallel tool calls, and ask for independent reads in one turn.",
+            "{no_setting} for it: ask in {instructions} for such reads in one turn.",
+        ),
     ),
     "edits": (
         "{calls} to {names} only made one more edit, right after another.",
-        "Ask for all the edits of a change in one turn, or offer a multi-edit tool.",
+        Fix(
+            "Ask for all the edits of a change in one turn, or offer a multi-edit tool.",
+            "{no_setting} for it: ask in {instructions} for all edits in one turn.",
+        ),
     ),
     "polls": (
         "{calls} to {names} only waited again, right after waiting.",
-        "Wait longer each time, or offer a tool that blocks until the job is done.",
+        Fix(
+            "Wait longer each time, or offer a tool that blocks until the job is done.",
+            "{no_setting} for it: ask in {instructions} for longer waits.",
+        ),
     ),
-    "to-do": (
-        "{calls} to {names} did nothing but keep a to-do list.",
-        "Ask for list updates in the same turn as the next action, or drop the tool.",
-    ),
-    "loading": (
-        "{calls} to {names} did nothing but load a tool.",
-        "Define the tools that most runs load up front.",
-    ),
+    "to-do": ("{calls} to {names} did nothing but keep a to-do list.", _without_todo_calls),
+    "loading": ("{calls} to {names} did nothing but load a tool.", LOAD_UP_FRONT),
 }
+_PAIR_FIX = Fix(
+    "Offer one tool that does both, or ask for both in one turn.",
+    "{no_setting} for it: ask in {instructions} for both in one turn.",
+)
 
 
 def batchable_steps(agents: Sequence[Agent], removed: Mapping[str, set[int]]) -> Iterator[Leak]:
@@ -66,12 +85,13 @@ def batchable_steps(agents: Sequence[Agent], removed: Mapping[str, set[int]]) ->
             for site in _second_steps(run, expected, taken):
                 by_pair[pairs[site.index]].append(site)
     for shape, sites in by_shape.items():
-        summary, fix = _WORDING[shape]
+        summary, wording = _WORDING[shape]
+        fix = worded(wording, sites)
         calls = counted(len(sites), "call")
         yield Leak("batchable_steps", summary.format(calls=calls, names=commonest(sites)), fix, sites)
     for (first, second), sites in sorted(by_pair.items(), key=lambda item: -len(item[1]))[:_SHOWN_PAIRS]:
         summary = f"{code(first)} is nearly always followed by {code(second)}: {counted(len(sites), 'extra call')}."
-        yield Leak("batchable_steps", summary, "Offer one tool that does both, or ask for both in one turn.", sites)
+        yield Leak("batchable_steps", summary, worded(_PAIR_FIX, sites), sites)
 
 
 def _foldable(run: Run, removed: Container[int]) -> Iterator[tuple[BatchShape, Site]]:

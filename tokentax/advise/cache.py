@@ -1,50 +1,75 @@
 """Prompts that were paid for again in full, although the call before had just sent them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 
+from tokentax.advise.fixes import LOAD_UP_FRONT, Fix, Wording, key_of, no_setting, worded
 from tokentax.advise.leak import Leak, Site, total_size
 from tokentax.figures import counted, tokens
+from tokentax.harnesses import Harness
 from tokentax.prices import Bill
 from tokentax.replay.misses import WIDE_TURN_ACTIONS, Miss, MissCause, misses
 from tokentax.table.records import Run
 
-_WORDING: dict[MissCause, tuple[str, str]] = {
+
+def _after_a_pause(harness: Harness, sites: Sequence[Site]) -> str:
+    """Name the longer lifetime, for the largest miss in a run that does not have it yet."""
+    if harness.owns_code:
+        return "Refresh the cache during pauses (charged here), or compact before a break."
+    largest = max(sites, key=attrgetter("size")).run
+    setting = harness.setting("subagent_cache_lifetime" if largest.parent_id else "cache_lifetime", "1h")
+    if setting and not any(call.usage.long_write_tokens for call in largest.calls):
+        return f"{key_of(setting)} keeps it for an hour, at dearer writes; tokentax plan weighs that."
+    return f"{no_setting(harness)} that keeps it longer: compact before a pause."
+
+
+_WORDING: dict[MissCause, tuple[str, Wording]] = {
     "off": (
         "because the history is never written to the cache",
-        "Turn on prompt caching, with a breakpoint on the last message of each request.",
+        Fix(
+            "Turn on prompt caching, with a breakpoint on the last message of each request.",
+            "{no_setting} for it: check that no gateway drops its cache markers.",
+            "Unset DISABLE_PROMPT_CACHING, and check that no gateway drops the cache markers.",
+        ),
     ),
     "unlogged": (
         "if caching is off, as the bill assumes where the log does not say",
-        "Turn on prompt caching, or log the cache's token counts if it is on.",
+        Fix(
+            "Turn on prompt caching, or log the cache's token counts if it is on.",
+            "{no_setting} for it: see on your invoice whether it reads the cache.",
+        ),
     ),
     "switch": (
         "after a switch of model",
-        "Each model has its own cache: keep to one in a run, or hand off to a subagent.",
+        Fix("Each model has its own cache: keep to one in a run, or hand off to a subagent."),
     ),
-    "idle": (
-        "after a pause that outlasted the cache",
-        "Refresh the cache during pauses (charged here), or compact before a break.",
-    ),
+    "idle": ("after a pause that outlasted the cache", _after_a_pause),
     "break": (
         "after a break too long to keep a cache alive",
-        "Compact before a long break, or start a new session after it.",
+        Fix("Compact before a long break, or start a new session after it."),
     ),
-    "tools": (
-        "because loading a tool changed the prefix",
-        "Define the tools that runs will need up front, so that the list never changes.",
-    ),
+    "tools": ("because loading a tool changed the prefix", LOAD_UP_FRONT),
     "wide": (
         f"after a turn of {WIDE_TURN_ACTIONS} or more tool calls",
-        "The cache looks back only 20 blocks: keep a breakpoint before a wide turn.",
+        Fix(
+            "The cache looks back only 20 blocks: keep a breakpoint before a wide turn.",
+            "{no_setting} for it: ask in {instructions} for fewer calls in a turn.",
+        ),
     ),
     "prefix": (
         "with no pause, so the prefix probably changed",
-        "Keep tools, system prompt and earlier messages unchanged during a run.",
+        Fix(
+            "Keep tools, system prompt and earlier messages unchanged during a run.",
+            "{no_setting} for it: change MCP servers and settings between sessions.",
+        ),
     ),
     "unexplained": (
         "because the prefix changed or the provider missed its cache",
-        "Only ever append to the prompt, and send a cache key if the API takes one.",
+        Fix(
+            "Only ever append to the prompt, and send a cache key if the API takes one.",
+            "{no_setting} for it. A shorter prompt makes each miss cheaper.",
+        ),
     ),
 }
 
@@ -56,7 +81,8 @@ def cache_misses(runs: Iterable[Run], bill: Bill) -> Iterator[Leak]:
         for miss in misses(run, bill):
             by_cause[miss.cause].append(_site(run, miss))
     for cause, sites in by_cause.items():
-        why, fix = _WORDING[cause]
+        why, wording = _WORDING[cause]
+        fix = worded(wording, sites)
         lost = tokens(total_size(sites))
         yield Leak("cache_misses", f"{counted(len(sites), 'call')} paid again for {lost} tokens {why}.", fix, sites)
 

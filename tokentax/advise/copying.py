@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tokentax.advise.fixes import Fix, worded
 from tokentax.advise.leak import Leak, Site, code
 from tokentax.advise.signals import follows_results, results_of
 from tokentax.engine.output import CUT_MARK
@@ -21,6 +22,10 @@ COPIED_SHARE = 0.15
 EXPLAINED_SHARE = 0.85
 """This much must come from the result, or be in at least half of the replies to that tool."""
 
+_FIX = Fix(
+    "Fill a template from the result in code, and skip the model.",
+    "{no_setting} for it: run this step from a script, with no model.",
+)
 _WORD = re.compile(r"[^\W_]{3,}")
 _SHOWN_TOOLS = 2
 _SAMPLED_REPLIES = 30
@@ -46,7 +51,7 @@ def copying(agents: Sequence[Agent]) -> Iterator[Leak]:
                 by_tool[name] += sites
     for name, sites in sorted(by_tool.items(), key=lambda item: -len(item[1]))[:_SHOWN_TOOLS]:
         summary = f"{counted(len(sites), 'call')} did little but restate the result of {code(name)}."
-        yield Leak("copying", summary, "Fill a template from the result in code, and skip the model.", sites)
+        yield Leak("copying", summary, worded(_FIX, sites), sites)
 
 
 def _replies_by_tool(runs: Sequence[Run]) -> dict[str, list[tuple[Run, int]]]:

@@ -1,13 +1,16 @@
 """The system prompt and the tool definitions, which open every prompt."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from statistics import median_low
 from typing import NamedTuple
 
+from tokentax.advise.fixes import Fix, key_of, no_setting, worded
 from tokentax.advise.leak import Leak, Site, listed, ranked, total_size
 from tokentax.effects import loads_tools
 from tokentax.figures import counted, tokens
+from tokentax.harnesses import Harness
 from tokentax.mine.agents import Agent, tools_called
 from tokentax.prompts.segments import prefix_tokens
 from tokentax.replay.edits import ResizePrefix
@@ -63,8 +66,27 @@ def _unused_tools(prefixes: Sequence[_Prefix]) -> Leak:
         f"{counted(len(sizes), 'tool')} went unused in {counted(len(sites), 'run')}, "
         f"yet added {tokens(total_size(sites) / calls)} tokens to each of {counted(calls, 'call')}."
     )
-    fix = f"Remove {listed(ranked(sizes))}, or load tools on demand."
-    return Leak("fixed_overhead", summary, fix, sites)
+    unused = {prefix.run: prefix.unused for prefix in prefixes}
+    return Leak("fixed_overhead", summary, worded(partial(_removal, unused), sites), sites)
+
+
+def _removal(unused: Mapping[Run, Mapping[str, int]], harness: Harness, sites: Sequence[Site]) -> str:
+    """Say how to remove the unused tools of one harness's runs, the largest first."""
+    sizes: Counter[str] = Counter()
+    for site in sites:
+        sizes.update(unused[site.run])
+    names = ranked(sizes)
+    if harness.owns_code:
+        return f"Remove {listed(names)}, or load tools on demand."
+    by_key: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        setting = harness.setting("tools", (name,))
+        if setting and name not in harness.essential_tools:
+            by_key[key_of(setting)].append(name)
+    if not by_key:
+        return f"{no_setting(harness)} that safely removes {listed(names)}."
+    key = next(iter(by_key))
+    return f"Remove {listed(by_key[key])} with {key}."
 
 
 def _long_prefix(prefixes: Sequence[_Prefix]) -> Leak:
@@ -79,8 +101,13 @@ def _long_prefix(prefixes: Sequence[_Prefix]) -> Leak:
     how = "drop rarely used tools"
     if unsized:
         how = f"disable the {counted(len(unsized), 'tool')} never called,"
-    fix = f"Trimming {TRIMMED_SHARE:.0%} saves this: {how} and shorten instructions."
-    return Leak("fixed_overhead", summary, fix, sites)
+    lead = f"Trimming {TRIMMED_SHARE:.0%} saves this:"
+    wording = Fix(
+        f"{lead} {how} and shorten instructions.",
+        f"{lead} shorten {{instructions}}, and switch off rarely used MCP servers.",
+        f"{lead} shorten CLAUDE.md, and list rarely used tools in permissions.deny.",
+    )
+    return Leak("fixed_overhead", summary, worded(wording, sites), sites)
 
 
 def _site(prefix: _Prefix, size: int, what: str, share: float = 1.0) -> Site:

@@ -3,8 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from tokentax.advise.fixes import key_of, no_setting, worded
 from tokentax.advise.leak import Leak, Site, code, listed, ranked, total_size
 from tokentax.figures import counted, tokens
+from tokentax.harnesses import Harness
+from tokentax.harnesses.claude_code import ClaudeCode
 from tokentax.prompts.segments import extensions
 from tokentax.replay.edits import AddTokens
 from tokentax.table.records import Run
@@ -20,9 +23,7 @@ def oversized_results(runs: Iterable[Run]) -> Iterator[Leak]:
         sites += _sites(run)
     if not sites:
         return
-    excess: Counter[str] = Counter()
-    for site in sites:
-        excess[site.name] += site.size
+    excess = _excess(sites)
     names = ranked(excess)
     if len(names) > 1 and 2 * excess[names[0]] >= excess.total():
         leader = names.pop(0)
@@ -35,11 +36,31 @@ def _leak(names: Sequence[str], sites: Sequence[Site]) -> Leak:
     excess = tokens(total_size(sites))
     results = f"{counted(len(sites), 'result')} of {listed(names)}"
     summary = f"{results} ran over {CAP_TOKENS:,} tokens, adding {excess} tokens to later prompts."
-    if names[0].startswith("$ "):
-        how = "filter the output or keep only its ends"
-    else:
-        how = "return a range, a page or fewer fields"
-    return Leak("oversized_results", summary, f"Cap results at that size: {how}.", sites)
+    return Leak("oversized_results", summary, worded(_fix, sites), sites)
+
+
+def _fix(harness: Harness, sites: Sequence[Site]) -> str:
+    """Say how to cap the step with the most excess."""
+    name = ranked(_excess(sites))[0]
+    site = next(site for site in sites if site.name == name)
+    tool = next(action.tool for action in site.run.calls[site.index].actions if action.name == name)
+    setting = harness.cap_on(tool, CAP_TOKENS)
+    if setting and isinstance(harness, ClaudeCode) and tool == "Bash":
+        return f"Cap commands with {key_of(setting)}, but a longer output then loses its end."
+    if setting:
+        return f"Cap {code(name)} with {key_of(setting)}."
+    if not harness.owns_code:
+        return f"{no_setting(harness)} for it: ask in {harness.instructions_file} for narrower requests."
+    if name.startswith("$ "):
+        return "Cap results at that size: filter the output or keep only its ends."
+    return "Cap results at that size: return a range, a page or fewer fields."
+
+
+def _excess(sites: Iterable[Site]) -> Counter[str]:
+    excess: Counter[str] = Counter()
+    for site in sites:
+        excess[site.name] += site.size
+    return excess
 
 
 def _sites(run: Run) -> Iterator[Site]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from tokentax.advise.fixes import Fix, worded
 from tokentax.advise.leak import Leak, Site, code, commonest
 from tokentax.advise.signals import is_poll
 from tokentax.engine.steps import essential_args
@@ -15,6 +16,14 @@ from tokentax.table.records import HARMLESS, Action, Run
 FAIR_TRIES = 2
 """One retry of a failure is reasonable."""
 
+_READ_FIX = Fix(
+    "Tell the agent to reuse results, or answer a repeat with `unchanged`.",
+    "{no_setting} for it: ask in {instructions} for results to be reused.",
+)
+_FAILURE_FIX = Fix(
+    "Make the error say what to change, and refuse a third identical try.",
+    "{no_setting} for it: say in {instructions} what to do when it fails.",
+)
 _PENDING = re.compile(r"\b(?:running|pending|queued|waiting|starting|processing|in.progress|not ready)\b", re.I)
 _STATUS_CHARS = 500
 _LOOK_ALIKES = 8
@@ -57,13 +66,12 @@ def repeats(runs: Iterable[Run], removed: Mapping[str, Container[int]]) -> Itera
         summary = (
             f"{counted(len(reads), 'call')} to {commonest(reads)} fetched a result that was already in the context."
         )
-        yield Leak("repeats", summary, "Tell the agent to reuse results, or answer a repeat with `unchanged`.", reads)
+        yield Leak("repeats", summary, worded(_READ_FIX, reads), reads)
     if failures:
         summary = (
             f"{counted(len(failures), 'call')} to {commonest(failures)} retried what had failed the same way twice."
         )
-        fix = "Make the error say what to change, and refuse a third identical try."
-        yield Leak("repeats", summary, fix, failures)
+        yield Leak("repeats", summary, worded(_FAILURE_FIX, failures), failures)
 
 
 def _repeated(run: Run) -> Iterator[tuple[int, list[tuple[Action, int]]]]:

@@ -1,10 +1,12 @@
 """Short steps that only pick a tool, sent to a cheaper model."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 
+from tokentax.advise.fixes import key_of, no_setting, worded
 from tokentax.advise.leak import Leak, Site, code, commonest
 from tokentax.figures import counted
+from tokentax.harnesses import Harness
 from tokentax.prices import Bill
 from tokentax.replay.edits import ChangeModel
 from tokentax.table.records import Call, Run
@@ -34,9 +36,18 @@ def routing(runs: Iterable[Run], removed: Mapping[str, Container[int]], bill: Bi
         yield Leak("routing", summary, "There is nothing to route.", sites, asked_for=True)
         return
     summary = f"{counted(len(sites), 'short call')} only picked a tool: {commonest(sites)}."
-    fix = f"Try {code(model)} for them, and check quality; its cold cache is charged."
+    fix = worded(partial(_fix, model), sites)
     loss = f"Leave them: with its cold cache, {code(model)} would cost more."
     yield Leak("routing", summary, fix, sites, asked_for=True, fix_at_a_loss=loss)
+
+
+def _fix(model: str, harness: Harness, sites: Sequence[Site]) -> str:
+    if harness.owns_code:
+        return f"Try {code(model)} for them, and check quality; its cold cache is charged."
+    setting = harness.setting("subagent_model", model)
+    if setting:
+        return f"{harness.title} cannot route one call. It can route subagents, with {key_of(setting)}."
+    return f"{no_setting(harness)} that sends one call to {code(model)}."
 
 
 def _picks_one(call: Call, bill: Bill) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, median_high
 
+from tokentax.advise.fixes import Fix, worded
 from tokentax.advise.leak import Leak, Site
 from tokentax.figures import counted
 from tokentax.mine.agents import Agent
@@ -53,9 +54,14 @@ def _leak(summary: str, long: Sequence[Run], cap: int) -> Leak:
         price = f"that cuts off {counted(outcomes[True], 'successful run')}"
     else:
         price = "that may cut off runs that succeed"
-    fix = f"Stop or escalate a run at {cap:,} calls; {price}."
+    key = "maxTurns in a subagent's file" if long[0].parent_id else "--max-turns in print mode"
+    wording = Fix(
+        f"Stop or escalate a run at {cap:,} calls; {price}.",
+        f"{{no_setting}}: stop at {cap:,} calls; {price}.",
+        f"Stop at {cap:,} calls with {key}; {price}.",
+    )
     sites = [_site(run, cap) for run in long]
-    return Leak("runaway_runs", summary, fix, sites, loses_work=not all_failed)
+    return Leak("runaway_runs", summary, worded(wording, sites), sites, loses_work=not all_failed)
 
 
 def _summary(runs: Sequence[Run], long: Sequence[Run], cap: int, bill: Bill, some_steered: bool) -> str:

@@ -21,6 +21,7 @@ class OwnAgent(Harness):
     """An agent whose code its owner controls, on an API whose parameters are not known."""
 
     title = "your agent"
+    owns_code = True
     rules_target = "python"
     least_threshold = 0
     """The smallest prompt that its API compacts. 0 if it compacts none."""

@@ -1,10 +1,11 @@
 """The settings of Claude Code, as seen in version 2.1.358."""
 
 from collections.abc import Sequence
+from functools import reduce
 from types import MappingProxyType
 from typing import Any
 
-from tokentax.harnesses.files import SettingsFile, is_plain
+from tokentax.harnesses.files import SettingsFile, is_plain, merged
 from tokentax.harnesses.harness import Harness, Lever, Setting, Value
 from tokentax.harnesses.models import is_claude, windows
 from tokentax.table.records import Run
@@ -19,6 +20,10 @@ _USUAL_WINDOW = 200_000
 _BASH_CHARS = 30_000
 _LEAST_BASH_KEY_CHARS = 4000
 _READ_TOKENS = 25_000
+_CAP_CAVEAT = (
+    "The Bash cap is a cliff: one character over leaves the first 2,000, so a test run's verdict is lost. "
+    "A Read of a range, or an MCP result, that is over the cap comes back with no content."
+)
 _TODO_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TodoWrite")
 """Denied together, since one kind stands in for the other."""
 
@@ -27,6 +32,7 @@ class ClaudeCode(Harness):
     title = _FILE.harness
     shares_settings = True
     has_subscription = True
+    instructions_file = "CLAUDE.md"
     rules_target = "claude-code"
     instruction_tokens = 1400
     tool_tokens = MappingProxyType(
@@ -68,13 +74,17 @@ class ClaudeCode(Harness):
             case "todo_tools", tuple(tools) if set(tools) & set(_TODO_TOOLS):
                 return _deny(_TODO_TOOLS)
             case "result_cap", int(tokens) if 0 < tokens < _READ_TOKENS:
-                return _cap(tokens)
+                return _FILE.setting(reduce(merged, _caps(tokens).values()), _CAP_CAVEAT)
             case "subagent_model", str(model) if is_claude(model):
                 variables = {"CLAUDE_CODE_SUBAGENT_MODEL": model, "CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1"}
                 return _FILE.setting({"env": variables}, "It also moves Explore, and subagents that name a model.")
             case "model", str(model) if is_claude(model):
                 return _FILE.setting({"model": model})
         return None
+
+    def cap_on(self, tool: str, tokens: int) -> Setting | None:
+        keys = _caps(tokens).get(tool.partition("__")[0])
+        return _FILE.setting(keys, _CAP_CAVEAT) if keys else None
 
 
 def _deny(tools: tuple[str, ...]) -> Setting:
@@ -84,17 +94,14 @@ def _deny(tools: tuple[str, ...]) -> Setting:
     return _FILE.setting({"permissions": {"deny": list(tools)}}, caveat)
 
 
-def _cap(tokens: int) -> Setting:
-    """Return the caps on Bash, Read and MCP results. Bash's is left alone where it is lower already."""
-    keys: dict[str, Any] = {}
-    variables = {"CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS": str(tokens), "MAX_MCP_OUTPUT_TOKENS": str(tokens)}
+def _caps(tokens: int) -> dict[str, dict[str, Any]]:
+    """Return the keys that cap Bash, Read and MCP results. Bash's is left alone where it is lower already."""
+    caps: dict[str, dict[str, Any]] = {}
     chars = tokens * CHARS_PER_TOKEN
     if chars < _LEAST_BASH_KEY_CHARS:
-        variables["BASH_MAX_OUTPUT_LENGTH"] = str(chars)
+        caps["Bash"] = {"env": {"BASH_MAX_OUTPUT_LENGTH": str(chars)}}
     elif chars < _BASH_CHARS:
-        keys["bashOutputMaxChars"] = chars
-    caveat = (
-        "The Bash cap is a cliff: one character over leaves the first 2,000, so a test run's verdict is lost. "
-        "A Read of a range, or an MCP result, that is over the cap comes back with no content."
-    )
-    return _FILE.setting(keys | {"env": variables}, caveat)
+        caps["Bash"] = {"bashOutputMaxChars": chars}
+    caps["Read"] = {"env": {"CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS": str(tokens)}}
+    caps["mcp"] = {"env": {"MAX_MCP_OUTPUT_TOKENS": str(tokens)}}
+    return caps

@@ -30,6 +30,7 @@ class Codex(Harness):
     title = _FILE.harness
     shares_settings = True
     has_subscription = True
+    instructions_file = "AGENTS.md"
     rules_target = "codex"
     restart_tokens = 3500
     essential_tools = frozenset({"exec", "wait", "exec_command", "write_stdin", "shell", "apply_patch", "tool_search"})

@@ -31,10 +31,11 @@ class SettingsFile(NamedTuple):
         suffix = PurePosixPath(self.file).suffix
         where = self.where
         undo = "Take it out again, or put back the value that it replaced."
-        if suffix == ".json":
+        if suffix in (".json", ".yaml"):
             line = json.dumps(keys)[1:-1]
-        elif suffix == ".yaml":
-            line = yaml.safe_dump(keys, default_flow_style=True, sort_keys=False, width=sys.maxsize).strip()[1:-1]
+            for key, value in keys.items():
+                if isinstance(value, dict):  # A second key of the same name would silently replace the first.
+                    where += f', merged with any "{key}" there'
         elif suffix == ".toml":
             line, where = _toml_line(keys, where)
         else:

@@ -13,6 +13,7 @@ class GeminiCli(Harness):
     title = _FILE.harness
     shares_settings = True
     has_subscription = True
+    instructions_file = "GEMINI.md"
     thresholds = range(20_000, GEMINI_WINDOW)
     kept_share = 0.3
     caches_summary_call = False
@@ -31,4 +32,9 @@ class GeminiCli(Harness):
                 masking = {"protectionThresholdTokens": kept, "minPrunableThresholdTokens": tokens - kept}
                 caveat = "It counts the tokens of results, not of the whole prompt, and already clears at 80,000."
                 return _FILE.setting({"contextManagement": {"tools": {"outputMasking": masking}}}, caveat)
+        return None
+
+    def cap_on(self, tool: str, tokens: int) -> Setting | None:
+        if tool == "run_shell_command" or tool.startswith("mcp_"):
+            return super().cap_on(tool, tokens)
         return None

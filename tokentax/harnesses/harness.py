@@ -45,11 +45,15 @@ class Setting(Struct, frozen=True):
 class Harness:
     """A harness with no known settings. Each one that has some is a subclass."""
 
-    title = "this harness"
+    title = "your harness"
     shares_settings = False
     """One file governs all of its agents, so they get the same values."""
     has_subscription = False
     """It can be paid for by the month, and not by the token."""
+    owns_code = False
+    """Its user can change its loop and its tools."""
+    instructions_file = "your instructions"
+    """Where its user tells the model how to work."""
     rules_target: str | None = None
     """The target that runs rules in it, if there is one."""
     thresholds = range(0)
@@ -77,3 +81,7 @@ class Harness:
         For tools it is None unless all of them can be removed, so ask about each one first.
         """
         return None
+
+    def cap_on(self, tool: str, tokens: int) -> Setting | None:
+        """Return the part of the `result_cap` setting that caps one tool, or None if no part does."""
+        return self.setting("result_cap", tokens)

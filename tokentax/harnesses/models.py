@@ -1,4 +1,4 @@
-"""What a model's name says of its maker and its context window. No log records the window."""
+"""What a model's name says of its maker and its context window."""
 
 import re
 from collections.abc import Sequence

@@ -21,6 +21,7 @@ class OpenCode(Harness):
     title = _FILE.harness
     shares_settings = True
     has_subscription = True
+    instructions_file = "AGENTS.md"
     caches_summary_call = False
 
     def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:

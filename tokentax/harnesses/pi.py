@@ -17,6 +17,7 @@ class Pi(Harness):
     title = _FILE.harness
     shares_settings = True
     has_subscription = True
+    instructions_file = "AGENTS.md"
     restart_tokens = 24_000
     """It keeps the newest 20,000 tokens beside the summary."""
     caches_summary_call = False

@@ -22,6 +22,7 @@ _MINI_TEMPLATE = (
 class SweAgent(Harness):
     title = _FILE.harness
     shares_settings = True
+    owns_code = True
     rules_target = "python"
 
     def setting(self, lever: Lever, value: Value) -> Setting | None:
@@ -47,6 +48,7 @@ class SweAgent(Harness):
 class MiniSweAgent(Harness):
     title = _MINI_FILE.harness
     shares_settings = True
+    owns_code = True
     rules_target = "python"
 
     def setting(self, lever: Lever, value: Value) -> Setting | None:
