@@ -78,7 +78,7 @@ def batchable_steps(agents: Sequence[Agent], removed: Mapping[str, set[int]]) ->
         for run, pairs in zip(agent.runs, successions, strict=True):
             by_rules = removed.get(run.id, set())
             taken = set(by_rules)
-            for shape, site in _foldable(run, by_rules):
+            for shape, site in foldable(run, by_rules):
                 by_shape[shape].append(site)
                 taken.add(site.index)
             expected = [index for index, pair in pairs.items() if pair in predictable]
@@ -94,7 +94,7 @@ def batchable_steps(agents: Sequence[Agent], removed: Mapping[str, set[int]]) ->
         yield Leak("batchable_steps", summary, worded(_PAIR_FIX, sites), sites)
 
 
-def _foldable(run: Run, removed: Container[int]) -> Iterator[tuple[BatchShape, Site]]:
+def foldable(run: Run, removed: Container[int]) -> Iterator[tuple[BatchShape, Site]]:
     """Yield the calls that could fold into a neighbour: bookkeeping into the next, the rest into a batch's head."""
     head, head_shape = 0, None
     for index, call in enumerate(run.calls):

@@ -130,13 +130,25 @@ def _prefixes(agent: Agent) -> Iterator[_Prefix]:
     if not openings:
         return
     usual = median_low(openings.values())
-    lists_tools = any(run.tools_in_prompt() for run in agent.runs)
-    used = tools_called(agent.runs) if lists_tools else set()
-    # An agent that loads tools on demand lists some that are not in its prompts.
-    can_tell_unused = len(openings) >= MIN_RUNS and not any(map(loads_tools, used))
+    used = tools_called(agent.runs) if any(run.tools for run in agent.runs) else set()
+    sizes = tool_sizes(agent.runs, used)
     for run, size in openings.items():
         unused = {}
-        if can_tell_unused:
-            tools = run.tools_in_prompt()
-            unused = {tool.name: tool.chars // CHARS_PER_TOKEN for tool in tools if tool.name not in used}
+        if len(openings) >= MIN_RUNS:
+            unused = {tool: own for tool, own in sizes[run].items() if tool not in used}
         yield _Prefix(run, min(size, usual), unused)
+
+
+def tool_sizes(runs: Iterable[Run], used: Iterable[str]) -> dict[Run, dict[str, int]]:
+    """Return, by run, the tokens of each definition in its prompts, or 0 where the log has only a name.
+
+    An agent that loads tools on demand lists some that are not in its prompts, so none count unless the log says which.
+    """
+    on_demand = any(map(loads_tools, used))
+    sizes: dict[Run, dict[str, int]] = {}
+    for run in runs:
+        tools = run.tools_in_prompt()
+        if on_demand and len(tools) == len(run.tools):
+            tools = []
+        sizes[run] = {tool.name: tool.chars // CHARS_PER_TOKEN for tool in tools}
+    return sizes

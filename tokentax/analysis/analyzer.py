@@ -10,10 +10,12 @@ from tokentax.analysis.totals import Totals, totals_of
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.play import Fetch
 from tokentax.backtest.score import Outcome, Score
+from tokentax.mine.agents import find_agents
 from tokentax.mine.findings import AgentFindings, Finding
 from tokentax.mine.thresholds import Thresholds
 from tokentax.mine.validate import mine_agents
 from tokentax.planning.model import Plan
+from tokentax.planning.plans import given_plan, searched_plan
 from tokentax.planning.request import Request
 from tokentax.replay import Savings
 from tokentax.table.records import Run
@@ -103,7 +105,10 @@ class Analyzer:
 
     def plan_for(self, request: Request) -> Plan:
         """Price the changes that the request gives, which takes no mining, or else search with its assumptions."""
-        return Plan(searched=not request.gives_changes)
+        traces = self.traces
+        if request.gives_changes:
+            return given_plan(find_agents(traces.runs, traces.tasks, traces.bill), traces.tasks, traces.bill, request)
+        return searched_plan(self.agents, traces.tasks, traces.bill, request, traces.settings.cheap_model)
 
     def removed(self, run: Run) -> dict[int, Fetch]:
         """Return, by position, the calls that counted rules remove from a run, each with the fetch that does so."""

@@ -33,6 +33,7 @@ class Codex(Harness):
     instructions_file = "AGENTS.md"
     rules_target = "codex"
     restart_tokens = 3500
+    recounts_reasoning = True
     essential_tools = frozenset({"exec", "wait", "exec_command", "write_stdin", "shell", "apply_patch", "tool_search"})
 
     def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:

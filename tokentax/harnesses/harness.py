@@ -62,6 +62,8 @@ class Harness:
     """What its request for a summary adds to the prompt."""
     restart_tokens = 9000
     """How far above a run's first prompt it starts again after a compaction."""
+    recounts_reasoning = False
+    """It adds the reasoning from before the user last spoke to the prompt's size, when it checks the threshold."""
     kept_share = 0.0
     """The share of the history that a compaction keeps word for word, on top of `restart_tokens`."""
     caches_summary_call = True

@@ -15,11 +15,17 @@ class CompactionCosts:
     """What one compaction sets off."""
 
     instruction_tokens: int
+    reads_cache: bool
+    """The request for a summary extends the conversation, so it finds that in the cache."""
     summary_tokens: int
+    opening_tokens: int
+    """The run's first prompt."""
     restart_tokens: int
-    """The size of the prompt after it."""
+    """How far above that the prompt starts again."""
+    kept_share: float
+    """The share of the history that stays word for word, on top of that."""
     cached_tokens: int
-    """How much of that the cache still holds."""
+    """How much of the new prompt the cache still holds."""
     reorientation_tokens: int
     reorientation_calls: int
     reply_tokens: int
@@ -32,17 +38,36 @@ class Compact:
 
     threshold: int
     costs: CompactionCosts
+    recounts_reasoning: bool = False
+    """The reasoning from before the user last spoke counts towards the threshold, on top of the prompt."""
     count: int = 0
     """How often it has."""
+    _reasoning: int = 0
+    _recounted: int = 0
 
     def before_call(self, state: State) -> None:
+        if self.recounts_reasoning:
+            self._count_reasoning(state)
+        if state.prompt.size + self._recounted >= self.threshold and not state.dropped:
+            self._compact(state)
+
+    def _count_reasoning(self, state: State) -> None:
+        if not state.prompt.newest:
+            self._reasoning = self._recounted = 0
+        if state.call.user_text is not None:
+            self._recounted = self._reasoning
+        self._reasoning += state.call.usage.reasoning_tokens
+
+    def _compact(self, state: State) -> None:
         prompt, costs = state.prompt, self.costs
-        if prompt.size < self.threshold or state.dropped:
-            return
+        self._reasoning, self._recounted = state.call.usage.reasoning_tokens, 0
         self.count += 1
+        kept = round(costs.kept_share * max(0, prompt.size - costs.opening_tokens))
         prompt.add(costs.instruction_tokens)
+        if not costs.reads_cache:
+            prompt.unchanged = 0
         state.make_extra_call(costs.summary_tokens, short_lived=True)  # No later call reads what it writes.
-        prompt.summarise(costs.restart_tokens, costs.cached_tokens)
+        prompt.summarise(costs.opening_tokens + costs.restart_tokens + kept, costs.cached_tokens)
         unread = costs.reorientation_tokens
         for calls_left in range(costs.reorientation_calls, 0, -1):
             state.make_extra_call(costs.reply_tokens)

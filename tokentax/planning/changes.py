@@ -1,0 +1,122 @@
+"""Describe a change: its kind, a sentence, and the setting that makes it.
+
+Sentences quote traces only between backticks. Mask them for output.
+"""
+
+from collections.abc import Sequence
+from statistics import median_low
+
+from tokentax.advise.leak import listed
+from tokentax.figures import counted, tokens
+from tokentax.planning.lifetimes import pauses_at_stake
+from tokentax.planning.model import Change, Kind
+from tokentax.planning.pricer import CUTS, Choice, Knob, Pricer, Scenario, without
+from tokentax.planning.tools import is_among
+from tokentax.table.records import Run
+
+_KINDS: dict[Knob, Kind] = {
+    "rules": "rules",
+    "tools": "tools",
+    "compaction": "compaction",
+    "cache_lifetime": "cache_lifetime",
+    "subagent_cache_lifetime": "cache_lifetime",
+    "result_cap": "result_cap",
+    "clearing": "clearing",
+    "todo_tools": "tools",
+    "polls": "tools",
+    "subagent_model": "model",
+}
+
+
+def describe_change(pricer: Pricer, knob: Knob, choice: Choice, usd: float, runs: Sequence[Run]) -> Change:
+    """Describe one lever of a choice. Its counts are taken on `runs`, which may be a sample."""
+    setup, value = pricer.setup, choice[knob]
+    agent = setup.name
+    if knob.startswith("subagent") and not all(run.parent_id for run in setup.runs):
+        agent += " subagent"
+    return Change(
+        kind=_KINDS[knob],
+        agent=agent,
+        value=value,
+        summary=_summary(pricer, knob, choice, runs),
+        usd=usd,
+        setting=None if knob == "rules" else setup.harness.setting(knob, value),
+        target=setup.harness.rules_target if knob == "rules" else None,
+        break_even=_break_even(pricer, knob, choice, runs) if knob in CUTS else None,
+    )
+
+
+def _summary(pricer: Pricer, knob: Knob, choice: Choice, runs: Sequence[Run]) -> str:
+    value = choice[knob]
+    match knob:
+        case "rules":
+            how = "in your agent" if pricer.setup.harness.rules_target == "python" else "as a hook"
+            return f"Run {counted(len(value), 'rule')} {how}."
+        case "tools":
+            return _tools_summary(pricer, value)
+        case "compaction":
+            return f"Compact at {tokens(value)} tokens: {_more_compactions(pricer, choice, runs)}."
+        case "cache_lifetime" | "subagent_cache_lifetime":
+            return _lifetime_summary(pricer, value, subagents=knob == "subagent_cache_lifetime")
+        case "result_cap":
+            return f"Cap tool results at {tokens(value)} tokens."
+        case "clearing":
+            return f"Clear old tool results in batches once a prompt is past {tokens(value)} tokens."
+        case "todo_tools":
+            return f"Drop {listed(value)}, and with that the calls that only keep a to-do list."
+        case "polls":
+            return "Wait longer in each poll, so that one takes the place of several."
+        case _:
+            return f"Run subagents on {value}."
+
+
+def _tools_summary(pricer: Pricer, names: tuple[str, ...]) -> str:
+    tools, runs = pricer.tools, pricer.setup.runs
+    sizes = [size for size in (tools.tokens(run, names) for run in runs) if size]
+    if not sizes:
+        return f"Stop offering {listed(names)}: its definition is deferred, or the log does not give its size."
+    summary = f"Stop offering {listed(names)}: {tokens(median_low(sizes))} tokens of every prompt"
+    if any(is_among(tool, names) for tool in tools.used):
+        return f"{summary}. The runs did call it, and doing without is not charged."
+    return f"{summary}, never called in {counted(len(runs), 'run')}."
+
+
+def _more_compactions(pricer: Pricer, choice: Choice, runs: Sequence[Run]) -> str:
+    more = [pricer.price(run, choice).compactions - len(pricer.compactions[run]) for run in runs]
+    if not any(more):
+        return "no run sees more or fewer compactions"
+    started = sum(not run.parent_id for run in runs)  # A subagent counts with the run that started it.
+    mean = sum(more) / (started or len(runs))
+    if mean < 0:
+        return f"{-mean:.1f} fewer compactions a run"
+    return f"{mean:.1f} more compactions a run, and {max(more):,} at most"
+
+
+def _lifetime_summary(pricer: Pricer, lifetime: str, subagents: bool) -> str:
+    runs = [run for run in pricer.setup.runs if bool(run.parent_id) == subagents]
+    whose = "subagents" if subagents else "the main conversation"
+    pauses = pauses_at_stake(runs, pricer.setup.bill, lifetime)
+    if pauses is None:
+        return f"Use the {lifetime} cache for {whose}: no logged cache write could have had that lifetime."
+    if any(call.time is None for run in runs for call in run.calls):
+        return f"Use the {lifetime} cache for {whose}. Some calls have no time, and are taken to follow no pause."
+    calls = counted(sum(len(run.calls) for run in runs), "call")
+    return f"Use the {lifetime} cache for {whose}: {pauses:,} of {calls} follow a pause that needs the longer one."
+
+
+def _break_even(pricer: Pricer, knob: Knob, choice: Choice, runs: Sequence[Run]) -> float | None:
+    """Return the re-fetch rate at which a cut gains nothing, on the line from no re-fetching to all.
+
+    It is 0 for one that never pays, and None for one that cuts nothing or always pays.
+    """
+    gains = []
+    for rate in (0.0, 1.0):
+        scenario = Scenario(refetch_rate=rate)
+        with_it, as_is = pricer.total(runs, choice, scenario), pricer.total(runs, without(choice, knob), scenario)
+        gains.append(with_it.usd - as_is.usd)
+    never, always = gains
+    if never < 0:
+        return 0.0
+    if always >= 0:
+        return None
+    return never / (never - always)

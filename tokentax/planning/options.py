@@ -1,0 +1,98 @@
+"""Price what a plan does not count, each option on top of the changes that it does."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec.structs import asdict
+
+from tokentax.effects import is_bookkeeping, loads_tools
+from tokentax.figures import counted
+from tokentax.mine.findings import Finding
+from tokentax.planning.changes import describe_change
+from tokentax.planning.model import Option
+from tokentax.planning.models import cheaper_model
+from tokentax.planning.pricer import Choice, Knob, Pricer
+from tokentax.planning.search import MIN_TASKS, TRIVIAL_SHARE, Candidates, best_choice
+from tokentax.prices import reasoning_caveat
+
+CAP_TOKENS = 4000
+CLEARING_TOKENS = 100_000
+"""The default of Anthropic's API. Under a compaction threshold, a share of that threshold is priced instead."""
+_CLEARING_SHARE = 0.7
+
+_REFETCHING = "No log shows how much the agent would fetch again, and live trials often lost money."
+_WHY: dict[Knob, str] = {
+    "result_cap": _REFETCHING,
+    "clearing": _REFETCHING,
+    "todo_tools": "No log shows whether the agent stays on course without its list.",
+    "polls": "No log shows whether the model would wait as told.",
+    "subagent_model": "No log shows whether that model does the job as well, or in as few calls.",
+}
+
+
+def uncounted_levers(pricer: Pricer, choice: Choice, candidates: Candidates) -> Iterator[tuple[Knob, Option]]:
+    """Yield the levers that would have been counted, but for a setting to hand over or other tasks to bear them out."""
+    setup = pricer.setup
+    for knob, values in candidates.items():
+        if knob in choice:
+            continue
+        best = best_choice(pricer, setup.sample, {knob: values}, choice)
+        if knob not in best:
+            continue
+        if knob != "rules" and not setup.harness.setting(knob, best[knob]):
+            why = f"No setting for it is known in {setup.harness.title}."
+        elif setup.task_count < MIN_TASKS:
+            why = "The runs cover one task, so it was chosen on the task that it is scored on."
+        else:
+            why = "It saved nothing on the tasks that had no part in choosing it."
+        yield knob, _option(pricer, choice, knob, best[knob], why)
+
+
+def risky_levers(pricer: Pricer, choice: Choice, cheap_model: str | None) -> Iterator[Option]:
+    """Yield the levers whose worth depends on what the model would do, where that worth is not trivial."""
+    setup = pricer.setup
+    subagents = [run for run in setup.runs if run.parent_id]
+    values: dict[Knob, Any] = {
+        "result_cap": CAP_TOKENS,
+        "clearing": min(CLEARING_TOKENS, int(round(_CLEARING_SHARE * choice.get("compaction", 1e6), -4))),
+        "todo_tools": tuple(sorted(tool for tool in pricer.tools.used if _keeps_a_list(tool))),
+        "polls": "longer",
+        "subagent_model": subagents and (cheap_model or cheaper_model(subagents, setup.bill)),
+    }
+    for knob, value in values.items():
+        if not value or abs(_gain(pricer, choice, knob, value)) <= TRIVIAL_SHARE * setup.usd:
+            continue
+        why = [_WHY[knob]]
+        if knob == "subagent_model":
+            why.append(reasoning_caveat(subagents, setup.bill, value) or "")
+        yield _option(pricer, choice, knob, value, " ".join(why).strip())
+
+
+def rules_left_out(findings: list[Finding], reasons: Mapping[str, str]) -> Iterator[Option]:
+    """Yield, for each reason, the counted rules that no target can run. They are priced alone."""
+    for reason in dict.fromkeys(reasons.values()):
+        own = [finding for finding in findings if reasons.get(finding.rule.id) == reason]
+        yield Option(
+            kind="rules",
+            agent=own[0].agent,
+            value=tuple(finding.rule.id for finding in own),
+            summary=f"Run {counted(len(own), 'rule')}, such as {own[0].rule.id}.",
+            usd=sum(finding.score.savings.usd for finding in own),
+            why=f"It cannot be handed over: {reason}.",
+        )
+
+
+def _keeps_a_list(tool: str) -> bool:
+    return is_bookkeeping(tool) and not loads_tools(tool)
+
+
+def _gain(pricer: Pricer, choice: Choice, knob: Knob, value: Any) -> float:
+    setup = pricer.setup
+    gain = pricer.total(setup.sample, {**choice, knob: value}).usd - pricer.total(setup.sample, choice).usd
+    return gain * setup.sample_scale
+
+
+def _option(pricer: Pricer, choice: Choice, knob: Knob, value: Any, why: str) -> Option:
+    usd = _gain(pricer, choice, knob, value)
+    change = describe_change(pricer, knob, {**choice, knob: value}, usd, pricer.setup.sample)
+    return Option(**asdict(change), why=why)

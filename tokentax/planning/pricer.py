@@ -1,0 +1,168 @@
+"""Price a choice of values for the levers, by turning it into edits and policies for one replay of each run."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from tokentax.advise.batching import foldable
+from tokentax.harnesses import Lever
+from tokentax.planning.assumptions import Assumed
+from tokentax.planning.compactions import LoggedCompaction, logged_compactions
+from tokentax.planning.lifetimes import seconds_of
+from tokentax.planning.setups import Setup
+from tokentax.planning.tools import Tools
+from tokentax.replay import savings
+from tokentax.replay.edits import DropCall, Edit, Reprice, ResizePrefix, SetLifetime
+from tokentax.replay.policies import CapResults, ClearResults, Compact, CompactionCosts, Refetching
+from tokentax.table.records import Run
+
+Knob = Lever | Literal["rules"]
+Choice = Mapping[Knob, Any]
+"""A `Value` for each lever that is changed, and the ids of the rules that are run."""
+
+CUTS: tuple[Knob, ...] = ("result_cap", "clearing")
+"""The levers that cut results, which the agent may then fetch again."""
+NEAR_SHARE = 0.8
+"""A prompt of this share of a threshold may reach it, by edits or by tokens that the log does not show."""
+PESSIMISTIC_REFETCH_RATE = 0.6
+"""The most that a study of real coding sessions found, by a method that overcounts."""
+
+
+class Scenario(NamedTuple):
+    """One way for the assumptions to be off."""
+
+    reorientation: float = 1.0
+    """A multiple of what is assumed."""
+    refetch_rate: float | None = None
+    """In place of what is assumed."""
+
+
+EXPECTED = Scenario()
+DOUBLED = Scenario(2.0)
+HALVED = Scenario(0.5)
+
+
+class Priced(NamedTuple):
+    usd: float = 0.0
+    """Saved."""
+    compactions: int = 0
+    """Those of the edited run, logged or not."""
+    results: int = 0
+    """Those that were capped or cleared."""
+
+
+def without(choice: Choice, knob: Knob) -> dict[Knob, Any]:
+    return {other: value for other, value in choice.items() if other != knob}
+
+
+def summed(parts: Iterable[Priced]) -> Priced:
+    return Priced(*map(sum, zip(*parts, strict=True)))
+
+
+class Pricer:
+    """Prices choices for one setup, and remembers each replay. `rule_edits` are what the rules do in each run."""
+
+    def __init__(self, setup: Setup, given: Mapping[str, float], rule_edits: Mapping[Run, list[Edit]]) -> None:
+        self.setup = setup
+        self.tools = Tools(setup)
+        self.compactions = {run: logged_compactions(run) for run in setup.runs}
+        logged = [each for own in self.compactions.values() for each in own]
+        self.assumed = Assumed(setup, logged, given)
+        self._rule_edits = rule_edits
+        self._priced: dict[tuple[Any, ...], Priced] = {}
+
+    @cached_property
+    def extremes(self) -> tuple[Scenario, Scenario]:
+        """The scenarios that give a plan's range."""
+        rate = self.assumed["refetch_rate"]
+        most = min(1.0, 2 * rate) if self.assumed.rows["refetch_rate"].source == "given" else PESSIMISTIC_REFETCH_RATE
+        return DOUBLED._replace(refetch_rate=most), HALVED._replace(refetch_rate=rate / 2)
+
+    def total(self, runs: Iterable[Run], choice: Choice, scenario: Scenario = EXPECTED) -> Priced:
+        return summed(self.price(run, choice, scenario) for run in runs)
+
+    def price(self, run: Run, choice: Choice, scenario: Scenario = EXPECTED) -> Priced:
+        own = {knob: value for knob, value in choice.items() if self._reaches(knob, value, run)}
+        if "compaction" not in own:
+            scenario = scenario._replace(reorientation=1.0)
+        if own.keys().isdisjoint(CUTS) or scenario.refetch_rate == self.assumed["refetch_rate"]:
+            scenario = scenario._replace(refetch_rate=None)
+        key = run, frozenset(own.items()), scenario
+        if key not in self._priced:
+            self._priced[key] = self._replay(run, own, scenario)
+        return self._priced[key]
+
+    def undone(self, run: Run, threshold: int) -> list[LoggedCompaction]:
+        """Return the logged compactions that a threshold takes over. One far below it was asked for, and stays."""
+        least = NEAR_SHARE * min(threshold, self.setup.largest_prompt)
+        return [each for each in self.compactions[run] if each.size_before >= least]
+
+    def _reaches(self, knob: Knob, value: Any, run: Run) -> bool:
+        """Return whether a value can change anything in a run."""
+        match knob:
+            case "rules":
+                return run in self._rule_edits
+            case "compaction" if self.undone(run, value):
+                return True
+            case "compaction" | "clearing":
+                return bool(self.setup.largest_prompts[run] >= NEAR_SHARE * value)
+            case "cache_lifetime":
+                return not run.parent_id
+            case "subagent_cache_lifetime" | "subagent_model":
+                return bool(run.parent_id)
+        return True
+
+    def _replay(self, run: Run, choice: Choice, scenario: Scenario) -> Priced:
+        compactions = len(self.compactions[run])
+        edits: list[Edit] = []
+        for knob, value in choice.items():
+            edits += self._edits(knob, value, run, scenario)
+        rate = self.assumed["refetch_rate"] if scenario.refetch_rate is None else scenario.refetch_rate
+        refetching = Refetching(rate, self.assumed.reply_tokens)
+        cuts: list[CapResults | ClearResults] = []
+        if "result_cap" in choice:
+            cuts.append(CapResults(choice["result_cap"], refetching))
+        if "clearing" in choice:
+            cuts.append(ClearResults(choice["clearing"], refetching))
+        compacts = []
+        if "compaction" in choice:
+            compactions -= len(self.undone(run, choice["compaction"]))
+            costs = self._compaction_costs(run, scenario)
+            compacts.append(Compact(choice["compaction"], costs, self.setup.harness.recounts_reasoning))
+        usd = savings(run, edits, self.setup.bill, [*cuts, *compacts]).usd
+        return Priced(usd, compactions + sum(each.count for each in compacts), sum(each.count for each in cuts))
+
+    def _edits(self, knob: Knob, value: Any, run: Run, scenario: Scenario) -> Iterator[Edit]:
+        match knob:
+            case "rules":
+                yield from self._rule_edits[run]
+            case "tools":
+                yield ResizePrefix(-self.tools.tokens(run, value))
+            case "cache_lifetime" | "subagent_cache_lifetime":
+                yield SetLifetime(seconds_of(value), self.setup.idle_s.get(run, 0.0))
+            case "subagent_model":
+                yield Reprice(value)
+            case "compaction":
+                # A logged compaction is never credited with more than is assumed, even where a new one is charged more.
+                costs = self._compaction_costs(run, Scenario(min(1.0, scenario.reorientation)))
+                for each in self.undone(run, value):
+                    yield from each.undoing(costs.reorientation_tokens, costs.reorientation_calls)
+            case "todo_tools":
+                yield from (DropCall(site.index) for shape, site in foldable(run, ()) if shape == "to-do")
+            case "polls":
+                yield from (DropCall(site.index) for shape, site in foldable(run, ()) if shape == "polls")
+
+    def _compaction_costs(self, run: Run, scenario: Scenario) -> CompactionCosts:
+        assumed, harness, opening = self.assumed, self.setup.harness, self.setup.openings[run]
+        return CompactionCosts(
+            instruction_tokens=harness.instruction_tokens,
+            reads_cache=harness.caches_summary_call,
+            summary_tokens=round(assumed["summary_tokens"]),
+            opening_tokens=opening,
+            restart_tokens=round(assumed["restart_tokens"]),
+            kept_share=harness.kept_share,
+            cached_tokens=min(opening, round(assumed["cached_tokens"])),
+            reorientation_tokens=round(scenario.reorientation * assumed["reorientation_tokens"]),
+            reorientation_calls=round(scenario.reorientation * assumed["reorientation_calls"]),
+            reply_tokens=assumed.reply_tokens,
+        )
