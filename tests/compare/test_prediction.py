@@ -111,6 +111,8 @@ def test_a_lifetime_is_looked_for_in_its_own_agent():
     new = sessions(1, steps=2) + subagents(1, hour=True)
     assert status(new, "cache_lifetime", "1h") == "absent"
     assert status(new, "cache_lifetime", "1h", "claude-code subagent") == "seen"
+    assert status(new, "cache_lifetime", "1h", "claude-stream and claude-code subagent") == "seen"
+    assert status(new, "cache_lifetime", "1h", "claude-code 2") == "unknown"
 
 
 def test_tools_are_looked_for_by_name_or_server():

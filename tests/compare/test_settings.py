@@ -100,7 +100,7 @@ def test_harnesses_are_not_compared_with_each_other():
 
 
 def test_a_report_saved_without_settings_shows_no_change():
-    assert setting_changes(replace(side(sessions()), setups=()), side(sessions(hour=True))) == []
+    assert setting_changes(replace(side(sessions()), observations=()), side(sessions(hour=True))) == []
 
 
 @pytest.mark.parametrize("folder", ["long-claude-200k", "long-codex", "claude-stream-github-mcp"])

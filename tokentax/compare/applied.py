@@ -1,5 +1,6 @@
 """Look for each change of a plan in the new runs."""
 
+import re
 from collections.abc import Callable
 
 from tokentax.compare.model import PlannedChange, Sighting
@@ -15,11 +16,13 @@ from tokentax.compare.settings import (
     opening_change,
     usual,
 )
-from tokentax.compare.side import SavedChange, Side, SideSetup
+from tokentax.compare.side import SavedChange, Side, SideObservation
 from tokentax.figures import counted, tokens
 
 _MOST = 0.8
 """A change is in force if this share of the runs show it."""
+_NUMBER = re.compile(r" \d+$")
+"""Ends the name of an agent whose harness has several."""
 
 _Found = tuple[Sighting, str]
 """Whether the change can be seen, and the evidence as a sentence."""
@@ -28,31 +31,34 @@ _Found = tuple[Sighting, str]
 def look_for(change: SavedChange, base: Side, new: Side) -> PlannedChange:
     """Return the change with what the new runs show of it."""
     status, evidence = _look(change, base, new)
+    if status == "absent" and change.kind != "rules" and _NUMBER.search(change.agent):
+        status, evidence = "unknown", f"{evidence} That may be another agent of the same harness."
     return PlannedChange(change.kind, change.agent, change.summary, change.usd, status, evidence)
 
 
-def governs(change: SavedChange, setup: SideSetup) -> bool:
-    """Tell whether a change is for these runs. An agent's name starts with its harness's."""
-    if not f"{change.agent} ".startswith(f"{setup.harness} "):
+def governs(change: SavedChange, observation: SideObservation) -> bool:
+    """Tell whether a change is for these runs. A harness's changes hold for its subagents too, but for the lifetime."""
+    name = _NUMBER.sub("", change.agent)
+    harnesses = name.removesuffix(" subagent")
+    if observation.harness not in harnesses.split(" and "):
         return False
-    for_subagents = change.agent.removeprefix(setup.harness).startswith(" subagent")
-    if change.agent == setup.harness and change.kind != "cache_lifetime":
-        return True
-    return for_subagents == setup.subagents
+    if name != harnesses:
+        return observation.subagents
+    return not (observation.subagents and change.kind == "cache_lifetime")
 
 
 def _look(change: SavedChange, base: Side, new: Side) -> _Found:
-    if not new.setups:
+    if not new.observations:
         return "unknown", "The new report was saved without its settings: save it again."
-    setups = [setup for setup in new.setups if governs(change, setup)]
-    if not setups:
+    observations = [observation for observation in new.observations if governs(change, observation)]
+    if not observations:
         return "unknown", f"No new run is of `{change.agent}`."
     if change.kind == "rules":
-        return _rules(change, setups, new)
+        return _rules(change, observations, new)
     check = _CHECKS.get(change.kind)
     if check is None:
         return "unknown", "Logs do not show this setting."
-    found = [check(change, counterpart(setup, base), setup) for setup in setups]
+    found = [check(change, counterpart(observation, base), observation) for observation in observations]
     for status, evidence in found:
         if status != "unknown":
             return status, evidence
@@ -67,8 +73,8 @@ def _size(change: SavedChange) -> int:
     return change.value if isinstance(change.value, int) else 0
 
 
-def _rules(change: SavedChange, setups: list[SideSetup], new: Side) -> _Found:
-    made = sum(setup.rule_turns for setup in setups)
+def _rules(change: SavedChange, observations: list[SideObservation], new: Side) -> _Found:
+    made = sum(observation.rule_turns for observation in observations)
     if made:
         return "seen", f"Rules made {counted(made, 'turn')}."
     if set(_names(change)) <= {rule.id for rule in new.rules}:
@@ -76,7 +82,7 @@ def _rules(change: SavedChange, setups: list[SideSetup], new: Side) -> _Found:
     return "unknown", "No turn is marked as a rule's."
 
 
-def _compaction(change: SavedChange, before: SideSetup | None, after: SideSetup) -> _Found:
+def _compaction(change: SavedChange, before: SideObservation | None, after: SideObservation) -> _Found:
     planned, seen = _size(change), after.compacts_at_tokens
     if seen is None:
         if after.largest_prompt_tokens > THRESHOLD_SLACK * planned:
@@ -90,7 +96,7 @@ def _compaction(change: SavedChange, before: SideSetup | None, after: SideSetup)
     return "seen", evidence
 
 
-def _cache_lifetime(change: SavedChange, before: SideSetup | None, after: SideSetup) -> _Found:
+def _cache_lifetime(change: SavedChange, before: SideObservation | None, after: SideObservation) -> _Found:
     lifetimes = after.cache_lifetimes
     if not lifetimes.runs:
         return "unknown", "No cache write with a known lifetime is logged."
@@ -103,7 +109,7 @@ def _cache_lifetime(change: SavedChange, before: SideSetup | None, after: SideSe
     return "seen", evidence
 
 
-def _tools(change: SavedChange, before: SideSetup | None, after: SideSetup) -> _Found:
+def _tools(change: SavedChange, before: SideObservation | None, after: SideObservation) -> _Found:
     names = _names(change)
     still = [name for name in names if _runs_offered(name, after) > (1 - _MOST) * after.tools.runs]
     if still:
@@ -117,13 +123,13 @@ def _tools(change: SavedChange, before: SideSetup | None, after: SideSetup) -> _
     return "unknown", "The logs do not list them."
 
 
-def _runs_offered(name: str, setup: SideSetup) -> int:
+def _runs_offered(name: str, observation: SideObservation) -> int:
     """Count the runs that were offered a tool, or a tool of the MCP server of this name."""
-    counts = [count for tool, count in setup.tools.names.items() if f"{tool}__".startswith(f"{name}__")]
+    counts = [count for tool, count in observation.tools.names.items() if f"{tool}__".startswith(f"{name}__")]
     return max(counts, default=0)
 
 
-def _result_cap(change: SavedChange, before: SideSetup | None, after: SideSetup) -> _Found:
+def _result_cap(change: SavedChange, before: SideObservation | None, after: SideObservation) -> _Found:
     limit = CAP_SLACK * _size(change)
     for tool, results in after.results.items():
         was_larger = before and tool in before.results and before.results[tool].largest_tokens > limit
@@ -135,7 +141,7 @@ def _result_cap(change: SavedChange, before: SideSetup | None, after: SideSetup)
     return "unknown", "Too few results were large enough to show a cap."
 
 
-_CHECKS: dict[str, Callable[[SavedChange, SideSetup | None, SideSetup], _Found]] = {
+_CHECKS: dict[str, Callable[[SavedChange, SideObservation | None, SideObservation], _Found]] = {
     "compaction": _compaction,
     "cache_lifetime": _cache_lifetime,
     "tools": _tools,

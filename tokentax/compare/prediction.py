@@ -71,7 +71,9 @@ def _unlikeness(saved: SavedPlan, base: Side, new: Side, diff: Diff) -> Iterator
     if diff.warnings or diff.change.relative is None:
         yield "their dollars cannot be compared"
         return
-    if new.setups and not any(governs(each, setup) for each in saved.plan.changes for setup in new.setups):
+    if new.observations and not any(
+        governs(each, observation) for each in saved.plan.changes for observation in new.observations
+    ):
         yield "no new run is of an agent that it changes"
     if any(setting.kind == "model" and not setting.subagents for setting in diff.settings):
         yield "the model changed too"
@@ -92,7 +94,7 @@ def _notes(saved: SavedPlan, new: Side, diff: Diff) -> Iterator[str]:
     """Yield what else is in the measured change."""
     planned = set()
     for each in saved.plan.changes:
-        planned |= {(each.kind, setup.harness) for setup in new.setups if governs(each, setup)}
+        planned |= {(each.kind, observation.harness) for observation in new.observations if governs(each, observation)}
     others = []
     for setting in diff.settings:
         kind = "tools" if setting.kind == "opening" else setting.kind

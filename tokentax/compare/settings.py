@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tokentax.compare.change import MIN_UNITS
 from tokentax.compare.model import Seen, SettingChange, SettingKind
-from tokentax.compare.side import Side, SidePresence, SideResults, SideSetup
+from tokentax.compare.side import Side, SideObservation, SidePresence, SideResults
 from tokentax.figures import tokens
 from tokentax.stats import fisher_exact
 
@@ -30,7 +30,7 @@ _Found = tuple[SettingKind, str, Seen, Seen]
 def setting_changes(base: Side, new: Side) -> list[SettingChange]:
     """Return what changed for each harness that both sides have, the main conversation before the subagents."""
     changes = []
-    for after in new.setups:
+    for after in new.observations:
         before = counterpart(after, base)
         if before:
             for kind, summary, was, now in _differences(before, after):
@@ -38,15 +38,15 @@ def setting_changes(base: Side, new: Side) -> list[SettingChange]:
     return changes
 
 
-def counterpart(setup: SideSetup, side: Side) -> SideSetup | None:
-    """Return the side's setup for the same harness, and for subagents if this one is."""
-    for other in side.setups:
-        if (other.harness, other.subagents) == (setup.harness, setup.subagents):
+def counterpart(observation: SideObservation, side: Side) -> SideObservation | None:
+    """Return the side's observation for the same harness, and for subagents if this one is."""
+    for other in side.observations:
+        if (other.harness, other.subagents) == (observation.harness, observation.subagents):
             return other
     return None
 
 
-def _differences(before: SideSetup, after: SideSetup) -> Iterator[_Found]:
+def _differences(before: SideObservation, after: SideObservation) -> Iterator[_Found]:
     least_runs = _MIN_SUBAGENT_RUNS if after.subagents else 1
     if _compacts_earlier(before, after) or _compacts_earlier(after, before):
         summary = f"Compaction: {compaction_text(before)} → {compaction_text(after)}."
@@ -66,22 +66,22 @@ def _swap(
         yield kind, f"{title}: {listed(was)} → {listed(now)}.", was, now
 
 
-def _compacts_earlier(setup: SideSetup, other: SideSetup) -> bool:
+def _compacts_earlier(observation: SideObservation, other: SideObservation) -> bool:
     """Tell whether it compacts at a size that the other went well past."""
-    if setup.compacts_at_tokens is None:
+    if observation.compacts_at_tokens is None:
         return False
-    limit = max(setup.compacts_at_tokens, setup.largest_prompt_tokens)
+    limit = max(observation.compacts_at_tokens, observation.largest_prompt_tokens)
     return (other.compacts_at_tokens or other.largest_prompt_tokens) > THRESHOLD_SLACK * limit
 
 
-def compaction_text(setup: SideSetup) -> str:
+def compaction_text(observation: SideObservation) -> str:
     """Say at what size the runs compact, or how large they got."""
-    if setup.compacts_at_tokens is None:
-        return f"no threshold seen up to {tokens(setup.largest_prompt_tokens)} tokens"
-    return f"at about {tokens(round(setup.compacts_at_tokens, -3) or setup.compacts_at_tokens)} tokens"
+    if observation.compacts_at_tokens is None:
+        return f"no threshold seen up to {tokens(observation.largest_prompt_tokens)} tokens"
+    return f"at about {tokens(round(observation.compacts_at_tokens, -3) or observation.compacts_at_tokens)} tokens"
 
 
-def _prefix_differences(before: SideSetup, after: SideSetup, least_runs: int) -> Iterator[_Found]:
+def _prefix_differences(before: SideObservation, after: SideObservation, least_runs: int) -> Iterator[_Found]:
     """Yield the tools that went and came, or else the change in the opening prompt's size."""
     gone, added = [], []
     if lists_tools(before) and lists_tools(after):
@@ -96,12 +96,12 @@ def _prefix_differences(before: SideSetup, after: SideSetup, least_runs: int) ->
         yield "opening", f"Opening prompt: {was:,} → {now:,} tokens.", was, now
 
 
-def lists_tools(setup: SideSetup) -> bool:
+def lists_tools(observation: SideObservation) -> bool:
     """Tell whether most of the runs log the tools that they were offered."""
-    return 2 * setup.tools.runs > setup.runs
+    return 2 * observation.tools.runs > observation.runs
 
 
-def opening_change(before: SideSetup, after: SideSetup) -> int:
+def opening_change(before: SideObservation, after: SideObservation) -> int:
     """Return the tokens that the opening prompt gained, or 0 if the two sides' sizes overlap or are too few."""
     if min(before.runs, after.runs) < MIN_UNITS:
         return 0
@@ -112,7 +112,7 @@ def opening_change(before: SideSetup, after: SideSetup) -> int:
     return after.opening_tokens[1] - before.opening_tokens[1]
 
 
-def _cap_differences(before: SideSetup, after: SideSetup) -> Iterator[_Found]:
+def _cap_differences(before: SideObservation, after: SideObservation) -> Iterator[_Found]:
     for tool in sorted(before.results.keys() & after.results.keys()):
         was, now = before.results[tool], after.results[tool]
         if _is_cut_shorter(was, now) or _is_cut_shorter(now, was):

@@ -101,7 +101,7 @@ class SideResults(Struct, frozen=True):
     smallest_cut_tokens: _Count | None
 
 
-class SideSetup(Struct, frozen=True):
+class SideObservation(Struct, frozen=True):
     harness: str
     subagents: bool
     runs: _Count
@@ -154,7 +154,7 @@ class Side(Struct, frozen=True):
     models: tuple[str, ...]
     repriced_as: str | None
     rates: dict[str, dict[str, _Amount]]
-    setups: tuple[SideSetup, ...] = ()
+    observations: tuple[SideObservation, ...] = ()
     plan: SidePlan | None = None
 
     def own_plan(self) -> SavedPlan | None:

@@ -37,9 +37,9 @@ from tokentax.report.model import (
     RunRow,
     ToolRow,
 )
+from tokentax.report.observations import observations_of
 from tokentax.report.plan.quoting import quoted_plan, rule_ids
 from tokentax.report.quoting import NOTE_CHARS, Quoter, name_text
-from tokentax.report.setups import setups_of
 from tokentax.report.spending import Spending
 from tokentax.rules.describe import describe, shape_of
 from tokentax.table.growth import result_tokens
@@ -76,7 +76,7 @@ def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True
         rates=_list_rates(traces),
         tools=_tool_rows(traces) if by_run else (),
         runs=run_rows(traces) if by_run else (),
-        setups=setups_of(traces) if by_run else (),
+        observations=observations_of(traces) if by_run else (),
     )
 
 

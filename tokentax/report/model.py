@@ -10,7 +10,7 @@ from tokentax.analysis.totals import Slice, Totals
 from tokentax.engine.rules import Effect
 from tokentax.planning.model import Plan
 from tokentax.replay import Savings
-from tokentax.report.setups import Setup
+from tokentax.report.observations import Observation
 from tokentax.rules.describe import Shape
 from tokentax.table.records import Diagnostic
 
@@ -168,7 +168,7 @@ class Report(Struct, frozen=True, kw_only=True):
     """By model, its standard list prices in dollars per million tokens."""
     tools: tuple[ToolRow, ...]
     runs: tuple[RunRow, ...]
-    setups: tuple[Setup, ...] = ()
+    observations: tuple[Observation, ...] = ()
 
 
 class PlanReport(Struct, frozen=True, kw_only=True):

@@ -49,7 +49,7 @@ class ResultSizes(Struct, frozen=True):
     """The cap is at most this."""
 
 
-class Setup(Struct, frozen=True):
+class Observation(Struct, frozen=True):
     """The settings that one harness's main conversations show, or its subagents."""
 
     harness: str
@@ -68,19 +68,21 @@ class Setup(Struct, frozen=True):
     rule_turns: int
 
 
-def setups_of(traces: PricedTraces) -> tuple[Setup, ...]:
-    """Return a setup for each harness's main conversations, and one for its subagents."""
+def observations_of(traces: PricedTraces) -> tuple[Observation, ...]:
+    """Return an observation for each harness's main conversations, and one for its subagents."""
     groups: dict[tuple[str, bool], list[Run]] = defaultdict(list)
     for run in traces.runs:
         if run.calls:
             groups[name_text(run.harness), run.parent_id is not None].append(run)
-    return tuple(_setup(harness, subagents, runs, traces) for (harness, subagents), runs in sorted(groups.items()))
+    return tuple(
+        _observation(harness, subagents, runs, traces) for (harness, subagents), runs in sorted(groups.items())
+    )
 
 
-def _setup(harness: str, subagents: bool, runs: list[Run], traces: PricedTraces) -> Setup:
+def _observation(harness: str, subagents: bool, runs: list[Run], traces: PricedTraces) -> Observation:
     calls = [call for run in runs for call in run.calls]
     largest = max(call.usage.input_tokens for call in calls)
-    return Setup(
+    return Observation(
         harness=harness,
         subagents=subagents,
         runs=len({traces.roots[run.id] for run in runs}),
