@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from tokentax.ingest.run_ids import UUID, id_without_file_name, with_unique_ids
-from tokentax.table.records import Call, Diagnostic, Run
+from tokentax.table.records import Call, Diagnostic, Run, Usage
 
 Item = TypeVar("Item")
 
@@ -150,6 +150,7 @@ def count_once(runs: list[Run], diagnostics: list[Diagnostic]) -> tuple[list[Run
     runs = _separate_counters(runs)
     runs = list(map(_without_repeated_files, runs))
     runs = _without_cut_calls(runs)
+    runs = _without_repeated_summaries(runs)
     runs = _match_formats([run for run in runs if _size(run)])
     owners = _Owners(diagnostics)
     for run in sorted(runs, key=_rank):
@@ -233,6 +234,22 @@ def _is_cut_from(whole: Call, last: Call) -> bool:
 
 
 # One conversation in two formats
+
+
+def _without_repeated_summaries(runs: list[Run]) -> list[Run]:
+    """Drop the calls that a harness's own log has as summary calls with no response id. Only their counts match."""
+    harnesses: dict[Usage, str] = {}
+    for run in runs:
+        for call in run.side_calls:
+            if call.purpose == "compaction" and call.usage.input_tokens and not _is_providers(call.id):
+                harnesses[call.usage] = run.harness
+    if not harnesses:
+        return runs
+    kept = []
+    for run in runs:
+        calls = tuple(call for call in run.calls if harnesses.get(call.usage, run.harness) == run.harness)
+        kept.append(replace(run, calls=calls))
+    return kept
 
 
 def _match_formats(runs: list[Run]) -> list[Run]:

@@ -87,6 +87,14 @@ def test_a_record_adds_nothing_to_the_totals_of_a_stream(tmp_path):
     assert totals(read_logs(tmp_path, main=session())) == (3, 23_503, 412)
 
 
+def test_a_request_log_does_not_bill_the_summary_call_again(tmp_path):
+    message = reply("msg_summary", usage(3, 400, read=9000, write=500), text("So far"))["message"] | {"type": "message"}
+    exchange = {"request": {"model": MODEL, "messages": [user("Summarise")["message"]]}, "response": message}
+    assert totals(read_logs(tmp_path, requests=[exchange])) == (1, 9503, 400)
+    table = read_logs(tmp_path, main=session(), record=compaction())
+    assert (totals(table), table.duplicate_calls) == ((3, 23_503, 412), 1)
+
+
 def test_another_source_is_billed_unless_the_transcript_has_the_call(tmp_path):
     lines = record(*model_call("r1", usage(80, 9), source="title"), *model_call("r2", usage(9000, 5), source="main"))
     assert side_calls(read_logs(tmp_path, main=session(), record=lines)) == {"s": [("title", 80)]}
