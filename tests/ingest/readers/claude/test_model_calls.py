@@ -88,7 +88,7 @@ def test_a_record_adds_nothing_to_the_totals_of_a_stream(tmp_path):
 
 
 def test_a_request_log_does_not_bill_the_summary_call_again(tmp_path):
-    message = reply("msg_summary", usage(3, 400, read=9000, write=500), text("So far"))["message"] | {"type": "message"}
+    message = reply("msg_summary", usage(3, 400, read=9000, write=500))["message"] | {"type": "message"}
     exchange = {"request": {"model": MODEL, "messages": [user("Summarise")["message"]]}, "response": message}
     assert totals(read_logs(tmp_path, requests=[exchange])) == (1, 9503, 400)
     table = read_logs(tmp_path, main=session(), record=compaction())
