@@ -144,8 +144,12 @@ def _against_meter(title: str, outcome: Outcome) -> Iterator[Result]:
         if outcome.assumed:
             verdict = _verdict(abs(error) <= 0.1)
             yield Result(f"{title}: {name}", "within 10% of the meter", measured, verdict)
-        else:
-            yield Result(f"{title}: {name}, default assumptions", "none", measured, "")
+        elif name == "saving":
+            low, high = outcome.plan["low_usd"], outcome.plan["high_usd"]
+            verdict = _verdict(low <= metered <= high)
+            yield Result(
+                f"{title}: saving, default assumptions", f"within ${low:.2f} to ${high:.2f}", measured, verdict
+            )
 
 
 def _verdict(passed: bool) -> str:

@@ -40,11 +40,7 @@ class Outcome(NamedTuple):
 
     @property
     def predicted_compactions(self) -> int:
-        for curve in self.plan["curves"]:
-            for point in curve["points"]:
-                if point["tokens"] == curve["chosen_tokens"]:
-                    return point["compactions"]
-        return self.before.compactions
+        return self.before.compactions + sum(change["more_compactions"] or 0 for change in self.plan["changes"])
 
 
 def run_scenario(scenario: Scenario, folder: Path) -> Iterator[Outcome]:

@@ -37,7 +37,7 @@ def harness(log, *models, prompt=1000, system="", name="agent", repriced=None):
 def all_settings(found):
     settings = []
     for lever in get_args(Lever):
-        for value in VALUES[lever]:
+        for value in VALUES[lever] if lever != "rules" else ():
             setting = found.setting(lever, value)
             if setting:
                 settings.append((lever, setting))

@@ -10,11 +10,10 @@ from tokentax.harnesses.files import SettingsFile
 from tokentax.harnesses.harness import Harness, Lever, Setting, Value
 from tokentax.harnesses.models import compacts_on_server, largest_prompts, window
 from tokentax.masking import printable
+from tokentax.replay.policies import CLEARED_SHARE
 from tokentax.table.records import Run
 
 _NAME_CHARS = 80
-_CLEARED_SHARE = 0.3
-"""The least that one clearing must remove, as a share of its trigger, so that the cache is not broken on every call."""
 
 
 class OwnAgent(Harness):
@@ -68,7 +67,7 @@ class AnthropicAgent(OwnAgent):
                 edit = {
                     "type": "clear_tool_uses_20250919",
                     "trigger": _input_tokens(tokens),
-                    "clear_at_least": _input_tokens(round(_CLEARED_SHARE * tokens)),
+                    "clear_at_least": _input_tokens(round(CLEARED_SHARE * tokens)),
                 }
                 caveat = "Call `client.beta.messages`. Without `clear_at_least`, it can break the cache on every call."
                 return self._request.setting(_context_edit("context-management-2025-06-27", edit), caveat)

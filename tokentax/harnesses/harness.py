@@ -9,6 +9,7 @@ from msgspec import Struct
 from tokentax.table.records import Run
 
 Lever = Literal[
+    "rules",
     "compaction",
     "cache_lifetime",
     "subagent_cache_lifetime",

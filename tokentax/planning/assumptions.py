@@ -61,7 +61,7 @@ class Assumed:
         if len(known) >= enough:
             self._set(name, max(0, round(fmean(known))), "measured", f": the mean of {len(known):,} compactions")
         else:
-            self._set(name, usual, "reference", f". It is measured once {enough} compactions show it")
+            self._set(name, usual, "reference", f": as in other teams' logs, until {enough} compactions show it here")
 
     def _set(self, name: str, value: float, source: Literal["measured", "reference", "given"], how: str) -> None:
         meaning = ASSUMPTIONS[name]

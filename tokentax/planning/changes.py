@@ -8,13 +8,14 @@ from statistics import median_low
 
 from tokentax.advise.leak import listed
 from tokentax.figures import counted, tokens
+from tokentax.harnesses import Lever
 from tokentax.planning.lifetimes import pauses_at_stake
 from tokentax.planning.model import Change, Kind
-from tokentax.planning.pricer import CUTS, Choice, Knob, Pricer, Scenario, without
+from tokentax.planning.pricer import CUTS, Choice, Pricer, Scenario, without
 from tokentax.planning.tools import is_among
 from tokentax.table.records import Run
 
-_KINDS: dict[Knob, Kind] = {
+_KINDS: dict[Lever, Kind] = {
     "rules": "rules",
     "tools": "tools",
     "compaction": "compaction",
@@ -28,36 +29,39 @@ _KINDS: dict[Knob, Kind] = {
 }
 
 
-def describe_change(pricer: Pricer, knob: Knob, choice: Choice, usd: float, runs: Sequence[Run]) -> Change:
+def describe_change(pricer: Pricer, lever: Lever, choice: Choice, usd: float, runs: Sequence[Run]) -> Change:
     """Describe one lever of a choice. Its counts are taken on `runs`, which may be a sample."""
-    setup, value = pricer.setup, choice[knob]
+    setup, value = pricer.setup, choice[lever]
     agent = setup.name
-    if knob.startswith("subagent") and not all(run.parent_id for run in setup.runs):
+    if lever.startswith("subagent") and not all(run.parent_id for run in setup.runs):
         agent += " subagent"
+    more = _more_compactions(pricer, choice, runs) if lever == "compaction" else None
     return Change(
-        kind=_KINDS[knob],
+        kind=_KINDS[lever],
         agent=agent,
         value=value,
-        summary=_summary(pricer, knob, choice, runs),
+        summary=_summary(pricer, lever, choice, runs),
         usd=usd,
-        setting=None if knob == "rules" else setup.harness.setting(knob, value),
-        target=setup.harness.rules_target if knob == "rules" else None,
-        break_even=_break_even(pricer, knob, choice, runs) if knob in CUTS else None,
+        setting=setup.harness.setting(lever, value),
+        target=setup.harness.rules_target if lever == "rules" else None,
+        break_even=_break_even(pricer, lever, choice, runs) if lever in CUTS else None,
+        more_compactions=None if more is None else round(sum(more) * len(setup.runs) / len(runs)),
     )
 
 
-def _summary(pricer: Pricer, knob: Knob, choice: Choice, runs: Sequence[Run]) -> str:
-    value = choice[knob]
-    match knob:
+def _summary(pricer: Pricer, lever: Lever, choice: Choice, runs: Sequence[Run]) -> str:
+    value = choice[lever]
+    match lever:
         case "rules":
             how = "in your agent" if pricer.setup.harness.rules_target == "python" else "as a hook"
             return f"Run {counted(len(value), 'rule')} {how}."
         case "tools":
             return _tools_summary(pricer, value)
         case "compaction":
-            return f"Compact at {tokens(value)} tokens: {_more_compactions(pricer, choice, runs)}."
+            more = _compactions_summary(_more_compactions(pricer, choice, runs), runs)
+            return f"Compact at {tokens(value)} tokens: {more}."
         case "cache_lifetime" | "subagent_cache_lifetime":
-            return _lifetime_summary(pricer, value, subagents=knob == "subagent_cache_lifetime")
+            return _lifetime_summary(pricer, value, subagents=lever == "subagent_cache_lifetime")
         case "result_cap":
             return f"Cap tool results at {tokens(value)} tokens."
         case "clearing":
@@ -81,8 +85,11 @@ def _tools_summary(pricer: Pricer, names: tuple[str, ...]) -> str:
     return f"{summary}, never called in {counted(len(runs), 'run')}."
 
 
-def _more_compactions(pricer: Pricer, choice: Choice, runs: Sequence[Run]) -> str:
-    more = [pricer.price(run, choice).compactions - len(pricer.compactions[run]) for run in runs]
+def _more_compactions(pricer: Pricer, choice: Choice, runs: Sequence[Run]) -> list[int]:
+    return [pricer.price(run, choice).compactions - len(pricer.compactions[run]) for run in runs]
+
+
+def _compactions_summary(more: list[int], runs: Sequence[Run]) -> str:
     if not any(more):
         return "no run sees more or fewer compactions"
     started = sum(not run.parent_id for run in runs)  # A subagent counts with the run that started it.
@@ -101,10 +108,10 @@ def _lifetime_summary(pricer: Pricer, lifetime: str, subagents: bool) -> str:
     if any(call.time is None for run in runs for call in run.calls):
         return f"Use the {lifetime} cache for {whose}. Some calls have no time, and are taken to follow no pause."
     calls = counted(sum(len(run.calls) for run in runs), "call")
-    return f"Use the {lifetime} cache for {whose}: {pauses:,} of {calls} follow a pause that needs the longer one."
+    return f"Use the {lifetime} cache for {whose}: the shorter one lapses before {pauses:,} of {calls}."
 
 
-def _break_even(pricer: Pricer, knob: Knob, choice: Choice, runs: Sequence[Run]) -> float | None:
+def _break_even(pricer: Pricer, lever: Lever, choice: Choice, runs: Sequence[Run]) -> float | None:
     """Return the re-fetch rate at which a cut gains nothing, on the line from no re-fetching to all.
 
     It is 0 for one that never pays, and None for one that cuts nothing or always pays.
@@ -112,7 +119,7 @@ def _break_even(pricer: Pricer, knob: Knob, choice: Choice, runs: Sequence[Run])
     gains = []
     for rate in (0.0, 1.0):
         scenario = Scenario(refetch_rate=rate)
-        with_it, as_is = pricer.total(runs, choice, scenario), pricer.total(runs, without(choice, knob), scenario)
+        with_it, as_is = pricer.total(runs, choice, scenario), pricer.total(runs, without(choice, lever), scenario)
         gains.append(with_it.usd - as_is.usd)
     never, always = gains
     if never < 0:

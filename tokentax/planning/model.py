@@ -26,6 +26,8 @@ class Change(Struct, frozen=True, kw_only=True):
     """For rules, the target that runs them."""
     break_even: float | None = None
     """For a cap or clearing, the share of results fetched again at which it stops paying."""
+    more_compactions: int | None = None
+    """For a threshold, how many more than were logged, over all runs. Negative for fewer."""
 
 
 class Option(Change, frozen=True, kw_only=True):

@@ -7,11 +7,12 @@ from msgspec.structs import asdict
 
 from tokentax.effects import is_bookkeeping, loads_tools
 from tokentax.figures import counted
+from tokentax.harnesses import Lever
 from tokentax.mine.findings import Finding
 from tokentax.planning.changes import describe_change
 from tokentax.planning.model import Option
 from tokentax.planning.models import cheaper_model
-from tokentax.planning.pricer import Choice, Knob, Pricer
+from tokentax.planning.pricer import Choice, Pricer
 from tokentax.planning.search import MIN_TASKS, TRIVIAL_SHARE, Candidates, best_choice
 from tokentax.prices import reasoning_caveat
 
@@ -21,7 +22,7 @@ CLEARING_TOKENS = 100_000
 _CLEARING_SHARE = 0.7
 
 _REFETCHING = "No log shows how much the agent would fetch again, and live trials often lost money."
-_WHY: dict[Knob, str] = {
+_WHY: dict[Lever, str] = {
     "result_cap": _REFETCHING,
     "clearing": _REFETCHING,
     "todo_tools": "No log shows whether the agent stays on course without its list.",
@@ -30,42 +31,40 @@ _WHY: dict[Knob, str] = {
 }
 
 
-def uncounted_levers(pricer: Pricer, choice: Choice, candidates: Candidates) -> Iterator[tuple[Knob, Option]]:
+def uncounted_levers(pricer: Pricer, choice: Choice, candidates: Candidates) -> Iterator[tuple[Lever, Option]]:
     """Yield the levers that would have been counted, but for a setting to hand over or other tasks to bear them out."""
     setup = pricer.setup
-    for knob, values in candidates.items():
-        if knob in choice:
+    for lever, values in candidates.items():
+        if lever in choice:
             continue
-        best = best_choice(pricer, setup.sample, {knob: values}, choice)
-        if knob not in best:
+        best = best_choice(pricer, setup.sample, {lever: values}, choice)
+        if lever not in best:
             continue
-        if knob != "rules" and not setup.harness.setting(knob, best[knob]):
-            why = f"No setting for it is known in {setup.harness.title}."
+        if not setup.harness.setting(lever, best[lever]):
+            why = ""
         elif setup.task_count < MIN_TASKS:
             why = "The runs cover one task, so it was chosen on the task that it is scored on."
         else:
             why = "It saved nothing on the tasks that had no part in choosing it."
-        yield knob, _option(pricer, choice, knob, best[knob], why)
+        yield lever, _option(pricer, choice, lever, best[lever], why)
 
 
 def risky_levers(pricer: Pricer, choice: Choice, cheap_model: str | None) -> Iterator[Option]:
     """Yield the levers whose worth depends on what the model would do, where that worth is not trivial."""
     setup = pricer.setup
     subagents = [run for run in setup.runs if run.parent_id]
-    values: dict[Knob, Any] = {
+    values: dict[Lever, Any] = {
         "result_cap": CAP_TOKENS,
         "clearing": min(CLEARING_TOKENS, int(round(_CLEARING_SHARE * choice.get("compaction", 1e6), -4))),
         "todo_tools": tuple(sorted(tool for tool in pricer.tools.used if _keeps_a_list(tool))),
         "polls": "longer",
         "subagent_model": subagents and (cheap_model or cheaper_model(subagents, setup.bill)),
     }
-    for knob, value in values.items():
-        if not value or abs(_gain(pricer, choice, knob, value)) <= TRIVIAL_SHARE * setup.usd:
+    for lever, value in values.items():
+        if not value or abs(_gain(pricer, choice, lever, value)) <= TRIVIAL_SHARE * setup.usd:
             continue
-        why = [_WHY[knob]]
-        if knob == "subagent_model":
-            why.append(reasoning_caveat(subagents, setup.bill, value) or "")
-        yield _option(pricer, choice, knob, value, " ".join(why).strip())
+        caveat = reasoning_caveat(subagents, setup.bill, value) if lever == "subagent_model" else None
+        yield _option(pricer, choice, lever, value, f"{_WHY[lever]} {caveat or ''}")
 
 
 def rules_left_out(findings: list[Finding], reasons: Mapping[str, str]) -> Iterator[Option]:
@@ -76,7 +75,7 @@ def rules_left_out(findings: list[Finding], reasons: Mapping[str, str]) -> Itera
             kind="rules",
             agent=own[0].agent,
             value=tuple(finding.rule.id for finding in own),
-            summary=f"Run {counted(len(own), 'rule')}, such as {own[0].rule.id}.",
+            summary=f"Run {counted(len(own), 'rule')} that no target supports in this harness.",
             usd=sum(finding.score.savings.usd for finding in own),
             why=f"It cannot be handed over: {reason}.",
         )
@@ -86,13 +85,15 @@ def _keeps_a_list(tool: str) -> bool:
     return is_bookkeeping(tool) and not loads_tools(tool)
 
 
-def _gain(pricer: Pricer, choice: Choice, knob: Knob, value: Any) -> float:
+def _gain(pricer: Pricer, choice: Choice, lever: Lever, value: Any) -> float:
     setup = pricer.setup
-    gain = pricer.total(setup.sample, {**choice, knob: value}).usd - pricer.total(setup.sample, choice).usd
+    gain = pricer.total(setup.sample, {**choice, lever: value}).usd - pricer.total(setup.sample, choice).usd
     return gain * setup.sample_scale
 
 
-def _option(pricer: Pricer, choice: Choice, knob: Knob, value: Any, why: str) -> Option:
-    usd = _gain(pricer, choice, knob, value)
-    change = describe_change(pricer, knob, {**choice, knob: value}, usd, pricer.setup.sample)
-    return Option(**asdict(change), why=why)
+def _option(pricer: Pricer, choice: Choice, lever: Lever, value: Any, why: str) -> Option:
+    usd = _gain(pricer, choice, lever, value)
+    change = describe_change(pricer, lever, {**choice, lever: value}, usd, pricer.setup.sample)
+    if change.setting is None:
+        why = f"No setting for it is known in {pricer.setup.harness.title}. {why}"
+    return Option(**asdict(change), why=why.strip())

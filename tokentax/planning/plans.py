@@ -7,7 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
-from tokentax.figures import counted, tokens
+from tokentax.figures import counted, dollars, tokens
+from tokentax.harnesses import Lever
 from tokentax.masking import printable
 from tokentax.mine.agents import Agent
 from tokentax.mine.findings import AgentFindings
@@ -16,7 +17,7 @@ from tokentax.planning.curve import curve_of
 from tokentax.planning.model import Assumption, Change, Curve, Option, Plan
 from tokentax.planning.models import other_models
 from tokentax.planning.options import risky_levers, rules_left_out, uncounted_levers
-from tokentax.planning.pricer import CUTS, Choice, Knob, Pricer
+from tokentax.planning.pricer import CUTS, Choice, Pricer
 from tokentax.planning.request import Request
 from tokentax.planning.rules import deliverable_rules
 from tokentax.planning.search import Assignment, Candidates, candidates_of, gains_of, saving_of, search
@@ -80,16 +81,16 @@ def _search_setup(setup: Setup, agents: Sequence[AgentFindings], request: Reques
 def _settable(candidates: Candidates, setup: Setup) -> Candidates:
     """Keep the values that the harness has a setting for."""
     kept = {}
-    for knob, values in candidates.items():
-        settable = [value for value in values if knob == "rules" or setup.harness.setting(knob, value)]
+    for lever, values in candidates.items():
+        settable = [value for value in values if setup.harness.setting(lever, value)]
         if settable:
-            kept[knob] = settable
+            kept[lever] = settable
     return kept
 
 
 def _price_setup(setup: Setup, request: Request) -> Plan:
     offered = {tool.name for run in setup.runs for tool in run.tools}
-    given: dict[Knob, Any] = {
+    given: dict[Lever, Any] = {
         "tools": tuple(name for name in request.without_tool if any(is_among(tool, [name]) for tool in offered)),
         "compaction": request.compact_at,
         "cache_lifetime": any(not run.parent_id for run in setup.runs) and request.cache_ttl,
@@ -97,7 +98,7 @@ def _price_setup(setup: Setup, request: Request) -> Plan:
         "result_cap": request.cap_results,
         "clearing": request.clear_at,
     }
-    choice = {knob: value for knob, value in given.items() if value}
+    choice = {lever: value for lever, value in given.items() if value}
     pricer = Pricer(setup, request.assume, {})
     plan = _priced_together(pricer, choice, dict.fromkeys(setup.runs, choice))
     notes = []
@@ -110,10 +111,17 @@ def _price_setup(setup: Setup, request: Request) -> Plan:
 
 def _priced_together(pricer: Pricer, choice: Choice, assignment: Assignment) -> Plan:
     gains = gains_of(pricer, choice, assignment)
-    changes = tuple(describe_change(pricer, knob, choice, usd, pricer.setup.runs) for knob, usd in gains.items())
+    changes = []
+    for lever, gain in gains.items():
+        change = describe_change(pricer, lever, choice, gain, pricer.setup.runs)
+        alone = pricer.total(pricer.setup.runs, {lever: choice[lever]}).usd
+        if alone < 0 < gain and len(choice) > 1:
+            warning = f"Without the other changes it costs {dollars(-alone)} more."
+            change = replace(change, summary=f"{change.summary} {warning}")
+        changes.append(change)
     usd = sum(gains.values(), 0.0)
     ends = [usd, *(saving_of(pricer, assignment, scenario) for scenario in pricer.extremes)]
-    return Plan(usd, min(ends), max(ends), changes=changes)
+    return Plan(usd, min(ends), max(ends), changes=tuple(changes))
 
 
 def _assumptions(pricer: Pricer, changes: Sequence[Change], has_curve: bool) -> tuple[Assumption, ...]:
@@ -127,7 +135,7 @@ def _assumptions(pricer: Pricer, changes: Sequence[Change], has_curve: bool) -> 
     return tuple(used)
 
 
-def _search_notes(pricer: Pricer, left_alone: Container[Knob]) -> Iterator[str]:
+def _search_notes(pricer: Pricer, left_alone: Container[Lever]) -> Iterator[str]:
     setup = pricer.setup
     if "compaction" in left_alone:
         yield f"Leave compaction as it is for {setup.name}: no threshold clearly pays if re-orientation is doubled."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from tokentax.advise.batching import foldable
 from tokentax.harnesses import Lever
@@ -16,11 +16,10 @@ from tokentax.replay.edits import DropCall, Edit, Reprice, ResizePrefix, SetLife
 from tokentax.replay.policies import CapResults, ClearResults, Compact, CompactionCosts, Refetching
 from tokentax.table.records import Run
 
-Knob = Lever | Literal["rules"]
-Choice = Mapping[Knob, Any]
+Choice = Mapping[Lever, Any]
 """A `Value` for each lever that is changed, and the ids of the rules that are run."""
 
-CUTS: tuple[Knob, ...] = ("result_cap", "clearing")
+CUTS: tuple[Lever, ...] = ("result_cap", "clearing")
 """The levers that cut results, which the agent may then fetch again."""
 NEAR_SHARE = 0.8
 """A prompt of this share of a threshold may reach it, by edits or by tokens that the log does not show."""
@@ -51,8 +50,8 @@ class Priced(NamedTuple):
     """Those that were capped or cleared."""
 
 
-def without(choice: Choice, knob: Knob) -> dict[Knob, Any]:
-    return {other: value for other, value in choice.items() if other != knob}
+def without(choice: Choice, lever: Lever) -> dict[Lever, Any]:
+    return {other: value for other, value in choice.items() if other != lever}
 
 
 def summed(parts: Iterable[Priced]) -> Priced:
@@ -82,7 +81,7 @@ class Pricer:
         return summed(self.price(run, choice, scenario) for run in runs)
 
     def price(self, run: Run, choice: Choice, scenario: Scenario = EXPECTED) -> Priced:
-        own = {knob: value for knob, value in choice.items() if self._reaches(knob, value, run)}
+        own = {lever: value for lever, value in choice.items() if self._reaches(lever, value, run)}
         if "compaction" not in own:
             scenario = scenario._replace(reorientation=1.0)
         if own.keys().isdisjoint(CUTS) or scenario.refetch_rate == self.assumed["refetch_rate"]:
@@ -97,9 +96,9 @@ class Pricer:
         least = NEAR_SHARE * min(threshold, self.setup.largest_prompt)
         return [each for each in self.compactions[run] if each.size_before >= least]
 
-    def _reaches(self, knob: Knob, value: Any, run: Run) -> bool:
+    def _reaches(self, lever: Lever, value: Any, run: Run) -> bool:
         """Return whether a value can change anything in a run."""
-        match knob:
+        match lever:
             case "rules":
                 return run in self._rule_edits
             case "compaction" if self.undone(run, value):
@@ -115,8 +114,8 @@ class Pricer:
     def _replay(self, run: Run, choice: Choice, scenario: Scenario) -> Priced:
         compactions = len(self.compactions[run])
         edits: list[Edit] = []
-        for knob, value in choice.items():
-            edits += self._edits(knob, value, run, scenario)
+        for lever, value in choice.items():
+            edits += self._edits(lever, value, run, scenario)
         rate = self.assumed["refetch_rate"] if scenario.refetch_rate is None else scenario.refetch_rate
         refetching = Refetching(rate, self.assumed.reply_tokens)
         cuts: list[CapResults | ClearResults] = []
@@ -132,8 +131,8 @@ class Pricer:
         usd = savings(run, edits, self.setup.bill, [*cuts, *compacts]).usd
         return Priced(usd, compactions + sum(each.count for each in compacts), sum(each.count for each in cuts))
 
-    def _edits(self, knob: Knob, value: Any, run: Run, scenario: Scenario) -> Iterator[Edit]:
-        match knob:
+    def _edits(self, lever: Lever, value: Any, run: Run, scenario: Scenario) -> Iterator[Edit]:
+        match lever:
             case "rules":
                 yield from self._rule_edits[run]
             case "tools":

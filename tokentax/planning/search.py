@@ -5,10 +5,11 @@ from heapq import nlargest
 from itertools import product
 from typing import Any
 
+from tokentax.harnesses import Lever
 from tokentax.mine.tasks import split_by_task
 from tokentax.planning.assumptions import MIN_FOR_SIZES
 from tokentax.planning.lifetimes import other_lifetimes
-from tokentax.planning.pricer import DOUBLED, EXPECTED, Choice, Knob, Pricer, Scenario, without
+from tokentax.planning.pricer import DOUBLED, EXPECTED, Choice, Pricer, Scenario, without
 from tokentax.table.records import Run
 
 THRESHOLDS = tuple(1000 * each for each in (30, 50, 70, 90, 110, 130, 160, 200, 250, 300, 400, 600))
@@ -19,7 +20,7 @@ TRIVIAL_SHARE = 0.001
 """A setting must save more than this share of its setup's bill."""
 COMPACTION_SHARE = 0.01
 """A new threshold must save this share with re-orientation doubled, since each compaction also loses detail."""
-ORDER: tuple[Knob, ...] = (
+ORDER: tuple[Lever, ...] = (
     "rules",
     "tools",
     "compaction",
@@ -30,25 +31,25 @@ ORDER: tuple[Knob, ...] = (
 )
 """Each change is credited with what it adds to those before it."""
 
-Candidates = Mapping[Knob, Sequence[Any]]
+Candidates = Mapping[Lever, Sequence[Any]]
 Assignment = Mapping[Run, Choice]
 """The choice with which each run is scored."""
 
 
-def candidates_of(pricer: Pricer) -> dict[Knob, Sequence[Any]]:
+def candidates_of(pricer: Pricer) -> dict[Lever, Sequence[Any]]:
     """Return the values that are worth trying for each lever that a plan can count."""
     setup = pricer.setup
     mains = [run for run in setup.runs if not run.parent_id]
     subagents = [run for run in setup.runs if run.parent_id]
     unused = pricer.tools.unused()
     removable = tuple(name for name in unused if setup.harness.setting("tools", (name,))) or unused
-    found: dict[Knob, Sequence[Any]] = {
+    found: dict[Lever, Sequence[Any]] = {
         "tools": [removable] if removable else [],
         "compaction": _thresholds(pricer),
         "cache_lifetime": other_lifetimes(mains, setup.bill),
         "subagent_cache_lifetime": other_lifetimes(subagents, setup.bill),
     }
-    return {knob: values for knob, values in found.items() if values}
+    return {lever: values for lever, values in found.items() if values}
 
 
 def _thresholds(pricer: Pricer) -> list[int]:
@@ -72,7 +73,7 @@ def best_choice(pricer: Pricer, runs: Sequence[Run], candidates: Candidates, fix
     bill = pricer.setup.cost(runs)
     best, most = fixed, pricer.total(runs, fixed, DOUBLED).usd
     for values in product(*([None, *values] for values in candidates.values())):
-        picked = {knob: value for knob, value in zip(candidates, values, strict=True) if value is not None}
+        picked = {lever: value for lever, value in zip(candidates, values, strict=True) if value is not None}
         choice = {**fixed, **picked}
         usd = pricer.total(runs, choice, DOUBLED).usd - bill * sum(map(_hurdle, picked))
         if usd > most:
@@ -80,8 +81,8 @@ def best_choice(pricer: Pricer, runs: Sequence[Run], candidates: Candidates, fix
     return best
 
 
-def _hurdle(knob: Knob) -> float:
-    return COMPACTION_SHARE if knob == "compaction" else TRIVIAL_SHARE
+def _hurdle(lever: Lever) -> float:
+    return COMPACTION_SHARE if lever == "compaction" else TRIVIAL_SHARE
 
 
 def search(pricer: Pricer, candidates: Candidates, rules: tuple[str, ...]) -> tuple[Choice, Assignment]:
@@ -91,12 +92,12 @@ def search(pricer: Pricer, candidates: Candidates, rules: tuple[str, ...]) -> tu
     """
     setup = pricer.setup
     left = dict(candidates) if setup.task_count >= MIN_TASKS else {}
-    fixed: dict[Knob, Any] = {"rules": rules} if rules else {}
+    fixed: dict[Lever, Any] = {"rules": rules} if rules else {}
     while True:
         choice = _choose(pricer, setup.sample, left, fixed)
-        assignment = _held_out(pricer, {knob: left[knob] for knob in left if knob in choice}, fixed)
+        assignment = _held_out(pricer, {lever: left[lever] for lever in left if lever in choice}, fixed)
         gains = gains_of(pricer, choice, assignment)
-        failed = [knob for knob, usd in gains.items() if usd <= 0]
+        failed = [lever for lever, usd in gains.items() if usd <= 0]
         if not failed:
             return choice, assignment
         left.pop(failed[0], None)
@@ -131,20 +132,20 @@ def _held_out(pricer: Pricer, candidates: Candidates, fixed: Choice) -> Assignme
     return assignment
 
 
-def gains_of(pricer: Pricer, choice: Choice, assignment: Assignment) -> dict[Knob, float]:
+def gains_of(pricer: Pricer, choice: Choice, assignment: Assignment) -> dict[Lever, float]:
     """Return what each lever of a choice adds to those before it. They add up to the saving of all together."""
-    gains: dict[Knob, float] = {}
+    gains: dict[Lever, float] = {}
     before = 0.0
-    for knob in ORDER:
-        if knob in choice:
-            usd = saving_of(pricer, assignment, EXPECTED, [*gains, knob])
-            gains[knob], before = usd - before, usd
+    for lever in ORDER:
+        if lever in choice:
+            usd = saving_of(pricer, assignment, EXPECTED, [*gains, lever])
+            gains[lever], before = usd - before, usd
     return gains
 
 
-def saving_of(pricer: Pricer, assignment: Assignment, scenario: Scenario, knobs: Sequence[Knob] = ORDER) -> float:
+def saving_of(pricer: Pricer, assignment: Assignment, scenario: Scenario, levers: Sequence[Lever] = ORDER) -> float:
     """Return what these levers save when each run gets the values that it was assigned."""
     usd = 0.0
     for run, choice in assignment.items():
-        usd += pricer.price(run, {knob: choice[knob] for knob in knobs if knob in choice}, scenario).usd
+        usd += pricer.price(run, {lever: choice[lever] for lever in levers if lever in choice}, scenario).usd
     return usd

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokentax.figures import counted
+from tokentax.planning.model import Option, Plan
 from tokentax.report.model import AdviceRow, AnyReport, Report, RuleRow
 from tokentax.report.phrases import is_priced
 from tokentax.report.plan import phrases as words
@@ -30,7 +31,9 @@ def leads_of(report: AnyReport) -> list[Lead]:
     """Return the leads, largest first, without advice that would repeat the plan."""
     plan = words.plan_of(report)
     options = [option for option in words.trials(plan) if option.usd > 0]
-    leads = [Lead(option.usd, words.claim(option, plan)) for option in options]
+    if isinstance(report, Report):
+        options = [option for option in options if option.kind != "tools"]  # Advice covers these, and names the calls.
+    leads = [_option_lead(option, plan) for option in options]
     if isinstance(report, Report):
         levers = {change.kind for change in (*plan.changes, *options)}
         for advice in report.advice:
@@ -39,6 +42,13 @@ def leads_of(report: AnyReport) -> list[Lead]:
         if is_priced(report.totals):
             leads += _rule_leads(report)
     return sorted(leads, key=lambda lead: -lead.usd)
+
+
+def _option_lead(option: Option, plan: Plan) -> Lead:
+    sentences = [words.claim(option, plan), words.break_even(option)]
+    if option.setting is None and option.kind != "rules":
+        sentences.append("No setting for it is known.")
+    return Lead(option.usd, " ".join(filter(None, sentences)))
 
 
 def _advice_lead(advice: AdviceRow, report: Report) -> Iterator[Lead]:

@@ -25,12 +25,12 @@ def details(report: AnyReport) -> Iterator[str]:
     plan = words.plan_of(report)
     if words.trials(plan):
         items = [_item(option, report) for option in words.trials(plan)]
-        yield folded("Options: priced one at a time, and not counted", *items)
+        yield folded(f"Options: {words.OPTIONS}", *items)
     if words.other_bills(plan):
         remarks = bullets(words.other_bills_remarks(plan))
         yield folded("The bill on other models", _other_bills(plan, report.totals.cost_usd), remarks)
     for curve in plan.curves:
-        caption = f"{code(curve.agent)}: {prose(words.logged(curve))}."
+        caption = f"{code(curve.agent)}: {prose(words.logged(curve))}. {prose(words.CURVE)}"
         yield folded("Cost against the compaction threshold", caption, _curve_table(curve))
     if plan.assumptions:
         yield folded("Assumptions", _assumption_table(plan))

@@ -14,9 +14,11 @@ SUCCESS = (
     "A log cannot show what a change does to the agent's success: compare runs from before and after with "
     "`tokentax diff`."
 )
+OPTIONS = "not counted, and each priced on top of the plan"
+CURVE = "The range halves and doubles re-orientation. A threshold is chosen by its cost with that doubled."
 UNTRIED = "Not tried in the real client."
 _SENTENCE_GAP = re.compile(r"(?<=\.) (?=[A-Z])")
-_SOURCES = {"measured": "measured in these logs", "reference": "from other teams' logs", "given": "given by you"}
+_SOURCES = {"measured": "measured in these logs", "reference": "a default", "given": "given by you"}
 
 
 def plan_of(report: AnyReport) -> Plan:
@@ -51,7 +53,7 @@ def rules_apart(report: Report) -> str | None:
 
 def claim(change: Change, plan: Plan) -> str:
     """Give a change's sentence, after its agent's name if the plan has several agents."""
-    agents = {each.agent for each in (*plan.changes, *trials(plan))}
+    agents = {each.agent.removesuffix(" subagent") for each in (*plan.changes, *trials(plan))}
     if len(agents) > 1 and change.agent not in change.summary:
         return f"{change.agent}: {change.summary}"
     return change.summary

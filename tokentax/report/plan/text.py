@@ -43,7 +43,7 @@ def draw_details(console: Console, report: AnyReport, everything: bool) -> None:
     for change in plan.changes:
         show(console, [Text(), *_full_lines(console, change, report)])
     if words.trials(plan):
-        heading(console, "Options", "priced one at a time, and not counted")
+        heading(console, "Options", words.OPTIONS)
     for option in words.trials(plan):
         show(console, [Text(), *_full_lines(console, option, report)])
     _draw_other_bills(console, plan, report.totals.cost_usd)
@@ -122,6 +122,7 @@ def _draw_curve(console: Console, curve: Curve, everything: bool) -> None:
         ends = f"{dollars(point.low_usd)} to {dollars(point.high_usd)}"
         table.add_row(tokens(point.tokens), f"{point.compactions:,}", dollars(point.cost_usd), ends, bar, style=style)
     console.print(table)
+    say(console, prose(words.CURVE, "dim"), "  ")
 
 
 def _shown_points(curve: Curve, everything: bool) -> Sequence[int]:
