@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.compare.builders import tokentax, traces
-from tests.compare.sessions import plan_data
+from tests.compare.sides import plan_data
 
 FROZEN = Path(__file__).with_name("fixtures") / "synthetic-report-v1.json"
 GATE = ("--fail-on-increase", "5%")

@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from tests.compare.builders import HOSTILE
-from tests.compare.sessions import plan_for, session, sessions, side, subagents
+from tests.compare.sides import plan_for, side
+from tests.sessions import session, sessions, subagents
 from tokentax.compare.build import build_diff
 from tokentax.compare.render import diff_markdown
 from tokentax.report.limits import Limits

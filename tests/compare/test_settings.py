@@ -1,7 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.compare.sessions import session, sessions, side, subagents
+from tests.compare.sides import side
+from tests.sessions import session, sessions, subagents
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces
 from tokentax.compare.settings import setting_changes
