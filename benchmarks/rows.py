@@ -146,10 +146,8 @@ def _against_meter(title: str, outcome: Outcome) -> Iterator[Result]:
             yield Result(f"{title}: {name}", "within 10% of the meter", measured, verdict)
         elif name == "saving":
             low, high = outcome.plan["low_usd"], outcome.plan["high_usd"]
-            verdict = _verdict(low <= metered <= high)
-            yield Result(
-                f"{title}: saving, default assumptions", f"within ${low:.2f} to ${high:.2f}", measured, verdict
-            )
+            target, verdict = f"the meter within ${low:.2f} to ${high:.2f}", _verdict(low <= metered <= high)
+            yield Result(f"{title}: saving, default assumptions", target, measured, verdict)
 
 
 def _verdict(passed: bool) -> str:

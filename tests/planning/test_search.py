@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from tests.sessions import analyzer_for, session, sessions, subagents
 from tokentax.planning.request import Request
+from tokentax.providers.parse import tool_definitions
 from tokentax.table.records import ToolDefinition
 
 ONLY_BASH = {"tools": ["Bash"]}
@@ -108,6 +109,20 @@ def test_an_unused_server_goes_whole_and_an_essential_tool_stays():
     [change] = plan_of(sessions(steps=3, tools=[*WIKI, ToolDefinition("Grep", 4000)])).changes
     assert change.setting.keys == {"permissions": {"deny": ["mcp__wiki"]}}
     assert change.usd == pytest.approx(5 * 2000 * (3.75 + 2 * 0.3) / 1e6)
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        {"type": "web_search_20250305", "name": "web_search"},
+        {"type": "mcp", "server_label": "wiki"},
+        {"googleSearch": {}},
+    ],
+)
+def test_a_tool_that_the_provider_runs_is_never_taken_for_unused(tool):
+    tools = tool_definitions([tool, {"name": "spare", "description": "x" * 4000}])
+    [change] = plan_of(sessions(steps=3, tools=tools, harness="api-log")).changes
+    assert change.value == ("spare",)
 
 
 def test_a_run_that_needs_a_tool_which_the_other_tasks_would_remove_earns_nothing():

@@ -143,6 +143,7 @@ def tool_sizes(runs: Iterable[Run], used: Iterable[str]) -> dict[Run, dict[str, 
     """Return, by run, the tokens of each definition in its prompts, or 0 where the log has only a name.
 
     An agent that loads tools on demand lists some that are not in its prompts, so none count unless the log says which.
+    Built-in tools are left out, since the log shows neither their size nor their use.
     """
     on_demand = any(map(loads_tools, used))
     sizes: dict[Run, dict[str, int]] = {}
@@ -150,5 +151,5 @@ def tool_sizes(runs: Iterable[Run], used: Iterable[str]) -> dict[Run, dict[str, 
         tools = run.tools_in_prompt()
         if on_demand and len(tools) == len(run.tools):
             tools = []
-        sizes[run] = {tool.name: tool.chars // CHARS_PER_TOKEN for tool in tools}
+        sizes[run] = {tool.name: tool.chars // CHARS_PER_TOKEN for tool in tools if not tool.built_in}
     return sizes

@@ -80,6 +80,8 @@ def _tools_summary(pricer: Pricer, names: tuple[str, ...]) -> str:
     if not sizes:
         return f"Stop offering {listed(names)}: its definition is deferred, or the log does not give its size."
     summary = f"Stop offering {listed(names)}: {tokens(median_low(sizes))} tokens of every prompt"
+    if tools.assumed.intersection(names):
+        summary += f" (as measured in a recent {pricer.setup.harness.title})"
     if any(is_among(tool, names) for tool in tools.used):
         return f"{summary}. The runs did call it, and doing without is not charged."
     return f"{summary}, never called in {counted(len(runs), 'run')}."
@@ -108,7 +110,7 @@ def _lifetime_summary(pricer: Pricer, lifetime: str, subagents: bool) -> str:
     if any(call.time is None for run in runs for call in run.calls):
         return f"Use the {lifetime} cache for {whose}. Some calls have no time, and are taken to follow no pause."
     calls = counted(sum(len(run.calls) for run in runs), "call")
-    return f"Use the {lifetime} cache for {whose}: the shorter one lapses before {pauses:,} of {calls}."
+    return f"Use the {lifetime} cache for {whose}: {counted(pauses, 'pause')} in {calls} would outlast the shorter one."
 
 
 def _break_even(pricer: Pricer, lever: Lever, choice: Choice, runs: Sequence[Run]) -> float | None:

@@ -16,10 +16,13 @@ class Tools:
         self.used = tools_called(setup.runs)
         self.sizes = tool_sizes(setup.runs, self.used)
         """By run, the tokens of each definition in its prompts, or 0 if that is not known."""
+        self.assumed: set[str] = set()
+        """The tools whose size is the harness's usual one, since the log has only their names."""
         for run, sizes in self.sizes.items():
             for tool in run.tools_in_prompt():
-                if not tool.chars:
-                    sizes[tool.name] = setup.harness.tool_tokens.get(tool.name, 0)
+                if not tool.chars and tool.name in setup.harness.tool_tokens:
+                    sizes[tool.name] = setup.harness.tool_tokens[tool.name]
+                    self.assumed.add(tool.name)
 
     def tokens(self, run: Run, names: Collection[str]) -> int:
         """Return how much smaller the run's prefix is without these."""
@@ -41,7 +44,7 @@ class Tools:
 
     def unsized(self) -> set[str]:
         """Return the tools that no run called, and whose definitions are in no prompt or of unknown size."""
-        offered = {tool.name for run in self._setup.runs for tool in run.tools}
+        offered = {tool.name for run in self._setup.runs for tool in run.tools if not tool.built_in}
         sized = {tool for sizes in self.sizes.values() for tool, size in sizes.items() if size}
         return offered - sized - self.used - self._setup.harness.essential_tools
 

@@ -130,7 +130,8 @@ def _tool_definition(tool: dict[str, Any]) -> ToolDefinition:
     body = tool["function"] if isinstance(tool.get("function"), dict) else tool
     name = str(body.get("name") or tool.get("server_label") or tool.get("type"))
     effect = _declared_effect(tool.get("annotations") or body.get("annotations"))
-    return ToolDefinition(name, len(compact_json(tool)), effect, deferred=bool(tool.get("defer_loading")))
+    built_in = tool.get("type") not in (None, "function", "custom") or not body.get("name")
+    return ToolDefinition(name, len(compact_json(tool)), effect, bool(tool.get("defer_loading")), built_in)
 
 
 def _declared_effect(annotations: Any) -> Effect | None:

@@ -126,6 +126,8 @@ class ToolDefinition(Struct, frozen=True, gc=False, array_like=True):
     """What its MCP annotations declare."""
     deferred: bool = False
     """Only its name is in the prompt, until the model loads it."""
+    built_in: bool = False
+    """The request only names a kind of tool. The provider defines it, and may run it with no action in the log."""
 
 
 class Run(Struct, frozen=True, eq=False, array_like=True, weakref=True):
