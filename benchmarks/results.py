@@ -1,4 +1,4 @@
-"""Print what rules save on each of several sets of traces, as the Markdown table in docs/results.md.
+"""Print what plans and rules save on several sets of traces, as the Markdown tables in docs/results.md.
 
 Usage: python -m benchmarks.results FOLDER, where FOLDER holds the sets named below.
 """
@@ -28,6 +28,23 @@ SETS = [
     *((name, {}) for name in ("mini-swe-v2", "claude-code", "codex", "gemini-cli", "pi", "deepseek-harness")),
     *((name, {}) for name in ("api-logs", "langfuse", "spans")),
 ]
+LONG_SESSIONS = ("long-claude-1m", "long-codex", "long-claude-200k")
+
+
+def plan_row(label: str, report: dict) -> str:
+    totals, plan = report["totals"], report["plan"]
+    cost = totals["cost_usd"]
+    changes = [f"`{change['setting']['line']}` {share(change['usd'], cost)}" for change in plan["changes"]]
+    cells = [
+        label,
+        f"{totals['runs']:,}",
+        f"{totals['calls']:,}",
+        dollars(cost),
+        share(plan["usd"], cost),
+        f"{share(plan['low_usd'], cost)} to {share(plan['high_usd'], cost)}",
+        ", ".join(changes),
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def row(label: str, report: dict) -> str:
@@ -48,7 +65,10 @@ def row(label: str, report: dict) -> str:
 
 
 def main(folder: Path) -> None:
-    print("| traces | runs | calls | bill | rules | calls removed | dollars saved | 95% interval | ceiling |")
+    print("| traces | runs | calls | bill | saved | range | changes |\n|---|" + "--:|" * 5 + "---|")
+    for name in LONG_SESSIONS:
+        print(plan_row(name, tokentax.analyze(folder / name).to_dict()), flush=True)
+    print("\n| traces | runs | calls | bill | rules | calls removed | dollars saved | 95% interval | ceiling |")
     print("|---|" + "--:|" * 8)
     sure = []
     for name, options in SETS:

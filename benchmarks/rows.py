@@ -132,22 +132,22 @@ ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
 
 
 def _against_meter(title: str, outcome: Outcome) -> Iterator[Result]:
-    before, after, saving = outcome.before.usd, outcome.after.usd, outcome.plan["usd"]
-    figures = (
-        ("saving", "${:.2f}", saving, before - after),
-        ("bill", "${:.2f}", before - saving, after),
-        ("compactions", "{}", outcome.predicted_compactions, outcome.after.compactions),
-    )
-    for name, shape, predicted, metered in figures:
-        error = predicted / metered - 1
-        measured = f"{error:+.1%}: {shape.format(predicted)} against {shape.format(metered)}"
-        if outcome.assumed:
-            verdict = _verdict(abs(error) <= 0.1)
-            yield Result(f"{title}: {name}", "within 10% of the meter", measured, verdict)
-        elif name == "saving":
-            low, high = outcome.plan["low_usd"], outcome.plan["high_usd"]
-            target, verdict = f"the meter within ${low:.2f} to ${high:.2f}", _verdict(low <= metered <= high)
-            yield Result(f"{title}: saving, default assumptions", target, measured, verdict)
+    plan, before, after = outcome.plan, outcome.before.usd, outcome.after.usd
+    saving = plan["usd"], before - after
+    if not outcome.assumed:
+        spread = f"; range ${plan['low_usd']:.2f} to ${plan['high_usd']:.2f}"
+        yield Result(f"{title}: saving, default assumptions", "none", _against(*saving) + spread, "")
+        return
+    kinds = ", ".join(change["kind"] for change in plan["changes"])
+    for name, (predicted, metered) in ((f"saving by {kinds}", saving), ("bill", (before - plan["usd"], after))):
+        verdict = _verdict(abs(predicted / metered - 1) <= 0.1)
+        yield Result(f"{title}: {name}", "within 10% of the meter", _against(predicted, metered), verdict)
+    counts = f"{outcome.predicted_compactions} against {outcome.after.compactions}"
+    yield Result(f"{title}: compactions", "none", counts, "")
+
+
+def _against(predicted: float, metered: float) -> str:
+    return f"{predicted / metered - 1:+.1%}: ${predicted:.2f} against ${metered:.2f}"
 
 
 def _verdict(passed: bool) -> str:

@@ -11,8 +11,8 @@ ROOT = Path(__file__).resolve().parents[1]
 IMAGE = ROOT / "docs" / "images" / "report.png"
 WIDTH = 1232
 
-# The whole page is too tall for a README, so keep the headline, the first findings and the call graph.
-LEFT_OUT = "#rules details:nth-of-type(2) ~ *, #leaks details:nth-of-type(2) ~ *, #bill, #depth, .agent ~ *, #graph ~ *"
+# The whole page is too tall for a README, so keep the headline and the plan.
+LEFT_OUT = "#plan ~ *"
 REMOVE = "selector => document.querySelectorAll(selector).forEach(each => each.remove())"
 
 

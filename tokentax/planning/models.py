@@ -15,6 +15,8 @@ _YARDSTICK = Usage(input_tokens=10_000, output_tokens=1000)
 """Models are ranked by what they charge for this call."""
 _SMALLER = 0.55
 """A model counts as a size smaller if it charges at most this share."""
+_WORTH_SAYING = 0.005
+"""A caveat in dollars is given from this share of the bill."""
 _WHY = "Another model counts tokens differently, takes other steps, and may not do the job as well."
 
 
@@ -104,11 +106,12 @@ def _caveats(runs: Sequence[Run], calls: list[Call], bill: Bill, model: str) -> 
         too_long = sum(call.usage.input_tokens > window for call in calls)
         if too_long:
             yield f"Its window of {tokens(window)} tokens is too small for {counted(too_long, 'prompt')}."
+    least_usd = _WORTH_SAYING * sum(map(bill.usd, calls))
     write_usd = _missing_writes_usd(calls, bill, model)
-    if write_usd:
+    if write_usd > least_usd:
         yield f"It charges for cache writes, which the log does not count: add up to {dollars(write_usd)}."
     long_usd = _other_lifetime_usd(calls, bill, model)
-    if long_usd:
+    if long_usd > least_usd:
         yield f"Its long cache lifetime is not the logged one: with its short one, take off up to {dollars(long_usd)}."
     reasoning = reasoning_caveat(runs, bill, model)
     if reasoning:
@@ -140,5 +143,5 @@ def _other_lifetime_usd(calls: list[Call], bill: Bill, model: str) -> float:
 
 
 def _extra_usd(call: Call, cheap: Usage, dear: Usage, bill: Bill, model: str) -> float:
-    """Return how much more `dear` costs than `cheap`, without the dust that subtracting floats leaves."""
-    return max(0.0, round(bill.cost(call, dear, model) - bill.cost(call, cheap, model), 9))
+    """Return how much more `dear` costs than `cheap`."""
+    return max(0.0, bill.cost(call, dear, model) - bill.cost(call, cheap, model))
