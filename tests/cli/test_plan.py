@@ -70,7 +70,12 @@ def test_a_size_that_is_none_is_refused(text):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"), [(("--assume", "luck=1"), "summary_tokens"), (("-o", "-"), "names the folder")]
+    ("flags", "message"),
+    [
+        (("--assume", "luck=1"), "summary_tokens"),
+        (("--assume", "reorientation_calls=12000"), "from 0 to 100"),
+        (("-o", "-"), "names the folder"),
+    ],
 )
 def test_other_bad_usage(flags, message):
     done = tokentax(*PLAN, *flags)

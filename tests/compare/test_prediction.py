@@ -49,6 +49,18 @@ def test_a_change_that_is_not_in_force_is_taken_off_the_prediction():
     assert "not in force: about -19.9%" in diff_markdown(found)
 
 
+def test_a_change_whose_partner_is_not_in_force_is_expected_to_lose():
+    """Together they save 35%, and without the threshold the lifetime costs 10% more."""
+    before = side(sessions(hour=True))
+    saved = plan_for(before, ("compaction", 50_000, 0.3), ("cache_lifetime", "5m", 0.05))
+    compaction, lifetime = saved.plan.changes
+    changes = replace(compaction, marginal_usd=0.45 * saved.totals.cost_usd), lifetime
+    found = build_diff(
+        before, side(sessions()), Limits(), plan=replace(saved, plan=replace(saved.plan, changes=changes))
+    )
+    assert found.plan.expected.relative == pytest.approx(0.1)
+
+
 def test_a_saving_with_another_cause_does_not_confirm_the_plan():
     assert diff(sessions(**WITHOUT_TOOL), ("cache_lifetime", "1h", SHARE)).plan.verdict == "not_applied"
 

@@ -5,8 +5,9 @@ write for an hour, and 15 as output. Unless a test says otherwise, prompts are 1
 """
 
 import pytest
+from msgspec.structs import replace
 
-from tests.sessions import analyzer_for, session
+from tests.sessions import analyzer_for, session, sessions
 from tokentax.errors import TokentaxError
 from tokentax.planning.request import Request
 from tokentax.table.records import ToolDefinition
@@ -63,6 +64,47 @@ def test_the_range_halves_and_doubles_reorientation():
     assert plan.usd - plan.low_usd == micro(bill(read=19_000 + 21_000 + 4000, written=4000, output=200))
 
 
+def test_the_summary_call_writes_for_five_minutes_only():
+    """Of the 20,400 tokens that are written in place of 10,000, the 9,000 after the summary call are kept an hour."""
+    plan = priced(run_of(7, hour=True), compact_at=70_000, assume=ASSUMED)
+    assert plan.usd == micro(-69_600 + (10_000 - 9000) * (6 - 3.75))
+
+
+def test_codex_on_another_provider_reads_nothing_from_the_cache_for_a_summary():
+    def saved(provider):
+        return priced(replace(run_of(7, harness="codex"), provider=provider), compact_at=70_000, assume=ASSUMED).usd
+
+    assert saved("openai") - saved("azure") == micro(bill(written=60_000) - bill(read=60_000))
+
+
+@pytest.mark.parametrize(("harness", "compactions"), [("codex", 1), ("claude-code", 0)])
+def test_codex_counts_the_reasoning_of_earlier_turns_towards_the_threshold(harness, compactions):
+    """The seventh prompt has 70,000 tokens, and follows 600 of reasoning and a message from the user."""
+    run = run_of(7, harness=harness)
+    calls = [replace(call, usage=replace(call.usage, reasoning_tokens=100)) for call in run.calls]
+    calls[6] = replace(calls[6], user_text="Go on.")
+    assert priced(replace(run, calls=tuple(calls)), compact_at=70_500).changes[0].more_compactions == compactions
+
+
+def test_a_subagents_compactions_count_with_the_run_that_started_it():
+    runs = run_of(7), session(1, 7, result_tokens=9900, parent="run-0")
+    summary = priced(*runs, compact_at=70_000).changes[0].summary
+    assert summary.endswith("2.0 more compactions a run, and 2 at most.")
+
+
+@pytest.mark.parametrize(("first_message", "restart"), [("Fix it.", 55_000), (None, 15_000)])
+def test_a_compaction_removes_a_resumed_history_and_not_a_long_prefix(first_message, restart):
+    """Beside runs that open at 10k, one opens at 50k. Its fourth call reads the prompt that the compaction left."""
+
+    def saved(steps):
+        run = session(9, steps, opening=50_000, result_tokens=9900)
+        run = replace(run, calls=(replace(run.calls[0], user_text=first_message), *run.calls[1:]))
+        assumed = ASSUMED | {"reorientation_tokens": 0, "reorientation_calls": 0}
+        return priced(run, *sessions(3, steps=1), compact_at=70_000, assume=assumed).usd
+
+    assert saved(4) - saved(3) == micro(bill(read=70_000 - restart))
+
+
 def test_the_threshold_is_held_against_the_edited_prompt():
     """Capped, the prompts grow by 4k and end at 54k."""
     capped = priced(run_of(12), cap_results=3900)
@@ -81,6 +123,7 @@ def test_a_higher_threshold_undoes_a_logged_compaction():
 def test_a_threshold_that_the_harness_cannot_have_is_priced_without_a_setting():
     plan = priced(run_of(12), compact_at=40_000)
     assert plan.changes[0].setting is None
+    assert plan.changes[0].summary.endswith("No setting for it is known in Claude Code.")
     assert plan.notes == ("With these runs' models, Claude Code can only be told to compact from 67k to 167k tokens.",)
 
 
@@ -112,6 +155,10 @@ def test_a_tool_that_kept_the_prompt_large_enough_to_cache_was_worth_having():
     assert priced(run, without_tool=("wiki",)).usd == micro(logged - 5 * 3400) == micro(-9510)
 
 
+def test_removing_a_tool_that_is_in_use_is_priced_with_a_warning():
+    assert "The runs did call it" in priced(run_of(), without_tool=("Bash",)).changes[0].summary
+
+
 def test_a_tool_that_was_never_offered_is_refused():
     with pytest.raises(TokentaxError, match=r"--without-tool Wrokflow: .* they list Bash, Workflow"):
         priced(run_of(), without_tool=("Wrokflow",))
@@ -127,6 +174,12 @@ def test_a_cap_pays_unless_the_results_are_fetched_again(rate, saved):
     plan = priced(run_of(), cap_results=3900, assume={"refetch_rate": rate})
     assert plan.usd == micro(saved)
     assert plan.changes[0].break_even == pytest.approx(CAPPED / (CAPPED - REFETCHED))
+
+
+def test_a_given_cap_says_what_its_setting_does_not_cut():
+    plan = priced(run_of(uses={0: "WebFetch"}), cap_results=3900)
+    assert plan.usd == micro(CAPPED)
+    assert "That includes `WebFetch`, which the setting does not cut. This is its best case" in plan.changes[0].summary
 
 
 # Prompts of 10k, 25k, 29k, 32k and 36k. The fifth loses the first result, and so all that the cache had after it.

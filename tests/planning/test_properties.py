@@ -14,7 +14,7 @@ from tokentax.replay.policies import CapResults, ClearResults, Compact, Compacti
 from tokentax.table.records import Action, Call, Run, Usage
 
 NEVER = 10**9
-COSTS = CompactionCosts(1400, True, 1000, 10_000, 5000, 0.0, 8000, 4000, 2, 100)
+COSTS = CompactionCosts(1400, 1.0, 1000, 10_000, 5000, 0.0, 8000, 4000, 2, 100)
 """Those of a session in Claude Code under `ASSUMED`."""
 ASSUMED = {
     "summary_tokens": 1000,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from tests.sessions import analyzer_for, session, sessions, subagents
 from tokentax.planning.request import Request
 from tokentax.providers.parse import tool_definitions
-from tokentax.table.records import ToolDefinition
+from tokentax.table.records import ToolDefinition, Usage
 
 ONLY_BASH = {"tools": ["Bash"]}
 LONG = {"steps": 150, "result_tokens": 1900, **ONLY_BASH}
@@ -74,10 +74,12 @@ def test_a_change_that_pays_only_with_another_is_found_and_says_so():
     """A pause costs a write of the whole prompt, which a compaction makes short."""
     runs = sessions(hour=True, pauses={140}, **LONG)
     alone = plan_of(runs, cache_ttl="5m").usd
-    compaction, lifetime = plan_of(runs).changes
+    plan = plan_of(runs)
+    compaction, lifetime = plan.changes
     assert (compaction.kind, lifetime.value) == ("compaction", "5m")
     assert alone < 0 < lifetime.usd
     assert lifetime.summary.endswith(f"Without the other changes it costs ${-alone:.2f} more.")
+    assert plan.usd - compaction.marginal_usd == pytest.approx(alone)
 
 
 def test_a_saving_that_one_task_alone_shows_is_not_counted():
@@ -88,6 +90,13 @@ def test_a_saving_that_one_task_alone_shows_is_not_counted():
     assert found.usd == pytest.approx(plan_of(runs, cache_ttl="1h").usd)
     assert found.usd > 0
     assert found.why == "It saved nothing on the tasks that had no part in choosing it."
+
+
+def test_no_more_is_counted_than_the_value_that_is_handed_over_saves():
+    """The folds choose lower thresholds than all tasks do, which at the expected charge save more."""
+    runs = [session(number, steps, result_tokens=1900, **ONLY_BASH) for number, steps in enumerate([130, 240, 230])]
+    plan = plan_of(runs)
+    assert plan.usd == pytest.approx(plan_of(runs, compact_at=plan.changes[0].value).usd)
 
 
 def test_one_task_gives_an_option_and_no_change():
@@ -140,6 +149,28 @@ def test_options_are_priced_on_top_of_the_changes_and_are_in_no_total():
     assert plan.usd == change.usd
     assert plan.usd + cap.usd == pytest.approx(plan_of(runs, compact_at=change.value, cap_results=cap.value).usd)
     assert option(plan, "clearing").why.startswith("No setting for it is known in Claude Code.")
+
+
+@pytest.mark.parametrize(
+    ("harness", "uses", "cut"), [("claude-code", {1: "WebFetch"}, (5900, 0)), ("codex", {0: "exec"}, (5100, 5900))]
+)
+def test_a_cap_is_offered_for_what_its_setting_cuts(harness, uses, cut):
+    """The first result is written and read once, and the second only written."""
+    plan = plan_of(sessions(steps=3, result_tokens=9900, harness=harness, uses=uses, **ONLY_BASH))
+    assert option(plan, "result_cap").usd == pytest.approx(5 * (sum(cut) * 3.75 + cut[0] * 0.3) / 1e6)
+
+
+def test_runs_that_use_no_cache_are_told_to_turn_it_on_first():
+    def uncached(run):
+        calls = (replace(call, usage=Usage(call.usage.input_tokens, 100)) for call in run.calls)
+        return replace(run, calls=tuple(calls))
+
+    cached = sessions(**LONG)
+    runs = list(map(uncached, cached))
+    plan = plan_of(runs)
+    difference = analyzer_for(runs).totals.cost_usd - analyzer_for(cached).totals.cost_usd
+    assert option(plan, "cache_lifetime").usd == pytest.approx(difference)
+    assert plan.changes[0].summary.endswith("These runs use no cache: turn that on first, and plan again.")
 
 
 def test_dropping_the_to_do_tools_takes_out_their_calls():

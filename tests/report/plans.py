@@ -14,6 +14,7 @@ COMPACT = Setting(
     file="codex/config.toml",
     keys={"model_auto_compact_token_limit": 80_000},
     caveat="It must stand above any table.",
+    version="0.177.3",
 )
 CAP = replace(COMPACT, line="tool_output_token_limit = 4000", keys={"tool_output_token_limit": 4000}, caveat=None)
 CURVE = Curve(

@@ -18,9 +18,10 @@ def check_plan(given: SavedPlan | None, base: Side, new: Side, diff: Diff) -> Pl
     if saved is None:
         return None
     planned = tuple(look_for(each, base, new) for each in saved.plan.changes)
-    absent = [each for each in planned if each.status == "absent"]
+    absent = [change for change, each in zip(saved.plan.changes, planned, strict=True) if each.status == "absent"]
     is_seen = any(each.status == "seen" for each in planned)
-    expected = _prediction(saved, left_out_usd=sum(each.usd for each in absent))
+    left_out_usd = sum(each.usd if each.marginal_usd is None else each.marginal_usd for each in absent)
+    expected = _prediction(saved, left_out_usd)
     notes = []
     verdict: Verdict = "not_applied"
     if not planned:

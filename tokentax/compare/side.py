@@ -121,6 +121,7 @@ class SavedChange(Struct, frozen=True):
     value: _Count | str | tuple[str, ...]
     summary: str
     usd: _Amount
+    marginal_usd: _Amount | None = None
 
 
 class SidePlan(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""The settings of Claude Code, as seen in version 2.1.358."""
+"""The settings of Claude Code."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -11,7 +11,7 @@ from tokentax.harnesses.models import is_claude, windows
 from tokentax.table.records import Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
-_FILE = SettingsFile("Claude Code", "claude-code/settings.json", "~/.claude/settings.json", tried=True)
+_FILE = SettingsFile("Claude Code", "claude-code/settings.json", "~/.claude/settings.json", tried_in="2.1.358")
 _HEADROOM_TOKENS = 33_000
 """It compacts this far below `autoCompactWindow`."""
 _LEAST_WINDOW = 100_000

@@ -1,4 +1,4 @@
-"""The settings of Codex, as seen in version 0.177.3."""
+"""The settings of Codex."""
 
 import re
 from collections.abc import Sequence
@@ -10,13 +10,14 @@ from tokentax.harnesses.harness import Harness, Lever, Setting, Value
 from tokentax.harnesses.models import is_gpt, largest_prompts, window
 from tokentax.table.records import Run
 
-_FILE = SettingsFile("Codex", "codex/config.toml", "~/.codex/config.toml", tried=True)
+_FILE = SettingsFile("Codex", "codex/config.toml", "~/.codex/config.toml", tried_in="0.177.3")
 _INSTRUCTIONS = SettingsFile("Codex", "codex/AGENTS.md", "~/.codex/AGENTS.md")
 _LEAST_THRESHOLD = 20_000
 _USUAL_WINDOW = 272_000
 _TOP_SHARE = 0.9
 """It compacts at this share of the window, whatever higher limit is set."""
 _RESULT_TOKENS = 10_000
+_LOOSE_CAP = 1.2
 _SERVER = re.compile(r"mcp__((?:(?!__)[\w-])+)(?:__(.+))?")
 _SWITCHES: dict[str, dict[str, Any]] = {
     "web_search": {"web_search": "disabled"},
@@ -38,6 +39,8 @@ class Codex(Harness):
 
     def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:
         super().__init__(runs, name)
+        # Under any other provider, it asks for a summary without the tools that open its other prompts.
+        self.caches_summary_call = all(run.provider in (None, "openai") for run in runs)
         tops = []
         for model, largest in largest_prompts(runs).items():
             # A prompt above the known window shows that `model_context_window` was raised.
@@ -47,12 +50,11 @@ class Codex(Harness):
     def setting(self, lever: Lever, value: Value) -> Setting | None:
         match lever, value:
             case "compaction", int(tokens) if tokens in self.thresholds:
-                caveat = "With a provider that is not named OpenAI, the summary call misses the cache."
-                return _FILE.setting({"model_auto_compact_token_limit": tokens}, caveat)
+                return _FILE.setting({"model_auto_compact_token_limit": tokens})
             case (("tools" | "todo_tools"), tuple(tools)) if tools:
                 return _switch_off(tools)
             case "result_cap", int(tokens) if 0 < tokens < _RESULT_TOKENS:
-                caveat = "It keeps both ends. MCP and `exec` results are cut at about 1.2 times this."
+                caveat = f"It keeps both ends. MCP and `exec` results are cut at about {_LOOSE_CAP} times this."
                 return _FILE.setting({"tool_output_token_limit": tokens}, caveat)
             case "polls", "longer":
                 caveat = "It is an instruction, which the model may ignore. No key makes a poll wait longer."
@@ -62,6 +64,9 @@ class Codex(Harness):
             case "model", str(model) if is_gpt(model):
                 return _FILE.setting({"model": model})
         return None
+
+    def cut_size(self, tool: str, tokens: int) -> int | None:
+        return round(_LOOSE_CAP * tokens) if tool == "exec" or tool.startswith("mcp__") else tokens
 
 
 def _switch_off(tools: tuple[str, ...]) -> Setting | None:

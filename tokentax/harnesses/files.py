@@ -23,8 +23,8 @@ class SettingsFile(NamedTuple):
     file: str
     """Its path under `plan -o DIR`. The suffix gives its syntax."""
     where: str
-    tried: bool = False
-    """What is written for it was seen to work in the real client."""
+    tried_in: str | None = None
+    """The version of the real client in which what is written for it was seen to work."""
 
     def setting(self, keys: dict[str, Any], caveat: str | None = None) -> Setting:
         """Return the setting that puts these keys in the file. The key of a text file is `lines`."""
@@ -40,7 +40,7 @@ class SettingsFile(NamedTuple):
             line, where = _toml_line(keys, where)
         else:
             line = " ".join(keys["lines"])
-        return Setting(self.harness, line, where, undo, self.tried, self.file, keys, caveat)
+        return Setting(self.harness, line, where, undo, bool(self.tried_in), self.file, keys, caveat, self.tried_in)
 
 
 def is_plain(name: str) -> bool:

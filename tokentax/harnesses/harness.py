@@ -41,6 +41,8 @@ class Setting(Struct, frozen=True):
     keys: dict[str, Any]
     """The same setting as data, to be merged with the others of its file."""
     caveat: str | None = None
+    version: str | None = None
+    """That of the client in which it was tried."""
 
 
 class Harness:
@@ -88,3 +90,7 @@ class Harness:
     def cap_on(self, tool: str, tokens: int) -> Setting | None:
         """Return the part of the `result_cap` setting that caps one tool, or None if no part does."""
         return self.setting("result_cap", tokens)
+
+    def cut_size(self, tool: str, tokens: int) -> int | None:
+        """Return the size to which a `result_cap` setting really cuts a tool's results, or None if it cuts none."""
+        return tokens if self.cap_on(tool, tokens) else None

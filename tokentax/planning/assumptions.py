@@ -9,7 +9,7 @@ from tokentax.planning.model import Assumption
 from tokentax.planning.request import ASSUMPTIONS
 from tokentax.planning.setups import Setup
 from tokentax.table.growth import SUMMARY_TOKENS
-from tokentax.table.records import Run
+from tokentax.table.records import Run, Usage
 from tokentax.tokens import CHARS_PER_TOKEN
 
 REORIENTATION_TOKENS = 12_000
@@ -37,6 +37,7 @@ class Assumed:
         growth = map(LoggedCompaction.extra_growth, logged)
         reads = map(LoggedCompaction.extra_reads, logged)
         self._measure("summary_tokens", filter(None, summaries), MIN_FOR_SIZES, SUMMARY_TOKENS)
+        self._set_summary_cache_rate([each.summary_call.usage for each in logged if each.summary_call])
         self._measure("restart_tokens", restarts, MIN_FOR_SIZES, setup.harness.restart_tokens)
         if len(cached) >= MIN_FOR_SIZES:
             self._measure("cached_tokens", cached, MIN_FOR_SIZES, 0)
@@ -50,6 +51,18 @@ class Assumed:
 
     def __getitem__(self, name: str) -> float:
         return self.rows[name].value
+
+    def _set_summary_cache_rate(self, usages: Sequence[Usage]) -> None:
+        """A harness's request for a summary either extends the conversation or does not, whatever a pause made miss."""
+        harness = self._setup.harness
+        if any(2 * usage.cache_read_tokens > usage.input_tokens for usage in usages):
+            self._set("summary_cache_rate", 1, "measured", ": all, as logged ones do")
+        elif len(usages) >= MIN_FOR_SIZES:
+            self._set("summary_cache_rate", 0, "measured", ": none, as logged ones do")
+        elif harness.caches_summary_call:
+            self._set("summary_cache_rate", 1, "reference", ": all, since it extends the conversation")
+        else:
+            self._set("summary_cache_rate", 0, "reference", f": none, since {harness.title} sends another prefix")
 
     def _restart_tokens(self, compaction: LoggedCompaction) -> float:
         opening = self._setup.openings[compaction.run]

@@ -3,8 +3,9 @@
 Sentences quote traces only between backticks. Mask them for output.
 """
 
+from collections import Counter
 from collections.abc import Sequence
-from statistics import median_low
+from statistics import fmean, median_low
 
 from tokentax.advise.leak import listed
 from tokentax.figures import counted, tokens
@@ -12,8 +13,10 @@ from tokentax.harnesses import Lever
 from tokentax.planning.lifetimes import pauses_at_stake
 from tokentax.planning.model import Change, Kind
 from tokentax.planning.pricer import CUTS, Choice, Pricer, Scenario, without
+from tokentax.planning.setups import Setup
 from tokentax.planning.tools import is_among
 from tokentax.table.records import Run
+from tokentax.tokens import CHARS_PER_TOKEN
 
 _KINDS: dict[Lever, Kind] = {
     "rules": "rules",
@@ -58,12 +61,12 @@ def _summary(pricer: Pricer, lever: Lever, choice: Choice, runs: Sequence[Run]) 
         case "tools":
             return _tools_summary(pricer, value)
         case "compaction":
-            more = _compactions_summary(_more_compactions(pricer, choice, runs), runs)
+            more = _compactions_summary(_more_compactions(pricer, choice, runs))
             return f"Compact at {tokens(value)} tokens: {more}."
         case "cache_lifetime" | "subagent_cache_lifetime":
             return _lifetime_summary(pricer, value, subagents=lever == "subagent_cache_lifetime")
         case "result_cap":
-            return f"Cap tool results at {tokens(value)} tokens."
+            return _cap_summary(pricer, value)
         case "clearing":
             return f"Clear old tool results in batches once a prompt is past {tokens(value)} tokens."
         case "todo_tools":
@@ -74,28 +77,50 @@ def _summary(pricer: Pricer, lever: Lever, choice: Choice, runs: Sequence[Run]) 
             return f"Run subagents on {value}."
 
 
+def no_setting(setup: Setup) -> str:
+    return f"No setting for it is known in {setup.harness.title}."
+
+
 def _tools_summary(pricer: Pricer, names: tuple[str, ...]) -> str:
     tools, runs = pricer.tools, pricer.setup.runs
     sizes = [size for size in (tools.tokens(run, names) for run in runs) if size]
-    if not sizes:
-        return f"Stop offering {listed(names)}: its definition is deferred, or the log does not give its size."
-    summary = f"Stop offering {listed(names)}: {tokens(median_low(sizes))} tokens of every prompt"
+    size = "its definition is deferred, or the log does not give its size"
+    if sizes:
+        size = f"{tokens(median_low(sizes))} tokens of every prompt"
     if tools.assumed.intersection(names):
-        summary += f" (as measured in a recent {pricer.setup.harness.title})"
+        size += f" (as measured in a recent {pricer.setup.harness.title})"
     if any(is_among(tool, names) for tool in tools.used):
-        return f"{summary}. The runs did call it, and doing without is not charged."
-    return f"{summary}, never called in {counted(len(runs), 'run')}."
+        return f"Stop offering {listed(names)}: {size}. The runs did call it, and doing without is not charged."
+    return f"Stop offering {listed(names)}, never called in {counted(len(runs), 'run')}: {size}."
+
+
+def _cap_summary(pricer: Pricer, cap: int) -> str:
+    summary = f"Cap tool results at {tokens(cap)} tokens."
+    if not pricer.exact:
+        return summary
+    cut_sizes = pricer.tools.cut_sizes(cap)
+    missed = set()
+    for run in pricer.setup.runs:
+        for action in (action for call in run.calls for action in call.actions):
+            if action.result_chars > cap * CHARS_PER_TOKEN and cut_sizes.get(action.tool, cap) is None:
+                missed.add(action.tool)
+    if missed:
+        return f"{summary} That includes {listed(sorted(missed))}, which the setting does not cut."
+    return summary
 
 
 def _more_compactions(pricer: Pricer, choice: Choice, runs: Sequence[Run]) -> list[int]:
-    return [pricer.price(run, choice).compactions - len(pricer.compactions[run]) for run in runs]
+    """Return a count for each run. A subagent counts with the run that started it."""
+    more: Counter[str] = Counter()
+    for run in runs:
+        more[run.parent_id or run.id] += pricer.price(run, choice).compactions - len(pricer.compactions[run])
+    return list(more.values())
 
 
-def _compactions_summary(more: list[int], runs: Sequence[Run]) -> str:
+def _compactions_summary(more: list[int]) -> str:
     if not any(more):
         return "no run sees more or fewer compactions"
-    started = sum(not run.parent_id for run in runs)  # A subagent counts with the run that started it.
-    mean = sum(more) / (started or len(runs))
+    mean = fmean(more)
     if mean < 0:
         return f"{-mean:.1f} fewer compactions a run"
     return f"{mean:.1f} more compactions a run, and {max(more):,} at most"

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from tokentax.planning.setups import Setup
 from tokentax.prices import Bill
 from tokentax.prompts.terms import CacheTerms, pause_s
+from tokentax.replay.misses import UNCACHED, misses
 from tokentax.table.records import Call, Run
 
 _UNITS_S = {"h": 3600, "m": 60, "s": 1}
@@ -26,6 +28,16 @@ def other_lifetimes(runs: Sequence[Run], bill: Bill) -> list[str]:
     for call, terms in _writes(runs, bill):
         found.add(terms.lifetime_s if call.usage.long_write_tokens else terms.long_lifetime_s)
     return [_name(seconds) for seconds in sorted(filter(None, found))]
+
+
+def is_uncached(setup: Setup) -> bool:
+    """Return whether most of the prompts' tokens were paid for again because no cache was asked for."""
+    prompts = [call.usage for run in setup.runs for call in run.calls]
+    total = sum(usage.input_tokens for usage in prompts)
+    if 2 * sum(usage.cache_read_tokens for usage in prompts) >= total:
+        return False
+    missed = sum(miss.tokens for run in setup.runs for miss in misses(run, setup.bill) if miss.cause in UNCACHED)
+    return 2 * missed > total
 
 
 def pauses_at_stake(runs: Sequence[Run], bill: Bill, lifetime: str) -> int | None:

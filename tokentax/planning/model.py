@@ -7,6 +7,8 @@ from msgspec import Struct
 from tokentax.harnesses import Setting, Value
 
 Kind = Literal["rules", "compaction", "cache_lifetime", "tools", "result_cap", "clearing", "model"]
+CACHE_ON = "on"
+"""The value of the option that turns caching on."""
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -20,6 +22,8 @@ class Change(Struct, frozen=True, kw_only=True):
     summary: str
     usd: float
     """What it adds to the changes before it. Negative if it costs more."""
+    marginal_usd: float | None = None
+    """For one of a plan's changes, what the total loses if only this one is left out."""
     setting: Setting | None = None
     """None for rules, and where the harness has no setting."""
     target: str | None = None

@@ -9,12 +9,16 @@ from tokentax.effects import is_bookkeeping, loads_tools
 from tokentax.figures import counted
 from tokentax.harnesses import Lever
 from tokentax.mine.findings import Finding
-from tokentax.planning.changes import describe_change
-from tokentax.planning.model import Option
+from tokentax.planning.changes import describe_change, no_setting
+from tokentax.planning.lifetimes import is_uncached
+from tokentax.planning.model import CACHE_ON, Option
 from tokentax.planning.models import cheaper_model
 from tokentax.planning.pricer import Choice, Pricer
 from tokentax.planning.search import MIN_TASKS, TRIVIAL_SHARE, Candidates, best_choice
+from tokentax.planning.setups import Setup
 from tokentax.prices import reasoning_caveat
+from tokentax.replay import savings
+from tokentax.replay.misses import UNCACHED, misses
 
 CAP_TOKENS = 4000
 CLEARING_TOKENS = 100_000
@@ -67,6 +71,26 @@ def risky_levers(pricer: Pricer, choice: Choice, cheap_model: str | None) -> Ite
         yield _option(pricer, choice, lever, value, f"{_WHY[lever]} {caveat or ''}")
 
 
+def caching(setup: Setup) -> Iterator[Option]:
+    """Yield turning the cache on, for runs that pay for none. It is priced alone."""
+    if not is_uncached(setup):
+        return
+    usd = 0.0
+    for run in setup.runs:
+        cures = [edit for miss in misses(run, setup.bill) if miss.cause in UNCACHED for edit in miss.cure]
+        usd += savings(run, cures, setup.bill).usd
+    if usd > 0:
+        yield Option(
+            kind="cache_lifetime",
+            agent=setup.name,
+            value=CACHE_ON,
+            summary="Turn on prompt caching, which these runs show no sign of.",
+            usd=usd,
+            why="The log may only leave out the cache's counts, so see your invoice. It is priced without the plan.",
+            setting=setup.harness.setting("cache_lifetime", "5m") if setup.harness.owns_code else None,
+        )
+
+
 def rules_left_out(findings: list[Finding], reasons: Mapping[str, str]) -> Iterator[Option]:
     """Yield, for each reason, the counted rules that no target can run. They are priced alone."""
     for reason in dict.fromkeys(reasons.values()):
@@ -95,5 +119,5 @@ def _option(pricer: Pricer, choice: Choice, lever: Lever, value: Any, why: str) 
     usd = _gain(pricer, choice, lever, value)
     change = describe_change(pricer, lever, {**choice, lever: value}, usd, pricer.setup.sample)
     if change.setting is None:
-        why = f"No setting for it is known in {pricer.setup.harness.title}. {why}"
+        why = f"{no_setting(pricer.setup)} {why}"
     return Option(**asdict(change), why=why.strip())

@@ -12,12 +12,13 @@ from tokentax.harnesses import Lever
 from tokentax.masking import printable
 from tokentax.mine.agents import Agent
 from tokentax.mine.findings import AgentFindings
-from tokentax.planning.changes import describe_change
+from tokentax.planning.changes import describe_change, no_setting
 from tokentax.planning.curve import curve_of
+from tokentax.planning.lifetimes import is_uncached
 from tokentax.planning.model import Assumption, Change, Curve, Option, Plan
 from tokentax.planning.models import other_models
-from tokentax.planning.options import risky_levers, rules_left_out, uncounted_levers
-from tokentax.planning.pricer import CUTS, Choice, Pricer
+from tokentax.planning.options import caching, risky_levers, rules_left_out, uncounted_levers
+from tokentax.planning.pricer import CUTS, EXPECTED, Choice, Pricer
 from tokentax.planning.request import Request
 from tokentax.planning.rules import deliverable_rules
 from tokentax.planning.search import Assignment, Candidates, candidates_of, gains_of, saving_of, search
@@ -68,6 +69,7 @@ def _search_setup(setup: Setup, agents: Sequence[AgentFindings], request: Reques
     uncounted = dict(uncounted_levers(pricer, choice, candidates))
     options += uncounted.values()
     options += risky_levers(pricer, choice, cheap_model)
+    options += caching(setup)
     plan = _priced_together(pricer, choice, assignment)
     curves: tuple[Curve, ...] = ()
     if "compaction" in candidates:
@@ -99,7 +101,7 @@ def _price_setup(setup: Setup, request: Request) -> Plan:
         "clearing": request.clear_at,
     }
     choice = {lever: value for lever, value in given.items() if value}
-    pricer = Pricer(setup, request.assume, {})
+    pricer = Pricer(setup, request.assume, {}, exact=True)
     plan = _priced_together(pricer, choice, dict.fromkeys(setup.runs, choice))
     notes = []
     allowed = setup.harness.thresholds
@@ -111,17 +113,30 @@ def _price_setup(setup: Setup, request: Request) -> Plan:
 
 def _priced_together(pricer: Pricer, choice: Choice, assignment: Assignment) -> Plan:
     gains = gains_of(pricer, choice, assignment)
+    runs = pricer.setup.runs
+    usd = sum(gains.values(), 0.0)
     changes = []
     for lever, gain in gains.items():
-        change = describe_change(pricer, lever, choice, gain, pricer.setup.runs)
-        alone = pricer.total(pricer.setup.runs, {lever: choice[lever]}).usd
-        if alone < 0 < gain and len(choice) > 1:
-            warning = f"Without the other changes it costs {dollars(-alone)} more."
-            change = replace(change, summary=f"{change.summary} {warning}")
-        changes.append(change)
-    usd = sum(gains.values(), 0.0)
+        change = describe_change(pricer, lever, choice, gain, runs)
+        others_usd = saving_of(pricer, assignment, EXPECTED, [other for other in gains if other != lever])
+        summary = " ".join([change.summary, *_warnings(pricer, lever, choice, change)])
+        changes.append(replace(change, summary=summary, marginal_usd=usd - others_usd))
     ends = [usd, *(saving_of(pricer, assignment, scenario) for scenario in pricer.extremes)]
     return Plan(usd, min(ends), max(ends), changes=tuple(changes))
+
+
+def _warnings(pricer: Pricer, lever: Lever, choice: Choice, change: Change) -> Iterator[str]:
+    """Yield what would keep a change of the plan from saving its figure."""
+    setup = pricer.setup
+    alone = pricer.total(setup.runs, {lever: choice[lever]}).usd
+    if alone < 0 < change.usd and len(choice) > 1:
+        yield f"Without the other changes it costs {dollars(-alone)} more."
+    if lever == "compaction" and is_uncached(setup):
+        yield "These runs use no cache: turn that on first, and plan again."
+    if lever in CUTS and not pricer.assumed["refetch_rate"]:
+        yield "This is its best case, with nothing fetched again. Live trials often lost money."
+    if not change.setting and not change.target:
+        yield no_setting(setup)
 
 
 def _assumptions(pricer: Pricer, changes: Sequence[Change], has_curve: bool) -> tuple[Assumption, ...]:

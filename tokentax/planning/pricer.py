@@ -59,10 +59,16 @@ def summed(parts: Iterable[Priced]) -> Priced:
 
 
 class Pricer:
-    """Prices choices for one setup, and remembers each replay. `rule_edits` are what the rules do in each run."""
+    """Prices choices for one setup, and remembers each replay. `rule_edits` are what the rules do in each run.
 
-    def __init__(self, setup: Setup, given: Mapping[str, float], rule_edits: Mapping[Run, list[Edit]]) -> None:
+    A cap cuts only as the harness's setting does, unless the pricer is `exact`.
+    """
+
+    def __init__(
+        self, setup: Setup, given: Mapping[str, float], rule_edits: Mapping[Run, list[Edit]], exact: bool = False
+    ) -> None:
         self.setup = setup
+        self.exact = exact
         self.tools = Tools(setup)
         self.compactions = {run: logged_compactions(run) for run in setup.runs}
         logged = [each for own in self.compactions.values() for each in own]
@@ -120,7 +126,8 @@ class Pricer:
         refetching = Refetching(rate, self.assumed.reply_tokens)
         cuts: list[CapResults | ClearResults] = []
         if "result_cap" in choice:
-            cuts.append(CapResults(choice["result_cap"], refetching))
+            cap = choice["result_cap"]
+            cuts.append(CapResults(cap, refetching, {} if self.exact else self.tools.cut_sizes(cap)))
         if "clearing" in choice:
             cuts.append(ClearResults(choice["clearing"], refetching))
         compacts = []
@@ -155,7 +162,7 @@ class Pricer:
         assumed, harness, opening = self.assumed, self.setup.harness, self.setup.openings[run]
         return CompactionCosts(
             instruction_tokens=harness.instruction_tokens,
-            reads_cache=harness.caches_summary_call,
+            summary_cache_rate=assumed["summary_cache_rate"],
             summary_tokens=round(assumed["summary_tokens"]),
             opening_tokens=opening,
             restart_tokens=round(assumed["restart_tokens"]),

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from math import isfinite
 
 from tokentax.errors import TokentaxError
 
 ASSUMPTIONS = {
     "summary_tokens": "the output of a summary call",
+    "summary_cache_rate": "the share of a summary call's history that it reads from the cache",
     "restart_tokens": "how far above a run's first prompt the prompt starts again after a compaction",
     "cached_tokens": "how much of that prompt the cache still holds",
     "reorientation_tokens": "the extra tokens that the agent reads after a compaction",
     "reorientation_calls": "the extra calls in which it reads them",
     "refetch_rate": "the share of capped or cleared results that the agent fetches again",
 }
+_MOST = {"tokens": 1_000_000, "calls": 100, "rate": 1}
+"""By the last word of an assumption's name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +45,8 @@ def parse_assumptions(pairs: Iterable[str]) -> dict[str, float]:
             value = float(text)
         except ValueError:
             raise TokentaxError(f"--assume {pair}: write {name}=NUMBER") from None
-        if not isfinite(value) or value < 0:
-            raise TokentaxError(f"--assume {pair}: the number must be 0 or more")
-        if name == "refetch_rate" and value > 1:
-            raise TokentaxError(f"--assume {pair}: a share is between 0 and 1")
+        most = _MOST[name.rpartition("_")[2]]
+        if not 0 <= value <= most:
+            raise TokentaxError(f"--assume {pair}: the number must be from 0 to {most:,}")
         assumed[name] = value
     return assumed

@@ -88,16 +88,19 @@ def _hurdle(lever: Lever) -> float:
 def search(pricer: Pricer, candidates: Candidates, rules: tuple[str, ...]) -> tuple[Choice, Assignment]:
     """Return the choice to hand over, and for each run the choice that the other tasks make among the same levers.
 
-    A lever that then saves nothing is given up, and the rest are chosen again.
+    If the choice to hand over saves less than those do, every run gets that one. A lever that saves nothing either way
+    is given up, and the rest are chosen again.
     """
     setup = pricer.setup
     left = dict(candidates) if setup.task_count >= MIN_TASKS else {}
     fixed: dict[Lever, Any] = {"rules": rules} if rules else {}
     while True:
         choice = _choose(pricer, setup.sample, left, fixed)
-        assignment = _held_out(pricer, {lever: left[lever] for lever in left if lever in choice}, fixed)
-        gains = gains_of(pricer, choice, assignment)
-        failed = [lever for lever, usd in gains.items() if usd <= 0]
+        held_out = _held_out(pricer, {lever: left[lever] for lever in left if lever in choice}, fixed)
+        as_handed_over = dict.fromkeys(setup.runs, choice)
+        assignment = min(held_out, as_handed_over, key=lambda each: saving_of(pricer, each, EXPECTED))
+        gains = [*gains_of(pricer, choice, held_out).items(), *gains_of(pricer, choice, assignment).items()]
+        failed = [lever for lever, usd in gains if usd <= 0]
         if not failed:
             return choice, assignment
         left.pop(failed[0], None)

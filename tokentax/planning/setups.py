@@ -16,8 +16,8 @@ from tokentax.table.records import Run
 SAMPLE_CALLS = 6000
 """A search tries its values on whole runs with about this many calls in all."""
 _SAMPLE_TASKS = 10
-_RESUMED_RATIO = 2
-"""A run whose prompts are all this many times its agent's usual first one opened with a history."""
+_UNUSUAL_RATIO = 2
+_LARGEST_PREFIX_TOKENS = 100_000
 
 
 @dataclass
@@ -51,13 +51,13 @@ class Setup:
 
     @cached_property
     def openings(self) -> dict[Run, int]:
-        """The size of each run's first prompt, or of its agent's usual one if it opened with a history."""
+        """The size of each run's first prompt, or of its agent's usual one if it opened with a long history."""
         openings = {}
         for agent in self.agents:
             smallest = {run: _smallest_prompt(run) for run in agent.runs if run.calls}
             usual = median_low(smallest.values() or [0])
             for run, size in smallest.items():
-                openings[run] = usual if size > _RESUMED_RATIO * usual else size
+                openings[run] = usual if size > _UNUSUAL_RATIO * usual and _may_be_history(run, size) else size
         return openings
 
     @cached_property
@@ -118,6 +118,12 @@ def setups_of(agents: Sequence[Agent], tasks: Mapping[str, str], bill: Bill) -> 
 
 def _shared_name(agents: Sequence[Agent]) -> str:
     return " and ".join(dict.fromkeys(agent.runs[0].harness for agent in agents))
+
+
+def _may_be_history(run: Run, size: int) -> bool:
+    """Return whether a run may have been resumed. If it has only a long prefix, no compaction makes that shorter."""
+    first = run.calls[0]
+    return bool(first.reset) or first.user_text is None or size > _LARGEST_PREFIX_TOKENS
 
 
 def _smallest_prompt(run: Run) -> int:

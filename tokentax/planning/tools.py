@@ -1,4 +1,4 @@
-"""The tools that a setup offers and could do without."""
+"""The tools that a setup offers: which it could do without, and which a cap reaches."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -16,6 +16,7 @@ class Tools:
         self.used = tools_called(setup.runs)
         self.sizes = tool_sizes(setup.runs, self.used)
         """By run, the tokens of each definition in its prompts, or 0 if that is not known."""
+        self._cut_sizes: dict[int, dict[str, int | None]] = {}
         self.assumed: set[str] = set()
         """The tools whose size is the harness's usual one, since the log has only their names."""
         for run, sizes in self.sizes.items():
@@ -27,6 +28,14 @@ class Tools:
     def tokens(self, run: Run, names: Collection[str]) -> int:
         """Return how much smaller the run's prefix is without these."""
         return sum(size for tool, size in self.sizes[run].items() if is_among(tool, names))
+
+    def cut_sizes(self, cap: int) -> dict[str, int | None]:
+        """Return where the harness's setting for a cap cuts each tool's results. With no setting it is empty."""
+        harness = self._setup.harness
+        if cap not in self._cut_sizes:
+            tools = self.used if harness.setting("result_cap", cap) else ()
+            self._cut_sizes[cap] = {tool: harness.cut_size(tool, cap) for tool in tools}
+        return self._cut_sizes[cap]
 
     def unused(self) -> tuple[str, ...]:
         """Return those of known size that no run called and that the harness can remove, largest first."""

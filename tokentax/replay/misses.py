@@ -10,6 +10,7 @@ from tokentax.replay.edits import Edit, FillCache, WarmCache
 from tokentax.table.records import Call, Run
 
 MissCause = Literal["off", "unlogged", "switch", "idle", "break", "tools", "wide", "prefix", "unexplained"]
+UNCACHED: tuple[MissCause, ...] = ("off", "unlogged")
 
 ROUNDING_TOKENS = 1024
 """Providers store whole blocks, so a shortfall of up to this, or the model's shortest prefix, is no miss."""
@@ -51,7 +52,7 @@ def misses(run: Run, bill: Bill) -> Iterator[Miss]:
         if cause is None:
             continue
         cure: list[Edit] = [WarmCache(index, refreshes if refreshes <= MAX_REFRESHES else 0)]
-        if cause in ("off", "unlogged"):
+        if cause in UNCACHED:
             if last_unwritten != index - 1:
                 cure.append(FillCache(index - 1))
             last_unwritten = index

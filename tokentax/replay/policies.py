@@ -1,6 +1,7 @@
 """What a harness does to keep its context small. Each policy reacts to the edited prompt, not the logged one."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from tokentax.replay.state import State
 
@@ -15,8 +16,8 @@ class CompactionCosts:
     """What one compaction sets off."""
 
     instruction_tokens: int
-    reads_cache: bool
-    """The request for a summary extends the conversation, so it finds that in the cache."""
+    summary_cache_rate: float
+    """How much of the conversation the request for a summary leaves unchanged, and so can find in the cache."""
     summary_tokens: int
     opening_tokens: int
     """The run's first prompt."""
@@ -63,9 +64,8 @@ class Compact:
         self._reasoning, self._recounted = state.call.usage.reasoning_tokens, 0
         self.count += 1
         kept = round(costs.kept_share * max(0, prompt.size - costs.opening_tokens))
+        prompt.unchanged = min(prompt.unchanged, round(costs.summary_cache_rate * prompt.size))
         prompt.add(costs.instruction_tokens)
-        if not costs.reads_cache:
-            prompt.unchanged = 0
         state.make_extra_call(costs.summary_tokens, short_lived=True)  # No later call reads what it writes.
         prompt.summarise(costs.opening_tokens + costs.restart_tokens + kept, costs.cached_tokens)
         unread = costs.reorientation_tokens
@@ -98,6 +98,8 @@ class CapResults:
 
     cap: int
     refetching: Refetching
+    by_tool: Mapping[str, int | None] = field(default_factory=dict)
+    """The tools that are cut at a larger size, or with None not at all."""
     count: int = 0
     """How many it has cut."""
 
@@ -107,10 +109,14 @@ class CapResults:
     def before_call(self, state: State) -> None:
         prompt = state.prompt
         for position in range(prompt.newest, len(prompt.sizes)):
-            if prompt.sizes[position] > self.cap and prompt.segments[position].kind == "result":
+            segment, size = prompt.segments[position], prompt.sizes[position]
+            if size <= self.cap or segment.kind != "result" or segment.action is None:
+                continue
+            cap = self.by_tool.get(segment.action.tool, self.cap)
+            if cap is not None and size > cap:
                 self.count += 1
-                self._cuts.append(prompt.sizes[position] - self.cap)
-                prompt.resize(position, self.cap)
+                self._cuts.append(size - cap)
+                prompt.resize(position, cap)
         while self._cuts and not state.dropped:
             self.refetching.after_cut(self._cuts.pop(), state)
 

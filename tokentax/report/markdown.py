@@ -43,7 +43,8 @@ def _escape_word(word: str) -> str:
         return word.replace("$", r"\$")  # Two dollar signs make a formula.
     if _QUOTED.fullmatch(word):
         return word
-    return code(word)
+    stem = word.rstrip(".,;:") or word
+    return code(stem) + word[len(stem) :]
 
 
 def table(columns: Sequence[str], rows: Sequence[Sequence[str]], left: tuple[int, ...] = (0,)) -> str:

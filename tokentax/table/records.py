@@ -158,6 +158,8 @@ class Run(Struct, frozen=True, eq=False, array_like=True, weakref=True):
     """Only where the log has a total and no cost per call. It includes subagents that log none of their own."""
     converted: bool = False
     """The log was made from the harness's own, which replaces it if both are read."""
+    provider: str | None = None
+    """The name under which the harness's settings list the API that it called, where the log gives one."""
 
     def tools_in_prompt(self) -> list[ToolDefinition]:
         """Return the tools on offer that are not deferred."""

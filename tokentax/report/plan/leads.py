@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokentax.figures import counted
-from tokentax.planning.model import Option, Plan
+from tokentax.planning.model import CACHE_ON, Option, Plan
 from tokentax.report.model import AdviceRow, AnyReport, Report, RuleRow
 from tokentax.report.phrases import is_priced
 from tokentax.report.plan import phrases as words
@@ -32,7 +32,8 @@ def leads_of(report: AnyReport) -> list[Lead]:
     plan = words.plan_of(report)
     options = [option for option in words.trials(plan) if option.usd > 0]
     if isinstance(report, Report):
-        options = [option for option in options if option.kind != "tools"]  # Advice covers these, and names the calls.
+        # Advice covers these, and names the calls.
+        options = [option for option in options if option.kind != "tools" and option.value != CACHE_ON]
     leads = [_option_lead(option, plan) for option in options]
     if isinstance(report, Report):
         levers = {change.kind for change in (*plan.changes, *options)}

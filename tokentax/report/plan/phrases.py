@@ -71,12 +71,14 @@ def rules_of(change: Change, rows: Iterable[RuleRow]) -> list[RuleRow]:
 
 def small_print(setting: Setting) -> list[str]:
     """Give what to know before a setting is made."""
-    sentences = []
-    if setting.caveat:
-        sentences.append(setting.caveat)
+    return list(filter(None, (setting.caveat, trial(setting))))
+
+
+def trial(setting: Setting) -> str:
+    """Say in which client a setting was seen to work."""
     if not setting.tried:
-        sentences.append(UNTRIED)
-    return sentences
+        return UNTRIED
+    return f"Tried in {setting.harness} {setting.version}; an older version may ignore it."
 
 
 def break_even(change: Change) -> str | None:

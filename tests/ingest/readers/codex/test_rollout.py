@@ -28,6 +28,10 @@ def run_of(tmp_path):
     return lambda *lines: read_logs(tmp_path, log=rollout("t", *lines)).runs[0]
 
 
+def test_the_provider_is_kept(tmp_path):
+    assert read_logs(tmp_path, log=rollout("t", counted(100, 100), model_provider="azure")).runs[0].provider == "azure"
+
+
 def prompts(table):
     return {run.id: [call.usage.input_tokens for call in run.calls] for run in table.runs}
 

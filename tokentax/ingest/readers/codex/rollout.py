@@ -46,6 +46,7 @@ class Rollout:
             project=_text(meta.get("cwd")),
             tools=tuple(_tool_definitions(meta.get("dynamic_tools") or ())),
             carries_reasoning=True,
+            provider=_text(meta.get("model_provider")),
         )
         self.id = run.id
         self.billed: list[Reply] = []
