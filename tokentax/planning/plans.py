@@ -128,9 +128,10 @@ def _priced_together(pricer: Pricer, choice: Choice, assignment: Assignment) -> 
 def _warnings(pricer: Pricer, lever: Lever, choice: Choice, change: Change) -> Iterator[str]:
     """Yield what would keep a change of the plan from saving its figure."""
     setup = pricer.setup
-    alone = pricer.total(setup.runs, {lever: choice[lever]}).usd
-    if alone < 0 < change.usd and len(choice) > 1:
-        yield f"Without the other changes it costs {dollars(-alone)} more."
+    if len(choice) > 1:
+        alone = pricer.total(setup.runs, {lever: choice[lever]}).usd
+        if alone < 0 < change.usd:
+            yield f"Without the other changes it costs {dollars(-alone)} more."
     if lever == "compaction" and is_uncached(setup):
         yield "These runs use no cache: turn that on first, and plan again."
     if lever in CUTS and not pricer.assumed["refetch_rate"]:
