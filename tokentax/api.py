@@ -11,7 +11,6 @@ from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces
 from tokentax.report.as_json import to_data
 from tokentax.report.build import build_report
-from tokentax.report.plan.phrases import plan_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,7 +27,7 @@ class Analysis:
         self._report = report
         self.totals = report.totals
         self.omitted = report.omitted
-        self.plan = plan_of(report)
+        self.plan = report.plan
         self.savings = report.savings
         self.rules = report.rules
         self.advice = report.advice

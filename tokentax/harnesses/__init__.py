@@ -51,7 +51,7 @@ def harness_of(runs: Sequence[Run], bill: Bill, name: str = "agent") -> Harness:
         return Harness()
     [(kind, _)] = Counter(map(harness_type, runs)).most_common(1)
     if kind is not OwnAgent:
-        return kind(runs, name)
+        return kind(runs)
     models = [bill.model] if bill.model else list(largest_prompts(runs))
     if models and all(map(is_claude, models)):
         return AnthropicAgent(runs, name, bill.model)

@@ -27,7 +27,7 @@ class OwnAgent(Harness):
 
     def __init__(self, runs: Sequence[Run] = (), name: str = "agent", model: str | None = None) -> None:
         """`model` stands in for the logged ones, if the bill is repriced."""
-        super().__init__(runs, name)
+        super().__init__(runs)
         self._folder = "agents/" + (re.sub(r"[^A-Za-z0-9]+", "-", printable(name, _NAME_CHARS)).strip("-") or "agent")
         self._request = SettingsFile(self.title, f"{self._folder}/request.json", "the parameters of every request")
         largest = {model: 0} if model else largest_prompts(runs)

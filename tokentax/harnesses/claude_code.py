@@ -51,8 +51,8 @@ class ClaudeCode(Harness):
         | {"AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "StructuredOutput", "TaskOutput", "TaskStop"}
     )
 
-    def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:
-        super().__init__(runs, name)
+    def __init__(self, runs: Sequence[Run] = ()) -> None:
+        super().__init__(runs)
         window = max(filter(None, windows(runs)), default=_USUAL_WINDOW)
         self.thresholds = range(_LEAST_WINDOW - _HEADROOM_TOKENS, window - _HEADROOM_TOKENS + 1)
 

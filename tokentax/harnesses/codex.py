@@ -37,8 +37,8 @@ class Codex(Harness):
     recounts_reasoning = True
     essential_tools = frozenset({"exec", "wait", "exec_command", "write_stdin", "shell", "apply_patch", "tool_search"})
 
-    def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:
-        super().__init__(runs, name)
+    def __init__(self, runs: Sequence[Run] = ()) -> None:
+        super().__init__(runs)
         # Under any other provider, it asks for a summary without the tools that open its other prompts.
         self.caches_summary_call = all(run.provider in (None, "openai") for run in runs)
         tops = []

@@ -76,9 +76,8 @@ class Harness:
     essential_tools: frozenset[str] = frozenset()
     """Tools that no plan removes, whether or not the logged runs used them."""
 
-    def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:
+    def __init__(self, runs: Sequence[Run] = ()) -> None:
         self.runs = runs
-        self.name = name
 
     def setting(self, lever: Lever, value: Value) -> Setting | None:
         """Return the setting that gives a lever this value, or None if the harness has none.

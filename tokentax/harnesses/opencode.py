@@ -24,8 +24,8 @@ class OpenCode(Harness):
     instructions_file = "AGENTS.md"
     caches_summary_call = False
 
-    def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:
-        super().__init__(runs, name)
+    def __init__(self, runs: Sequence[Run] = ()) -> None:
+        super().__init__(runs)
         models = map(bare_name, largest_prompts(runs))
         if windows(runs) == {_INPUT_LIMIT} and all(map(_HAS_INPUT_LIMIT.fullmatch, models)):
             self.thresholds = range(20_000, _INPUT_LIMIT - _RESERVED_TOKENS + 1)

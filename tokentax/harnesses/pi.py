@@ -22,8 +22,8 @@ class Pi(Harness):
     """It keeps the newest 20,000 tokens beside the summary."""
     caches_summary_call = False
 
-    def __init__(self, runs: Sequence[Run] = (), name: str = "agent") -> None:
-        super().__init__(runs, name)
+    def __init__(self, runs: Sequence[Run] = ()) -> None:
+        super().__init__(runs)
         found = windows(runs)
         # One reserve gives one threshold only if every model has the same window.
         self._window = found.pop() if len(found) == 1 else None

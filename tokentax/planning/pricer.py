@@ -46,8 +46,6 @@ class Priced(NamedTuple):
     """Saved."""
     compactions: int = 0
     """Those of the edited run, logged or not."""
-    results: int = 0
-    """Those that were capped or cleared."""
 
 
 def without(choice: Choice, lever: Lever) -> dict[Lever, Any]:
@@ -136,7 +134,7 @@ class Pricer:
             costs = self._compaction_costs(run, scenario)
             compacts.append(Compact(choice["compaction"], costs, self.setup.harness.recounts_reasoning))
         usd = savings(run, edits, self.setup.bill, [*cuts, *compacts]).usd
-        return Priced(usd, compactions + sum(each.count for each in compacts), sum(each.count for each in cuts))
+        return Priced(usd, compactions + sum(each.count for each in compacts))
 
     def _edits(self, lever: Lever, value: Any, run: Run, scenario: Scenario) -> Iterator[Edit]:
         match lever:

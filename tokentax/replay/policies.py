@@ -100,8 +100,6 @@ class CapResults:
     refetching: Refetching
     by_tool: Mapping[str, int | None] = field(default_factory=dict)
     """The tools that are cut at a larger size, or with None not at all."""
-    count: int = 0
-    """How many it has cut."""
 
     def __post_init__(self) -> None:
         self._cuts: list[int] = []
@@ -114,7 +112,6 @@ class CapResults:
                 continue
             cap = self.by_tool.get(segment.action.tool, self.cap)
             if cap is not None and size > cap:
-                self.count += 1
                 self._cuts.append(size - cap)
                 prompt.resize(position, cap)
         while self._cuts and not state.dropped:
@@ -127,8 +124,6 @@ class ClearResults:
 
     threshold: int
     refetching: Refetching
-    count: int = 0
-    """How many it has emptied."""
 
     def before_call(self, state: State) -> None:
         prompt = state.prompt
@@ -138,7 +133,6 @@ class ClearResults:
         sizes = {position: prompt.sizes[position] for position in results[:-KEPT_RESULTS] if prompt.sizes[position]}
         if sum(sizes.values()) < CLEARED_SHARE * self.threshold:
             return
-        self.count += len(sizes)
         for position in sizes:
             prompt.resize(position, 0)
         for size in sizes.values():

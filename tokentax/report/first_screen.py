@@ -21,7 +21,7 @@ _LONGEST_SETTING_CHARS = 240
 
 def change_lines(console: Console, report: Report, room: int) -> list[Text]:
     """Return the changes in about `room` lines. Fewer rules are spelled out before any change is left out."""
-    changes = words.plan_of(report).changes
+    changes = report.plan.changes
     for rules in range(_SHOWN_RULES, 0, -1):
         blocks = [_change_block(console, change, report, rules) for change in changes]
         if sum(map(len, blocks)) <= room:
@@ -54,7 +54,7 @@ def lead_lines(console: Console, report: Report, room: int) -> list[Text]:
 
 
 def _change_block(console: Console, change: Change, report: Report, shown_rules: int) -> list[Text]:
-    lines = claim_lines(console, change, words.plan_of(report))
+    lines = claim_lines(console, change, report.plan)
     rules = words.rules_of(change, report.rules)
     for rule in rules[:shown_rules]:
         lines += rule_lines(console, rule)

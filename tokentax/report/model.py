@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tokentax.analysis.headline import Interval, Projection
 from tokentax.analysis.omitted import Omitted
@@ -140,8 +140,8 @@ class Report(Struct, frozen=True, kw_only=True):
     totals: Totals
     omitted: Omitted | None = None
     """Never part of `totals`. None in a report that was saved without it."""
-    plan: Plan | None = None
-    """None in a report that was saved without one."""
+    plan: Plan = field(default_factory=Plan)
+    """Absent from a report that was saved without one."""
     savings: Savings
     """Held out, net of misfires, from counted rules only."""
     savings_interval: Interval | None

@@ -214,7 +214,7 @@ def _note_lines(console: Console, report: AnyReport, everything: bool) -> list[T
 
 
 def _next_commands(report: Report, arguments: str, everything: bool) -> list[str]:
-    plan = words.plan_of(report)
+    plan = report.plan
     commands = []
     if plan.changes:
         commands.append(f"tokentax plan {arguments} -o plan")

@@ -29,7 +29,7 @@ class Lead(NamedTuple):
 
 def leads_of(report: AnyReport) -> list[Lead]:
     """Return the leads, largest first, without advice that would repeat the plan."""
-    plan = words.plan_of(report)
+    plan = report.plan
     options = [option for option in words.trials(plan) if option.usd > 0]
     if isinstance(report, Report):
         # Advice covers these, and names the calls.
@@ -60,7 +60,7 @@ def _advice_lead(advice: AdviceRow, report: Report) -> Iterator[Lead]:
 
 
 def _rule_leads(report: Report) -> Iterator[Lead]:
-    plan = words.plan_of(report)
+    plan = report.plan
     named = rule_ids((*plan.changes, *plan.options))
     to_review = [rule for rule in report.rules if not rule.counted]
     if to_review:

@@ -15,14 +15,14 @@ def summary(report: AnyReport) -> Iterator[str]:
     """Yield the total and each change."""
     yield f"#### The plan: {prose(total.verdict(report))}"
     yield " ".join(map(prose, filter(None, (total.basis(report), phrases.projection(report)))))
-    for change in words.plan_of(report).changes:
+    for change in report.plan.changes:
         yield _item(change, report)
     yield " ".join(map(prose, words.cautions(report)))
 
 
 def details(report: AnyReport) -> Iterator[str]:
     """Yield the options, the other models, the curves and the assumptions, each folded."""
-    plan = words.plan_of(report)
+    plan = report.plan
     if words.trials(plan):
         items = [_item(option, report) for option in words.trials(plan)]
         yield folded(f"Options: {words.OPTIONS}", *items)
@@ -49,7 +49,7 @@ def _item(change: Change, report: AnyReport) -> str:
         remarks += words.small_print(change.setting)
     if any(remarks):
         parts.append(" ".join(map(prose, filter(None, remarks))))
-    head = f"- **{prose(dollars(change.usd))}** {prose(words.claim(change, words.plan_of(report)))}"
+    head = f"- **{prose(dollars(change.usd))}** {prose(words.claim(change, report.plan))}"
     return "\n  - ".join([head, *parts])
 
 

@@ -21,14 +21,9 @@ _SENTENCE_GAP = re.compile(r"(?<=\.) (?=[A-Z])")
 _SOURCES = {"measured": "measured in these logs", "reference": "a default", "given": "given by you"}
 
 
-def plan_of(report: AnyReport) -> Plan:
-    """Return the report's plan, or an empty one if it was saved without."""
-    return report.plan or Plan()
-
-
 def cautions(report: AnyReport) -> list[str]:
     """Say what the dollars of a plan cannot tell."""
-    plan = plan_of(report)
+    plan = report.plan
     sentences = []
     if plan.changes or plan.options:
         sentences.append(SUCCESS)
@@ -42,7 +37,7 @@ def cautions(report: AnyReport) -> list[str]:
 
 def rules_apart(report: Report) -> str | None:
     """Say why what the rules save on their own is not the plan's figure for them, if it is not."""
-    in_plan = sum(change.usd for change in plan_of(report).changes if change.kind == "rules")
+    in_plan = sum(change.usd for change in report.plan.changes if change.kind == "rules")
     if dollars(in_plan) == dollars(report.savings.usd):
         return None
     return (
@@ -87,8 +82,6 @@ def break_even(change: Change) -> str | None:
         return None
     if change.break_even <= 0:
         return "It does not pay even if no result is fetched again."
-    if change.break_even >= 1:
-        return "It pays even if every result is fetched again."
     return f"It stops paying if over {change.break_even:.0%} of those results are fetched again."
 
 

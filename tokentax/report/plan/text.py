@@ -30,7 +30,7 @@ _CURVE_ROWS = 8
 
 def total_lines(console: Console, report: AnyReport) -> list[Text]:
     """Return what the changes save in all."""
-    style = "bold green" if words.plan_of(report).usd > 0 else ""
+    style = "bold green" if report.plan.usd > 0 else ""
     lines = heading_lines(console, "The plan", total.verdict(report), style)
     for sentence in filter(None, (total.basis(report), phrases.projection(report))):
         lines += hanging(console, "  ", sentence)
@@ -39,7 +39,7 @@ def total_lines(console: Console, report: AnyReport) -> list[Text]:
 
 def draw_details(console: Console, report: AnyReport, everything: bool) -> None:
     """Draw every change and option, the other models, the curves, the assumptions and the notes."""
-    plan = words.plan_of(report)
+    plan = report.plan
     for change in plan.changes:
         show(console, [Text(), *_full_lines(console, change, report)])
     if words.trials(plan):
@@ -80,7 +80,7 @@ def rule_lines(console: Console, rule: RuleRow) -> list[Text]:
 
 
 def _full_lines(console: Console, change: Change, report: AnyReport) -> list[Text]:
-    lines = claim_lines(console, change, words.plan_of(report))
+    lines = claim_lines(console, change, report.plan)
     for rule in words.rules_of(change, report.rules):
         lines += rule_lines(console, rule)
         lines += hanging(console, f"{INDENT}  ", Text(rule.id, "dim"))

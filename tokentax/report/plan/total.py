@@ -5,14 +5,13 @@ from tokentax.planning.model import Plan
 from tokentax.report.model import AnyReport, Report
 from tokentax.report.phrases import confidence, is_priced
 from tokentax.report.plan.leads import leads_of
-from tokentax.report.plan.phrases import plan_of
 
 _NEEDS_PRICES = "Name the model with `--model NAME`, or give its prices with `--prices FILE`."
 
 
 def verdict(report: AnyReport) -> str:
     """Say what the changes save in all, with the range."""
-    plan, bill = plan_of(report), report.totals.cost_usd
+    plan, bill = report.plan, report.totals.cost_usd
     if not is_priced(report.totals):
         return "needs prices"
     if not plan.changes:
@@ -38,7 +37,7 @@ def spread(plan: Plan) -> str:
 
 def basis(report: AnyReport) -> str | None:
     """Say how the total was arrived at, or what it would take to have one."""
-    plan = plan_of(report)
+    plan = report.plan
     if not is_priced(report.totals):
         return _NEEDS_PRICES
     if not plan.changes:
