@@ -67,9 +67,10 @@ def diff(
 def _read_plan(path: Path, output: Path | None) -> "SavedPlan":
     """Open a saved plan, or the one in the folder that `plan -o` wrote."""
     from tokentax.compare.side import read_plan
+    from tokentax.export.plan import PLAN_FILE
 
     if path.is_dir():
-        path /= "plan.json"
+        path /= PLAN_FILE
     refuse_to_overwrite(output, [path], "the plan")
     return read_plan(path)
 

@@ -18,6 +18,7 @@ from tokentax.compare.settings import (
 )
 from tokentax.compare.side import SavedChange, Side, SideObservation
 from tokentax.figures import counted, tokens
+from tokentax.planning.tools import is_among
 
 _MOST = 0.8
 """A change is in force if this share of the runs show it."""
@@ -125,7 +126,7 @@ def _tools(change: SavedChange, before: SideObservation | None, after: SideObser
 
 def _runs_offered(name: str, observation: SideObservation) -> int:
     """Count the runs that were offered a tool, or a tool of the MCP server of this name."""
-    counts = [count for tool, count in observation.tools.names.items() if f"{tool}__".startswith(f"{name}__")]
+    counts = [count for tool, count in observation.tools.names.items() if is_among(tool, [name])]
     return max(counts, default=0)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tokentax.harnesses.files import SettingsFile, is_plain, merged
 from tokentax.harnesses.harness import Harness, Lever, Setting, Value
-from tokentax.harnesses.models import is_claude, windows
+from tokentax.harnesses.models import CLAUDE_WINDOW, is_claude, windows
 from tokentax.table.records import Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
@@ -16,7 +16,6 @@ _HEADROOM_TOKENS = 33_000
 """It compacts this far below `autoCompactWindow`."""
 _LEAST_WINDOW = 100_000
 """A smaller `autoCompactWindow` is ignored without a message."""
-_USUAL_WINDOW = 200_000
 _BASH_CHARS = 30_000
 _LEAST_BASH_KEY_CHARS = 4000
 _READ_TOKENS = 25_000
@@ -53,7 +52,7 @@ class ClaudeCode(Harness):
 
     def __init__(self, runs: Sequence[Run] = ()) -> None:
         super().__init__(runs)
-        window = max(filter(None, windows(runs)), default=_USUAL_WINDOW)
+        window = max(filter(None, windows(runs)), default=CLAUDE_WINDOW)
         self.thresholds = range(_LEAST_WINDOW - _HEADROOM_TOKENS, window - _HEADROOM_TOKENS + 1)
 
     def setting(self, lever: Lever, value: Value) -> Setting | None:

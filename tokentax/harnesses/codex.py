@@ -7,13 +7,12 @@ from typing import Any
 
 from tokentax.harnesses.files import SettingsFile, is_plain, merged
 from tokentax.harnesses.harness import Harness, Lever, Setting, Value
-from tokentax.harnesses.models import is_gpt, largest_prompts, window
+from tokentax.harnesses.models import GPT_WINDOW, is_gpt, largest_prompts, window
 from tokentax.table.records import Run
 
 _FILE = SettingsFile("Codex", "codex/config.toml", "~/.codex/config.toml", tried_in="0.177.3")
 _INSTRUCTIONS = SettingsFile("Codex", "codex/AGENTS.md", "~/.codex/AGENTS.md")
 _LEAST_THRESHOLD = 20_000
-_USUAL_WINDOW = 272_000
 _TOP_SHARE = 0.9
 """It compacts at this share of the window, whatever higher limit is set."""
 _RESULT_TOKENS = 10_000
@@ -44,8 +43,8 @@ class Codex(Harness):
         tops = []
         for model, largest in largest_prompts(runs).items():
             # A prompt above the known window shows that `model_context_window` was raised.
-            tops.append(window(model, largest) or max(_USUAL_WINDOW, largest))
-        self.thresholds = range(_LEAST_THRESHOLD, round(_TOP_SHARE * max(tops, default=_USUAL_WINDOW)) + 1)
+            tops.append(window(model, largest) or max(GPT_WINDOW, largest))
+        self.thresholds = range(_LEAST_THRESHOLD, round(_TOP_SHARE * max(tops, default=GPT_WINDOW)) + 1)
 
     def setting(self, lever: Lever, value: Value) -> Setting | None:
         match lever, value:

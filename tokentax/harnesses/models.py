@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from tokentax.prices.book import spellings
 from tokentax.table.records import Run
 
-_CLAUDE_WINDOW = 200_000
+CLAUDE_WINDOW = 200_000
 _LONG_CLAUDE_WINDOW = 1_000_000
-_GPT_WINDOW = 272_000
+GPT_WINDOW = 272_000
 _LONG_GPT_WINDOW = 500_000
 GEMINI_WINDOW = 1_048_576
 
@@ -56,13 +56,13 @@ def window(model: str, largest_prompt: int) -> int | None:
     name = bare_name(model)
     if is_claude(model):
         starts_short = _CLAUDE_BEFORE_4_6.match(name) or _CLAUDE_4_6.match(name)
-        if starts_short and "[1m]" not in model and largest_prompt <= _CLAUDE_WINDOW:
-            return _CLAUDE_WINDOW
+        if starts_short and "[1m]" not in model and largest_prompt <= CLAUDE_WINDOW:
+            return CLAUDE_WINDOW
         tokens = _LONG_CLAUDE_WINDOW
     elif _LONG_GPT.match(name):
         tokens = _LONG_GPT_WINDOW
     elif _GPT_FROM_5.match(name):
-        tokens = _GPT_WINDOW
+        tokens = GPT_WINDOW
     elif name.startswith("gemini-"):
         tokens = GEMINI_WINDOW
     else:

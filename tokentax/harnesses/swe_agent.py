@@ -5,13 +5,13 @@ from statistics import mean
 
 from tokentax.harnesses.files import SettingsFile
 from tokentax.harnesses.harness import Harness, Lever, Setting, Value
+from tokentax.replay.policies import KEPT_RESULTS
 from tokentax.tokens import CHARS_PER_TOKEN
 
 _FILE = SettingsFile("SWE-agent", "swe-agent/config.yaml", "the file that you pass to --config")
 _MINI_FILE = SettingsFile("mini-swe-agent", "mini-swe-agent/config.yaml", "the file that you pass to --config")
 _RESULT_CHARS = 100_000
 _MINI_RESULT_CHARS = 10_000
-_KEPT_RESULTS = 3
 _MINI_TEMPLATE = (
     "{%% if output.exception_info %%}{{ output.exception_info }}\n{%% endif %%}Exit code {{ output.returncode }}\n"
     "{%% if output.output | length <= %(whole)d %%}{{ output.output }}{%% else %%}{{ output.output[:%(half)d] }}\n"
@@ -30,7 +30,7 @@ class SweAgent(Harness):
             case "result_cap", int(tokens) if 0 < tokens * CHARS_PER_TOKEN < _RESULT_CHARS:
                 return _FILE.setting({"agent": {"templates": {"max_observation_length": tokens * CHARS_PER_TOKEN}}})
             case "clearing", int(tokens):
-                processor = {"type": "last_n_observations", "n": _KEPT_RESULTS, "polling": self._steps_in(tokens)}
+                processor = {"type": "last_n_observations", "n": KEPT_RESULTS, "polling": self._steps_in(tokens)}
                 caveat = "It clears every `polling` steps, not at a size. Put it before any `cache_control` processor."
                 return _FILE.setting({"agent": {"history_processors": [processor]}}, caveat)
         return None

@@ -5,16 +5,9 @@ from itertools import pairwise
 
 from tokentax.planning.setups import Setup
 from tokentax.prices import Bill
-from tokentax.prompts.terms import CacheTerms, pause_s
+from tokentax.prompts.terms import CacheTerms, lifetime_name, pause_s, seconds_of
 from tokentax.replay.misses import UNCACHED, misses
 from tokentax.table.records import Call, Run
-
-_UNITS_S = {"h": 3600, "m": 60, "s": 1}
-
-
-def seconds_of(lifetime: str) -> int:
-    """Read a lifetime such as `5m`."""
-    return int(lifetime[:-1]) * _UNITS_S[lifetime[-1]]
 
 
 def other_lifetimes(runs: Sequence[Run], bill: Bill) -> list[str]:
@@ -27,7 +20,7 @@ def other_lifetimes(runs: Sequence[Run], bill: Bill) -> list[str]:
     found = set()
     for call, terms in _writes(runs, bill):
         found.add(terms.lifetime_s if call.usage.long_write_tokens else terms.long_lifetime_s)
-    return [_name(seconds) for seconds in sorted(filter(None, found))]
+    return [lifetime_name(seconds) for seconds in sorted(filter(None, found))]
 
 
 def is_uncached(setup: Setup) -> bool:
@@ -61,8 +54,3 @@ def _writes(runs: Sequence[Run], bill: Bill) -> Iterator[tuple[Call, CacheTerms]
             terms = bill.cache_terms(call)
             if terms and terms.charges_writes:
                 yield call, terms
-
-
-def _name(seconds: int) -> str:
-    unit = next(unit for unit, size in _UNITS_S.items() if seconds % size == 0)
-    return f"{seconds // _UNITS_S[unit]}{unit}"

@@ -8,9 +8,9 @@ from tokentax.advise.batching import foldable
 from tokentax.harnesses import Lever
 from tokentax.planning.assumptions import Assumed
 from tokentax.planning.compactions import LoggedCompaction, logged_compactions
-from tokentax.planning.lifetimes import seconds_of
 from tokentax.planning.setups import Setup
 from tokentax.planning.tools import Tools
+from tokentax.prompts.terms import seconds_of
 from tokentax.replay import savings
 from tokentax.replay.edits import DropCall, Edit, Reprice, ResizePrefix, SetLifetime
 from tokentax.replay.policies import CapResults, ClearResults, Compact, CompactionCosts, Refetching

@@ -8,6 +8,7 @@ from tokentax.table.records import Call, Usage
 
 ASSUMED_LIFETIME_S = 600
 """For a provider that states none."""
+_UNITS_S = {"h": 3600, "m": 60, "s": 1}
 
 
 class CacheTerms(Struct, frozen=True, gc=False):
@@ -38,6 +39,17 @@ class CacheTerms(Struct, frozen=True, gc=False):
 
 TermsOf = Callable[[Call, str | None], CacheTerms | None]
 """Gives the terms for a call, on its own model or on another."""
+
+
+def seconds_of(lifetime: str) -> int:
+    """Read a lifetime such as `5m`."""
+    return int(lifetime[:-1]) * _UNITS_S[lifetime[-1]]
+
+
+def lifetime_name(seconds: int) -> str:
+    """Write a lifetime in the largest unit that divides it."""
+    unit = next(unit for unit, size in _UNITS_S.items() if seconds % size == 0)
+    return f"{seconds // _UNITS_S[unit]}{unit}"
 
 
 def uncached(logged: Usage, size: int) -> Usage:

@@ -28,7 +28,7 @@ def _title(report: AnyReport) -> str:
 
 def _summary(report: AnyReport) -> Iterator[str]:
     yield prose(phrases.scope(report))
-    facts = list(filter(None, (phrases.omitted(report), phrases.volume(report), phrases.round_trip_tax(report))))
+    facts = phrases.bill_facts(report)
     if isinstance(report, Report) and not phrases.is_priced(report.totals):
         facts.append(_rules_saving(report))
     yield bullets(facts)

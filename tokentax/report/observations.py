@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from tokentax.analysis.traces import PricedTraces
 from tokentax.prices import Bill
+from tokentax.prompts.terms import lifetime_name
 from tokentax.report.quoting import name_text
 from tokentax.table.growth import result_tokens, result_tokens_after
 from tokentax.table.records import Action, Run
@@ -143,10 +144,8 @@ def _cache_lifetime(run: Run, bill: Bill) -> Iterator[str]:
     if not (written and terms and writer.cache_logged):
         return
     seconds = terms.long_lifetime_s if 2 * long > written else terms.lifetime_s
-    if seconds and seconds % 3600 == 0:
-        yield f"{seconds // 3600}h"
-    elif seconds:
-        yield f"{seconds / 60:g}m"
+    if seconds:
+        yield lifetime_name(seconds)
 
 
 def _main_model(run: Run, bill: Bill) -> Iterator[str]:

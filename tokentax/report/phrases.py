@@ -50,6 +50,11 @@ def cost(report: AnyReport) -> str:
     return f"{text} (the logs say {logged})"
 
 
+def bill_facts(report: AnyReport) -> list[str]:
+    """Give the sentences that stand under the bill."""
+    return list(filter(None, (omitted(report), volume(report), round_trip_tax(report))))
+
+
 def omitted(report: AnyReport) -> str:
     """Say what was likely billed on top of the totals, and why. It is empty if the logs omit nothing."""
     missing = report.omitted

@@ -73,7 +73,7 @@ def _bill_lines(console: Console, report: AnyReport) -> list[Text]:
         *hanging(console, "", Text.assemble(("tokentax", "bold"), f" · {phrases.scope(report)}")),
         *heading_lines(console, "The bill", phrases.cost(report), "bold"),
     ]
-    for fact in filter(None, (phrases.omitted(report), phrases.volume(report), phrases.round_trip_tax(report))):
+    for fact in phrases.bill_facts(report):
         lines += hanging(console, "  ", fact)
     return lines
 

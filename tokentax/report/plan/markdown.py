@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tokentax.figures import dollars, tokens
-from tokentax.planning.model import Change, Curve, Option, Plan
+from tokentax.planning.model import Change, Curve, Plan
 from tokentax.report import phrases
 from tokentax.report.markdown import bullets, code, folded, prose, table
 from tokentax.report.model import AnyReport
@@ -41,14 +41,11 @@ def details(report: AnyReport) -> Iterator[str]:
 def _item(change: Change, report: AnyReport) -> str:
     """Return a change as a list item. A table would not do, since a cell cannot hold every line to paste."""
     parts = [prose(rule.summary) for rule in words.rules_of(change, report.rules)]
-    remarks = [words.break_even(change)]
-    if isinstance(change, Option):
-        remarks.insert(0, change.why)
     if change.setting:
         parts.append(f"In {prose(change.setting.where)}: {code(change.setting.line)}")
-        remarks += words.small_print(change.setting)
-    if any(remarks):
-        parts.append(" ".join(map(prose, filter(None, remarks))))
+    remarks = words.small_print(change)
+    if remarks:
+        parts.append(" ".join(map(prose, remarks)))
     head = f"- **{prose(dollars(change.usd))}** {prose(words.claim(change, report.plan))}"
     return "\n  - ".join([head, *parts])
 

@@ -64,9 +64,14 @@ def rules_of(change: Change, rows: Iterable[RuleRow]) -> list[RuleRow]:
     return list(found.values())
 
 
-def small_print(setting: Setting) -> list[str]:
-    """Give what to know before a setting is made."""
-    return list(filter(None, (setting.caveat, trial(setting))))
+def small_print(change: Change) -> list[str]:
+    """Give what to know before a change is made, after why it is not counted if it is an option."""
+    sentences = [break_even(change)]
+    if isinstance(change, Option):
+        sentences.insert(0, change.why)
+    if change.setting:
+        sentences += [change.setting.caveat, trial(change.setting)]
+    return list(filter(None, sentences))
 
 
 def trial(setting: Setting) -> str:

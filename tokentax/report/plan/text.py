@@ -84,14 +84,11 @@ def _full_lines(console: Console, change: Change, report: AnyReport) -> list[Tex
     for rule in words.rules_of(change, report.rules):
         lines += rule_lines(console, rule)
         lines += hanging(console, f"{INDENT}  ", Text(rule.id, "dim"))
-    remarks = [words.break_even(change)]
-    if isinstance(change, Option):
-        remarks.insert(0, change.why)
     if change.setting:
         lines += setting_lines(console, change.setting)
-        remarks += words.small_print(change.setting)
-    if any(remarks):
-        lines += hanging(console, INDENT, prose(" ".join(filter(None, remarks)), "dim"))
+    remarks = words.small_print(change)
+    if remarks:
+        lines += hanging(console, INDENT, prose(" ".join(remarks), "dim"))
     return lines
 
 
