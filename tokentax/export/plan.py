@@ -110,6 +110,6 @@ def _instructions(change: Change, report: PlanReport) -> Iterator[str]:
         yield f"**Undo:** {prose(setting.undo)}"
         if setting.caveat:
             yield f"**Caveat:** {prose(setting.caveat)}"
-        yield prose(words.trial(setting)) if setting.tried else f"**{words.UNTRIED}**"
+        yield prose(words.tried_in(setting)) if setting.tried else f"**{words.UNTRIED}**"
     else:
         yield "No setting is known for this, so nothing was written for it."

@@ -30,7 +30,7 @@ class Lead(NamedTuple):
 def leads_of(report: AnyReport) -> list[Lead]:
     """Return the leads, largest first, without advice that would repeat the plan."""
     plan = report.plan
-    options = [option for option in words.trials(plan) if option.usd > 0]
+    options = [option for option in words.options(plan) if option.usd > 0]
     if isinstance(report, Report):
         # Advice covers these, and names the calls.
         options = [option for option in options if option.kind != "tools" and option.value != CACHE_ON]

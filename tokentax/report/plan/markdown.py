@@ -23,8 +23,8 @@ def summary(report: AnyReport) -> Iterator[str]:
 def details(report: AnyReport) -> Iterator[str]:
     """Yield the options, the other models, the curves and the assumptions, each folded."""
     plan = report.plan
-    if words.trials(plan):
-        items = [_item(option, report) for option in words.trials(plan)]
+    if words.options(plan):
+        items = [_item(option, report) for option in words.options(plan)]
         yield folded(f"Options: {words.OPTIONS}", *items)
     if words.other_bills(plan):
         remarks = bullets(words.other_bills_remarks(plan))

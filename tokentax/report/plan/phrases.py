@@ -48,7 +48,7 @@ def rules_apart(report: Report) -> str | None:
 
 def claim(change: Change, plan: Plan) -> str:
     """Give a change's sentence, after its agent's name if the plan has several agents."""
-    agents = {each.agent.removesuffix(" subagent") for each in (*plan.changes, *trials(plan))}
+    agents = {each.agent.removesuffix(" subagent") for each in (*plan.changes, *options(plan))}
     if len(agents) > 1 and change.agent not in change.summary:
         return f"{change.agent}: {change.summary}"
     return change.summary
@@ -70,11 +70,11 @@ def small_print(change: Change) -> list[str]:
     if isinstance(change, Option):
         sentences.insert(0, change.why)
     if change.setting:
-        sentences += [change.setting.caveat, trial(change.setting)]
+        sentences += [change.setting.caveat, tried_in(change.setting)]
     return list(filter(None, sentences))
 
 
-def trial(setting: Setting) -> str:
+def tried_in(setting: Setting) -> str:
     """Say in which client a setting was seen to work."""
     if not setting.tried:
         return UNTRIED
@@ -90,7 +90,7 @@ def break_even(change: Change) -> str | None:
     return f"It stops paying if over {change.break_even:.0%} of those results are fetched again."
 
 
-def trials(plan: Plan) -> list[Option]:
+def options(plan: Plan) -> list[Option]:
     """Return the options, but for the bills on other models."""
     return [option for option in plan.options if option.bill_usd is None]
 

@@ -42,9 +42,9 @@ def draw_details(console: Console, report: AnyReport, everything: bool) -> None:
     plan = report.plan
     for change in plan.changes:
         show(console, [Text(), *_full_lines(console, change, report)])
-    if words.trials(plan):
+    if words.options(plan):
         heading(console, "Options", words.OPTIONS)
-    for option in words.trials(plan):
+    for option in words.options(plan):
         show(console, [Text(), *_full_lines(console, option, report)])
     _draw_other_bills(console, plan, report.totals.cost_usd)
     for curve in plan.curves:
