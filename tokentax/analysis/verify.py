@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from tokentax.analysis.realised import Realised, realise
 from tokentax.analysis.traces import PricedTraces
-from tokentax.backtest.play import ActsOn, TargetMatcher, play
+from tokentax.backtest.play import ActsOn, play
 from tokentax.backtest.score import Charges, MedianSizes, Outcome, Score, score_run, total_scores
 from tokentax.backtest.timeline import Timeline
-from tokentax.engine.rules import Rule
+from tokentax.engine.rules import Matcher, Rule
 from tokentax.mine.agents import find_agents, tools_called
 from tokentax.mine.thresholds import Thresholds
 from tokentax.replay import Savings
@@ -101,12 +101,13 @@ def _play_agent(checks: list[Check], timelines: list[Timeline], traces: PricedTr
     for scored, playing in ((on, on), (off, on + off)):
         if not scored:
             continue
-        matcher = TargetMatcher([check.stored.rule for check in playing], deployment.acts_on)
+        matcher = Matcher([check.stored.rule for check in playing])
         charges = Charges(matcher, sizes, deployment.forged)
         outcomes = []
         for timeline, task in tasks.items():
             unit = task if by_task else timeline.run.id
-            outcomes.append(score_run(play(timeline, matcher), unit, charges, traces.bill))
+            played = play(timeline, matcher, deployment.acts_on)
+            outcomes.append(score_run(played, unit, charges, traces.bill))
         _record(scored, outcomes, traces.tasks)
 
 

@@ -10,7 +10,7 @@ from tokentax.engine.rules import Link, Match, Rule, RuleAction
 from tokentax.engine.shell import bare_name, command_key, command_of, quoted_name
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.steps import START, USER, History, essential_args
-from tokentax.table.records import HARMLESS
+from tokentax.table.records import HARMLESS, Call
 
 Obstacle = Callable[[Link, Sequence[Link]], str | None]
 """Why a harness's hooks cannot run a link, given the links before it that they can."""
@@ -39,7 +39,7 @@ class HookLimits(NamedTuple):
         """Return why a hook cannot run a link beside those that are kept, if it cannot."""
         return _command_obstacle(link) or self.obstacle(link, kept)
 
-    def acts_on(self, match: Match, history: History) -> bool:
+    def acts_on(self, match: Match, history: History, call: Call) -> bool:
         """Return whether the hook would make a call that the matcher makes on a log, where outcomes look certain."""
         trigger = match.trigger
         command = command_of(trigger.tool, trigger.args) or ""

@@ -1,28 +1,15 @@
 """Run the matcher over a logged run, as if the rules had been deployed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from tokentax.backtest.timeline import ActionPlace, Timeline
-from tokentax.engine.rules import Match, Matcher, Rule
+from tokentax.engine.rules import Match, Matcher
 from tokentax.engine.steps import History, Step, Turn
-from tokentax.table.records import HARMLESS, Run
+from tokentax.table.records import HARMLESS, Call, Run
 
-ActsOn = Callable[[Match, History], bool]
-
-
-class TargetMatcher(Matcher):
-    """Keeps only the matches that a target would act on."""
-
-    def __init__(self, rules: Iterable[Rule], acts_on: ActsOn | None) -> None:
-        super().__init__(rules)
-        self._acts_on = acts_on
-
-    def match(self, history: History) -> list[Match]:
-        matches = super().match(history)
-        if self._acts_on is None:
-            return matches
-        return [match for match in matches if self._acts_on(match, history)]
+ActsOn = Callable[[Match, History, Call], bool]
+"""Whether a target would make a matched call, just before this logged call."""
 
 
 @dataclass(slots=True)
@@ -59,20 +46,21 @@ class Played:
         return {fetch.removes: fetch for fetch in self.fetches if fetch.removes is not None}
 
 
-def play(timeline: Timeline, matcher: Matcher) -> Played:
+def play(timeline: Timeline, matcher: Matcher, acts_on: ActsOn | None = None) -> Played:
     """Return what rules would have done in a run.
 
     The matcher is shown only what has happened by then. The log's future decides only what each action was worth.
     """
-    return _Player(timeline, matcher).play()
+    return _Player(timeline, matcher, acts_on).play()
 
 
 class _Player:
     """The state of one play of one run."""
 
-    def __init__(self, timeline: Timeline, matcher: Matcher) -> None:
+    def __init__(self, timeline: Timeline, matcher: Matcher, acts_on: ActsOn | None) -> None:
         self.timeline = timeline
         self.matcher = matcher
+        self.acts_on = acts_on
         self.fetches: list[Fetch] = []
         self.rule_turns = 0
         self.done: set[ActionPlace] = set()
@@ -92,12 +80,20 @@ class _Player:
             turns = timeline.turns_before(call)
             history += turns
             if model_steps or turns:
-                while matches := self.matcher.match(history):
+                while matches := self._match(history, call):
                     history.append(self._take_turn(matches, call))
             model_steps = [step for step in steps if step not in self.logged_call]
             if model_steps:
                 history.append(Turn(model_steps))
         return Played(timeline.run, self.fetches)
+
+    def _match(self, history: History, at: int) -> list[Match]:
+        """Return the calls that the target would make before call `at`."""
+        matches = self.matcher.match(history)
+        if self.acts_on is None:
+            return matches
+        call = self.timeline.run.calls[at]
+        return [match for match in matches if self.acts_on(match, history, call)]
 
     def _take_turn(self, matches: list[Match], at: int) -> Turn:
         """Make the matched calls together, before call `at`."""

@@ -5,10 +5,10 @@ from functools import cache
 from typing import NamedTuple
 
 from tokentax.backtest.eligibility import HOOK_LIMITS, HookLimits
-from tokentax.backtest.play import Fetch, TargetMatcher, play
+from tokentax.backtest.play import Fetch, play
 from tokentax.backtest.score import Charges, Outcome
 from tokentax.backtest.timeline import Timeline
-from tokentax.engine.rules import Link, Rule
+from tokentax.engine.rules import Link, Matcher, Rule
 from tokentax.engine.steps import Turn
 from tokentax.harnesses import Harness
 from tokentax.mine.findings import AgentFindings
@@ -82,19 +82,20 @@ def _held_out_edits(outcomes: list[Outcome], runs: _Runs, limits: HookLimits | N
     for outcome in outcomes:
         run = outcome.played.run
         edits = outcome.edits
-        if not all(_surely_stays(fetch, runs, limits) for fetch in outcome.played.fetches):
-            matcher = TargetMatcher(filter(runs, outcome.charges.matcher.rules), limits.acts_on if limits else None)
+        if not all(_surely_stays(fetch, run, runs, limits) for fetch in outcome.played.fetches):
+            matcher = Matcher(filter(runs, outcome.charges.matcher.rules))
             charges = Charges(matcher, outcome.charges.sizes)
-            edits = [edit for _, edit in charges.edits(play(Timeline(run), matcher))]
+            played = play(Timeline(run), matcher, limits.acts_on if limits else None)
+            edits = [edit for _, edit in charges.edits(played)]
         if edits:
             by_run[run] = edits
     return by_run
 
 
-def _surely_stays(fetch: Fetch, runs: _Runs, limits: HookLimits | None) -> bool:
+def _surely_stays(fetch: Fetch, run: Run, runs: _Runs, limits: HookLimits | None) -> bool:
     """Return whether the target makes this fetch even if the model made its trigger, when a hook knows least."""
     match = fetch.match
-    return runs(match.rule) and (limits is None or limits.acts_on(match, [Turn([match.trigger])]))
+    return runs(match.rule) and (limits is None or limits.acts_on(match, [Turn([match.trigger])], run.calls[fetch.at]))
 
 
 def _worth(edits: dict[Run, list[Edit]], bill: Bill) -> float:
