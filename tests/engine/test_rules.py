@@ -1,7 +1,7 @@
 import pytest
 
 from tokentax.engine.guards import FieldIs, Not, Succeeded
-from tokentax.engine.rules import Link, Matcher, Rule, RuleAction
+from tokentax.engine.rules import Link, Matcher, Rule, RuleAction, switch_mode
 from tokentax.engine.sources import Const, Fields, Ref, Template
 from tokentax.engine.steps import USER, Step, Turn
 
@@ -73,3 +73,20 @@ def test_a_negated_field_must_still_be_there():
         [],
         [],
     ]
+
+
+@pytest.mark.parametrize(
+    ("value", "mode", "warnings"),
+    [
+        ("", "on", []),
+        ("ON", "on", []),
+        (" off\n", "off", []),
+        ("Shadow", "shadow", []),
+        ("0", "off", ["TOKENTAX_RULES is '0', which is not on, off or shadow"]),
+    ],
+)
+def test_the_switch_is_read_leniently_and_an_unknown_value_is_off(monkeypatch, value, mode, warnings):
+    monkeypatch.setenv("TOKENTAX_RULES", value)
+    said = []
+    assert switch_mode(said.append) == switch_mode() == mode
+    assert said == warnings

@@ -1,5 +1,6 @@
 """Rules as immutable data, and the matcher, which returns the calls that they make next."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +16,18 @@ SWITCH = "TOKENTAX_RULES"
 
 Kind = Literal["fixed", "likely", "prefetch"]
 Effect = Literal["read", "safe", "unknown", "write"]
+
+
+def switch_mode(warn: Callable[[str], object] = lambda _: None) -> str:
+    """Return `on`, `off` or `shadow`, as the switch stands now.
+
+    An unknown value counts as `off`, and `warn` is given a clause that says what is wrong with it.
+    """
+    mode = os.environ.get(SWITCH, "").strip().lower() or "on"
+    if mode not in ("on", "off", "shadow"):
+        warn(f"{SWITCH} is {mode!r}, which is not on, off or shadow")
+        return "off"
+    return mode
 
 
 class RuleAction(NamedTuple):
