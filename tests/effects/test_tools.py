@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokentax.effects import classify, is_bookkeeping, is_edit, strongest
+from tokentax.effects import classify, is_bookkeeping, is_edit, is_guess, strongest
 
 NAMES = {
     "read": """Read Grep WebFetch read_many_files google_web_search view_image get_invoice getInvoice get-invoice
@@ -98,3 +98,20 @@ def test_edits():
 def test_a_question_only_reads():
     names = ("can_send_mail", "isEligible", "has_access", "is_due_and_charge")
     assert [classify(name, {}) for name in names] == ["read", "read", "read", "write"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "guess"),
+    [
+        ("get_order", {"order_id": "A1"}, True),
+        ("mcp__ci__run_tests", {}, True),
+        ("Read", {"file_path": "a.py"}, False),
+        ("Bash", {"command": "ls"}, False),
+        ("query_database", {"sql": "select 1"}, False),
+        ("fetch", {"url": "u", "method": "GET"}, False),
+        ("send_refund", {}, False),
+        ("frobnicate", {}, False),
+    ],
+)
+def test_a_guess_is_a_harmless_effect_that_rests_on_the_name(tool, args, guess):
+    assert is_guess(tool, args) is guess

@@ -5,6 +5,16 @@ Rules made of reads and safe actions are run without asking the model, so whatev
 
 from tokentax.effects.judges import strongest
 from tokentax.effects.overrides import Overrides
-from tokentax.effects.tools import classify, is_bookkeeping, is_edit, loads_tools
+from tokentax.effects.placeholders import outline_effect
+from tokentax.effects.tools import classify, is_bookkeeping, is_edit, is_guess, loads_tools
 
-__all__ = ["Overrides", "classify", "is_bookkeeping", "is_edit", "loads_tools", "strongest"]
+__all__ = [
+    "Overrides",
+    "classify",
+    "is_bookkeeping",
+    "is_edit",
+    "is_guess",
+    "loads_tools",
+    "outline_effect",
+    "strongest",
+]

@@ -5,8 +5,12 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any
 
-from tokentax.effects import Overrides, classify, strongest
+from tokentax.effects.judges import strongest
+from tokentax.effects.overrides import Overrides
+from tokentax.effects.tools import classify
+from tokentax.engine.rules import Effect, RuleAction
 from tokentax.engine.shell import command_key, command_of
+from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
 from tokentax.engine.steps import step_name
 from tokentax.table.records import Action, Call, Run
 
@@ -28,6 +32,32 @@ class PartialText(tuple[str | Placeholder, ...]):
 _STEERS = re.compile(r"""(?:(?:^|[\s;&|('"])(?:-[\w-]*|[A-Z_][A-Z0-9_]*\+?=\S*)|\$\{?\w*)['"]*\Z""")
 _SECOND_STATEMENT = "; delete from t; '; delete from t"
 """One of the two is outside quotes, wherever the placeholder is."""
+
+
+def outline_effect(action: RuleAction) -> Effect:
+    """Return the effect of a rule's action, over every value that could fill its placeholders."""
+    return stand_in_action(action.tool, with_placeholders(action.args)).effect
+
+
+def with_placeholders(source: Source) -> Any:
+    """Return the argument, with a placeholder for each value that comes from the history."""
+    match source:
+        case Const(value):
+            return value
+        case Ref():
+            return Placeholder.ANYTHING
+        case Template(parts, shell):
+            return PartialText(part if isinstance(part, str) else _placeholder(part, shell) for part in parts)
+        case Fields(fields):
+            return {name: with_placeholders(inner) for name, inner in fields}
+        case Items(items):
+            return [with_placeholders(inner) for inner in items]
+
+
+def _placeholder(ref: Ref, checked: bool) -> Placeholder:
+    if not checked:
+        return Placeholder.ANYTHING
+    return Placeholder.NUMBER if ref.integer else Placeholder.WORD
 
 
 def stand_in_action(tool: str, args: Mapping[str, Any]) -> Action:

@@ -13,6 +13,7 @@ from tokentax.effects.services import graphql_effect, http_effect, sql_effect
 from tokentax.effects.shell import shell_effect
 from tokentax.engine.rules import Effect
 from tokentax.engine.shell import command_key, command_of
+from tokentax.table.records import HARMLESS
 
 # Harness tools are listed in lower case with no separators, so `TodoWrite` and `todo_write` are one entry.
 _BOOKKEEPING = words_in(
@@ -70,6 +71,14 @@ def classify(tool: str, args: Mapping[str, Any]) -> Effect:
     if known.effect == "write" or _ALL_OPERATION_ARGS.isdisjoint(args):
         return _request_effect(known, args) or known.effect
     return _statement_effect(known, args) or _request_effect(known, args) or _operation_effect(known, args)
+
+
+def is_guess(tool: str, args: Mapping[str, Any]) -> bool:
+    """Return whether a call is taken for harmless only because of the words in its tool's name."""
+    known = _tool(tool)
+    if known.built_in or known.effect not in HARMLESS or classify(tool, args) not in HARMLESS:
+        return False
+    return command_line(tool, args) is None and not (_statement_effect(known, args) or _request_effect(known, args))
 
 
 def is_bookkeeping(tool: str) -> bool:
