@@ -17,6 +17,7 @@ from tokentax.engine.guards import (
     LineStarts,
     Not,
     Previous,
+    Running,
     Succeeded,
 )
 from tokentax.engine.sources import Fields, Items, Ref
@@ -26,6 +27,7 @@ from tokentax.rules.describe import describe
 EXAMPLES = [
     Succeeded(),
     Failed(),
+    Running(),
     ExitCode(2),
     HttpStatus(200),
     LineStarts("a"),
@@ -59,6 +61,7 @@ def test_negating_a_guard_changes_the_sentence(guard, trigger):
         ([Succeeded()], "After `make build` exits 0"),
         ([Not(Succeeded())], "After `make build` fails"),
         ([Not(Failed())], "After `make build` exits 0"),
+        ([Running()], "After `make build`, if it is still running"),
         ([Not(Previous("login"))], "After `make build`, if the step before was not `login`"),
         ([Not(Previous(""))], "After `make build`, if another tool has already run"),
         ([Failed(), Not(ExitCode(2))], "After `make build` fails and the exit code is not 2"),
@@ -85,6 +88,26 @@ def test_on_a_missing_field_neither_a_guard_nor_its_negation_holds(guard):
     context = MatchContext([], Step("get", {}, '{"other": 1}'), {})
     assert not guard.holds(context)
     assert not Not(guard).holds(context)
+
+
+@pytest.mark.parametrize(
+    ("args", "output"),
+    [
+        ({}, "Chunk ID: 1a\nWall time: 1.0 seconds\nProcess running with session ID 7\nOutput:\nCompiling"),
+        ({}, "Script running with cell ID 3"),
+        ({}, '{"chunk_id":"1a","wall_time_seconds":1.0,"session_id":7,"output":""}'),
+        ({}, "Command running in background with ID: b1."),
+        ({"run_in_background": True}, "Started."),
+    ],
+)
+def test_a_process_that_is_still_running_has_neither_succeeded_nor_failed(args, output):
+    context = MatchContext([], Step("bash", {"command": "make build", **args}, output))
+    guards = [Succeeded(), Not(Succeeded()), Failed(), Not(Failed()), Running()]
+    assert [guard for guard in guards if guard.holds(context)] == [Running()]
+
+
+def test_output_that_only_speaks_of_a_running_process_has_finished():
+    assert Step("bash", {"command": "cat log"}, "Exit code: 0\nProcess running with session ID 7").succeeded
 
 
 def test_parts_of_different_kinds_differ_and_survive_pickling():

@@ -82,7 +82,7 @@ def test_a_rule_reads_as_one_short_function_at_the_top():
     assert ast.get_source_segment(source, first) == (
         "def make_test_after_make_build(trigger: str, step: Step, history: History) -> Iterator[ToolCall]:\n"
         '    """After `make build` exits 0, run `make test`."""\n'
-        '    if trigger == "$ make build" and not step.failed:\n'
+        '    if trigger == "$ make build" and step.succeeded:\n'
         '        yield ToolCall("bash", {"command": "make test"})'
     )
     assert len(source.splitlines()) < 60

@@ -228,3 +228,18 @@ def test_a_compaction_is_not_the_start_of_a_run(tmp_path):
 )
 def test_odd_steps_are_mined_without_harm(tmp_path, act):
     assert build_report(analyzer_of(tmp_path, scripts_of(act))).savings.calls <= 40
+
+
+def test_a_process_that_is_still_running_is_not_said_to_exit_0(tmp_path):
+    def act(run, rng, number):
+        command = f"make build X={word(rng)}"
+        if number % 2:
+            run.sh(command).sh("make test")
+        else:
+            session = rng.randrange(10_000, 99_999)
+            run.call("bash", {"command": command}, f"Process running with session ID {session}")
+            run.call("write_stdin", {"session_id": session})
+
+    sentences = sorted(describe(finding.rule) for finding in analyzer_of(tmp_path, scripts_of(act)).findings)
+    assert sentences[0] == "After `make build` exits 0, run `make test`."
+    assert sentences[1].startswith("After `make build`, if it is still running, call `write_stdin(session_id=X)`")

@@ -16,6 +16,7 @@ from tokentax.engine.guards import (
     LineStarts,
     Not,
     Previous,
+    Running,
     Succeeded,
 )
 from tokentax.engine.rules import Link, Rule, RuleAction
@@ -73,7 +74,7 @@ def rules(awkward=False, rule_id="rule"):
         if any(action.each for action in made):
             compared.append(ItemIs)
         guard = st.one_of(
-            st.sampled_from([Succeeded(), Failed(), Empty()]),
+            st.sampled_from([Succeeded(), Failed(), Running(), Empty()]),
             st.builds(Empty, path=path),
             st.builds(call, st.sampled_from([ExitCode, HttpStatus]), st.sampled_from([0, 2, 200])),
             st.builds(LineStarts, text),
@@ -98,7 +99,8 @@ def random_history(rng):
     def step():
         command = rng.choice(["make build", "probe disk"])
         tool, args = rng.choice([("get", {"a": value()}), ("list", {}), ("bash", {"command": command})])
-        output = rng.choice([json.dumps(value()), json.dumps(value()), "Exit code: 2", "HTTP 200\na 12", "", None])
+        texts = ["Exit code: 2", "HTTP 200\na 12", "Process running with session ID 7", "", None]
+        output = rng.choice([json.dumps(value()), json.dumps(value()), json.dumps(value()), *texts])
         return Step(tool, args, output, rng.random() < 0.1)
 
     def turn():

@@ -137,7 +137,7 @@ class Not(Guard):
 
 
 class Succeeded(Guard):
-    """The trigger did not fail."""
+    """The trigger has finished, and did not fail. While it is running, neither this nor its opposite holds."""
 
     kind = "succeeded"
     syntax = ("word",)
@@ -145,13 +145,16 @@ class Succeeded(Guard):
     outcome = True
 
     def holds(self, context: MatchContext) -> bool:
-        return not context.trigger.failed
+        return context.trigger.succeeded
+
+    def opposite_holds(self, context: MatchContext) -> bool:
+        return context.trigger.failed
 
     def phrases(self) -> Phrases:
         return "it succeeded", "it failed"
 
     def tests(self, emit: Emitter) -> Tests:
-        return emit.flag("failed")[::-1]
+        return Failed().tests(emit)[::-1]
 
 
 class Failed(Guard):
@@ -165,11 +168,33 @@ class Failed(Guard):
     def holds(self, context: MatchContext) -> bool:
         return context.trigger.failed
 
+    def opposite_holds(self, context: MatchContext) -> bool:
+        return context.trigger.succeeded
+
     def phrases(self) -> Phrases:
         return "it failed", "it succeeded"
 
     def tests(self, emit: Emitter) -> Tests:
-        return emit.flag("failed")
+        failed, _ = emit.flag("failed")
+        succeeded, _ = emit.flag("succeeded")
+        return failed, succeeded
+
+
+class Running(Guard):
+    """The trigger's call came back before its process had finished."""
+
+    kind = "running"
+    syntax = ("word",)
+    reads = ("outcome", "output")
+
+    def holds(self, context: MatchContext) -> bool:
+        return context.trigger.running
+
+    def phrases(self) -> Phrases:
+        return "it is still running", "it has finished"
+
+    def tests(self, emit: Emitter) -> Tests:
+        return emit.flag("running")
 
 
 class ExitCode(Guard):
@@ -333,6 +358,7 @@ class ItemIs(Comparison):
 GUARDS: tuple[type[Guard], ...] = (
     Succeeded,
     Failed,
+    Running,
     ExitCode,
     HttpStatus,
     LineStarts,

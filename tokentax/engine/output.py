@@ -28,6 +28,11 @@ _ERROR_START = re.compile(
     r'|\{\s*"error": ?(?:"[^"]|\{\s*"|true))',
     re.IGNORECASE,
 )
+_STILL_RUNNING = re.compile(
+    r"^(?:(?:process|script) running with (?:session|cell) id|command (?:running in|moved to) (?:the )?background)"
+    r'|"wall_time_seconds": ?[\d.e-]{1,24}, ?"session_id": ?\d',
+    re.IGNORECASE | re.MULTILINE,
+)
 _NOTHING = re.compile(
     r"|\[\s*\]|\{\s*\}|null|none|\(?no (?:\w+ ){0,2}(?:found|output|results|matches)\)?\.?|(?:\w+:? ){0,3}not found\.?",
     re.IGNORECASE,
@@ -113,6 +118,11 @@ def reports_failure(text: str, exit_code: int | None) -> bool:
     if exit_code is not None:
         return exit_code != 0
     return _ERROR_START.match(text) is not None or (http_status_in(text) or 0) >= 400
+
+
+def reports_running(text: str) -> bool:
+    """Return whether an output starts with a harness's word that the process has not finished."""
+    return _STILL_RUNNING.search(text[:200]) is not None
 
 
 def is_empty(text: str) -> bool:

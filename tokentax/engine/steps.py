@@ -6,7 +6,16 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
-from tokentax.engine.output import clip, exit_code_in, is_empty, json_in, reports_failure, stable_lines, text_of
+from tokentax.engine.output import (
+    clip,
+    exit_code_in,
+    is_empty,
+    json_in,
+    reports_failure,
+    reports_running,
+    stable_lines,
+    text_of,
+)
 from tokentax.engine.shell import bare_name, command_name, command_of
 from tokentax.engine.values import NoValue
 
@@ -106,6 +115,19 @@ class Step:
     @cached_property
     def failed(self) -> bool:
         return self.tool != USER and (self._is_error or reports_failure(self.text, self.exit_code))
+
+    @cached_property
+    def running(self) -> bool:
+        """True if the call came back before its process had finished, which has then neither failed nor succeeded."""
+        if self.tool == USER or self.failed:
+            return False
+        if self.args.get("run_in_background") is True or self.args.get("is_background") is True:
+            return True
+        return self.exit_code is None and reports_running(self.text)
+
+    @property
+    def succeeded(self) -> bool:
+        return not (self.failed or self.running)
 
     @property
     def empty(self) -> bool:

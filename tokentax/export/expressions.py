@@ -152,8 +152,6 @@ class ProgramDialect(Dialect):
         """The variables that must be assigned before the arguments written so far can be used."""
 
     def flag(self, name: str) -> Tests:
-        if name == "failed":  # A call that was not made has neither failed nor succeeded.
-            return f"{self._step}.failed", f"{self._step}.succeeded"
         return super().flag(_in_language(name))
 
     def equals(self, name: str, value: Scalar) -> Tests:

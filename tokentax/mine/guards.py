@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from tokentax.engine.guards import Failed, Guard, Succeeded
+from tokentax.engine.guards import Failed, Guard, Running, Succeeded
 from tokentax.engine.steps import USER
 from tokentax.mine.features import holds_secret, may_negate, plainness_rank, without_identifying
 from tokentax.mine.thresholds import Thresholds
@@ -39,20 +39,24 @@ class Guarded(NamedTuple):
 
 
 def learn_guards(tally: Tally, bar: Bar) -> list[Guarded]:
-    """Return each set of guards under which an action meets the bar. Success and failure are judged apart."""
+    """Return each set of guards under which an action meets the bar. Each outcome is judged apart."""
     if tally.hit_tasks < bar.min_tasks:
         return []
     if tally.hits[0].context.trigger.tool == USER:
         return _refine((), tally, bar)
-    successes = tally.where(lambda trial: not trial.context.trigger.failed)
+    successes = tally.where(lambda trial: trial.context.trigger.succeeded)
     failures = tally.where(lambda trial: trial.context.trigger.failed)
+    running = tally.where(lambda trial: trial.context.trigger.running)
     unguarded_bar = Bar(
         min(Thresholds.MIN_UNGUARDED_TASKS, bar.min_tasks),
         max(Thresholds.MIN_UNGUARDED_PRECISION, bar.min_precision),
     )
-    if unguarded_bar.is_met_by(failures) and unguarded_bar.is_met_by(successes):
+    if all(map(unguarded_bar.is_met_by, (failures, successes, tally))):
         return [Guarded((), tally)]
-    return _refine((Succeeded(),), successes, bar) + _refine((Failed(),), failures, bar)
+    guarded = []
+    for guard, trials in ((Succeeded(), successes), (Failed(), failures), (Running(), running)):
+        guarded += _refine((guard,), trials, bar)
+    return guarded
 
 
 def _refine(base: tuple[Guard, ...], tally: Tally, bar: Bar) -> list[Guarded]:

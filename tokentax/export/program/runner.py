@@ -90,7 +90,7 @@ def _facts_of(step: Step | None) -> dict[str, Any]:
         }
     return {
         "made": True,
-        "succeeded": not step.failed,
+        "succeeded": step.succeeded,
         "failed": step.failed,
         "empty": step.empty,
         "name": StepName(step.name),
