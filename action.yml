@@ -1,5 +1,5 @@
 name: tokentax
-description: Report what agent traces cost, compare them with a baseline, and fail on a rise that is not noise.
+description: Report what agent traces cost, compare them with a baseline, and fail on a rise in cost or a fall in success.
 branding:
   icon: dollar-sign
   color: green
@@ -24,6 +24,8 @@ inputs:
     description: Fail if rules can remove more than this share of the bill, such as 20%.
   fail-on-increase:
     description: Fail if the cost per run rose from the base by more than this, such as 5%, and that is not noise.
+  fail-on-success-drop:
+    description: Fail if the success rate fell from the base by more than this many points, such as 5%, and that is not noise.
   gate-small-samples:
     description: Set to true to gate on the plain figure when there are too few runs for an interval.
   comment:
@@ -75,6 +77,7 @@ runs:
         INPUT_MAX_COST_PER_RUN: ${{ inputs.max-cost-per-run }}
         INPUT_MAX_AVOIDABLE_SHARE: ${{ inputs.max-avoidable-share }}
         INPUT_FAIL_ON_INCREASE: ${{ inputs.fail-on-increase }}
+        INPUT_FAIL_ON_SUCCESS_DROP: ${{ inputs.fail-on-success-drop }}
         INPUT_GATE_SMALL_SAMPLES: ${{ inputs.gate-small-samples }}
       run: |
         "$RUNNER_TEMP/tokentax-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/report.py"

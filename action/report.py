@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from tokentax.compare.model import Diff
-from tokentax.compare.render import diff_markdown
+from tokentax.compare.render import diff_markdown, fall_warning
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.report.as_markdown import report_markdown
@@ -22,6 +22,7 @@ from tokentax.report.markdown import code, document
 from tokentax.report.model import GateResult, Report
 
 _SHARED = ("model", "prices", "task-from", "config")
+_DIFF_GATES = ("fail-on-increase", "fail-on-success-drop")
 _SWITCH = {"": (), "true": ("--gate-small-samples",), "false": ("--no-gate-small-samples",)}
 _LEVELS = {"failed": "error", "undecided": "warning", "passed": "notice"}
 _SHOWN_SKIPS = 5
@@ -79,11 +80,13 @@ def _diff(saved: Path) -> Diff:
     switch = _SWITCH.get(_input("gate-small-samples").lower())
     if switch is None:
         raise TokentaxError("gate-small-samples must be true or false")
-    flags = [*_flags(*_SHARED, "fail-on-increase"), *switch]
+    flags = [*_flags(*_SHARED, *_DIFF_GATES), *switch]
     content = _tokentax("diff", flags, [_input("base"), str(saved)], saved.with_name("diff.json"))
     diff = msgspec.json.decode(content, type=Diff)
     for warning in diff.warnings:
         _annotate("warning", "pricing", warning)
+    if diff.success and diff.success.fell:
+        _annotate("warning", "success fell", fall_warning(diff.success))
     return diff
 
 
@@ -96,8 +99,9 @@ def _results(folder: Path) -> Iterator[tuple[str, tuple[GateResult, ...]]]:
     if _input("base"):
         diff = _diff(saved)
         yield diff_markdown(diff), diff.gates
-    elif _input("fail-on-increase"):
-        _annotate("warning", "fail-on-increase", "There is no base to compare with, so this gate did not run.")
+        return
+    for gate in filter(_input, _DIFF_GATES):
+        _annotate("warning", gate, "There is no base to compare with, so this gate did not run.")
 
 
 def main() -> int:

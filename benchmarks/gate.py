@@ -17,8 +17,8 @@ from msgspec.structs import replace
 
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces
-from tokentax.compare.build import increase_gate
 from tokentax.compare.change import measure, pair
+from tokentax.compare.gates import increase_gate
 from tokentax.compare.side import SideRun
 from tokentax.errors import TokentaxError
 from tokentax.report.as_json import to_data

@@ -117,11 +117,22 @@ def test_a_regression_is_summarised_annotated_and_fails(runner, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_without_a_base_it_reports_and_says_that_the_gate_did_not_run(runner, tmp_path):
+def test_a_fall_in_success_is_always_annotated_and_fails_its_gate(runner, tmp_path):
+    base, prices = traces(tmp_path / "base", success=True)
+    sides = {"traces": traces(tmp_path / "new", success=False)[0], "base": base, "prices": prices}
+    done = runner.step("Report", **sides)
+    assert done.returncode == 0, done.stderr
+    assert "::warning title=tokentax success fell::The success rate went from 100.0%25 to 0.0%25" in done.stdout
+    done = runner.step("Report", **sides, fail_on_success_drop="5%")
+    assert done.returncode == 1, done.stderr
+    assert "::error title=tokentax fail-on-success-drop::" in done.stdout
+
+
+def test_without_a_base_it_reports_and_says_that_the_gates_did_not_run(runner, tmp_path):
     new, prices = traces(tmp_path / "new")
-    done = runner.step("Report", traces=new, prices=prices, fail_on_increase="5%")
+    done = runner.step("Report", traces=new, prices=prices, fail_on_increase="5%", fail_on_success_drop="5%")
     assert done.returncode == 0
-    assert "this gate did not run" in done.stdout
+    assert done.stdout.count("this gate did not run") == 2
 
 
 @pytest.mark.parametrize("path", ["empty", ""])

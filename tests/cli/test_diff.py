@@ -61,6 +61,35 @@ def test_a_failed_gate_still_writes_the_report(sides, tmp_path, form):
     assert "get_status" in (tmp_path / "out").read_text()
 
 
+@pytest.fixture
+def broken(tmp_path):
+    """An agent that now fails every task, at the same cost."""
+    base, prices = traces(tmp_path / "base", success=True)
+    return base, traces(tmp_path / "new", success=False)[0], "--prices", prices
+
+
+@pytest.mark.parametrize("gate", [(), GATE])
+@pytest.mark.parametrize(("form", "line"), [("text", 0), ("markdown", 2)])
+def test_a_clear_fall_in_success_is_in_the_headline(broken, gate, form, line):
+    done = tokentax("diff", *broken, *gate, "--format", form)
+    assert done.status == 0
+    assert "and success fell from 100.0% to 0.0%" in done.out.splitlines()[line]
+    assert "warning: The success rate went from 100.0% to 0.0%" in done.err
+
+
+def test_a_fall_in_success_is_in_the_cost_gates_verdict_and_fails_its_own(broken):
+    base, new, *prices = broken
+    status, found = diff(save(base, *prices), save(new, *prices), *GATE, "--fail-on-success-drop", "5%")
+    cost, success = found["gates"]
+    assert (status, found["success"]["fell"], found["success"]["difference"]) == (1, True, -1)
+    assert cost["status"] == "passed" and "success fell from 100.0% to 0.0%" in cost["message"]
+    assert (success["name"], success["status"], success["value"]) == ("fail-on-success-drop", "failed", 1)
+    for sides in ((base, base), (new, base)):
+        done = tokentax("diff", *sides, "--fail-on-success-drop", "5%")
+        assert (done.status, "fell" in done.out) == (0, False)
+    assert tokentax("diff", *broken, "--fail-on-success-drop", "5").status == 2
+
+
 def test_every_form_of_a_side_gives_the_same_diff(sides, tmp_path):
     base, new, prices = sides
     report, artifact = save(base, *prices), tmp_path / "artifact"

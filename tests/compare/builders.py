@@ -22,12 +22,14 @@ def run(cost, task=None):
     return SideRun(task, None, 1, cost, 0.0, 0.0, {"(reply)": cost}, {"(reply)": 1.0})
 
 
-def traces(folder, tasks=6, extra=None, tokens=100, tool="get_page"):
+def traces(folder, tasks=6, extra=None, tokens=100, tool="get_page", **fields):
     """A lookup and a reply for each task, and perhaps one more step between them.
 
     At $1 in and $10 out for a million tokens, the plain run costs (3,000 + 3,160) + 2 × 600 millionths: $0.00736.
     """
-    scripts = [Script(f"Task {number}.").call(tool, {"name": "index"}, tokens=tokens) for number in range(tasks)]
+    scripts = [
+        Script(f"Task {number}.", **fields).call(tool, {"name": "index"}, tokens=tokens) for number in range(tasks)
+    ]
     for script in scripts:
         if extra:
             script.call(extra, {})

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.gate import count_trips, split_runs, split_tries
 from tests.compare.builders import run, runs
-from tokentax.compare.build import increase_gate
 from tokentax.compare.change import measure, pair
+from tokentax.compare.gates import increase_gate
 
 BASE = runs(a=[1], b=[2], c=[4], d=[8], e=[16])
 

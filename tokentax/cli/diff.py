@@ -10,7 +10,7 @@ from tokentax.analysis.settings import Settings
 from tokentax.cli.options import MINING, Output, with_settings
 from tokentax.cli.output import emit, emit_text, enforce_gates, goes_to_terminal, refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
-from tokentax.report.limits import Limits
+from tokentax.report.limits import Limits, _percentage
 
 if TYPE_CHECKING:
     from tokentax.compare.side import SavedPlan, Side
@@ -33,24 +33,33 @@ def diff(
         Path | None,
         Option(metavar="FILE", help="A saved plan, or the folder of `plan -o`, to test in place of BASE's own."),
     ] = None,
+    fail_on_success_drop: Annotated[
+        str | None,
+        Option(
+            metavar="N%",
+            help="Exit 1 if the success rate fell by more than this many points, and that is not noise.",
+            rich_help_panel="Gate",
+        ),
+    ] = None,
     form: Annotated[DiffFormat, Option("--format", help="The output format.")] = DiffFormat.TEXT,
     output: Output = None,
 ) -> None:
-    """Compare two sets of runs, and fail on a rise in cost that is not noise."""
+    """Compare two sets of runs, and fail on a rise in cost or a fall in success that is not noise."""
     from tokentax.compare.build import build_diff
-    from tokentax.compare.render import diff_markdown, render_diff
+    from tokentax.compare.render import diff_markdown, fall_warning, render_diff
     from tokentax.prices import load_prices
     from tokentax.report.as_json import to_json
 
     if base == "-" and new == "-":
         raise TokentaxError("only one of BASE and NEW can be standard input")
+    success_drop = _percentage("--fail-on-success-drop", fail_on_success_drop)
     model = None
     if settings.model:
         model = load_prices(settings.prices).require(settings.model).name
     saved_plan = _read_plan(plan, output) if plan else None
     base_side = _read_side("BASE", base, settings, output)
     new_side = _read_side("NEW", new, settings, output)
-    result = build_diff(base_side, new_side, limits, model, saved_plan)
+    result = build_diff(base_side, new_side, limits, model, saved_plan, success_drop)
     if form is DiffFormat.JSON:
         emit(to_json(result), output)
     elif form is DiffFormat.MARKDOWN:
@@ -61,6 +70,8 @@ def diff(
     if not already_shown:
         for warning in result.warnings:
             warn(warning)
+        if result.success and result.success.fell:
+            warn(fall_warning(result.success))
     enforce_gates(result.gates, already_shown)
 
 

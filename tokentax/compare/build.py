@@ -1,102 +1,78 @@
-"""Put a comparison together: the figures, the gate, the rules that came and went, and how the sides differ."""
+"""Put a comparison together: the figures, the gates, the rules that came and went, and how the sides differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tokentax.compare.change import MIN_UNITS, causes_of, measure, pair
-from tokentax.compare.model import Cause, Change, Diff, Figures, RuleChange
+from tokentax.compare.change import causes_of, measure, pair
+from tokentax.compare.gates import increase_gate, success_gate
+from tokentax.compare.model import Change, Diff, Figures, RuleChange
 from tokentax.compare.prediction import check_plan
-from tokentax.compare.render import interval_text, signed_dollars, signed_share
+from tokentax.compare.render import clear_fall
 from tokentax.compare.settings import setting_changes
-from tokentax.compare.side import SavedPlan, Side, SideRule, SideRun, total_cost
+from tokentax.compare.side import SavedPlan, Side, SideRule, total_cost
+from tokentax.compare.success import judged, measure_success
 from tokentax.figures import counted, dollars
 from tokentax.mine.findings import REMAINDER
 from tokentax.prices.book import name_key
 from tokentax.report import phrases
-from tokentax.report.gates import exceeds, percent
 from tokentax.report.limits import Limits
 from tokentax.report.model import GateResult
 
-_GATE = "fail-on-increase"
 
-
-def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None, plan: SavedPlan | None = None) -> Diff:
+def build_diff(
+    base: Side,
+    new: Side,
+    limits: Limits,
+    model: str | None = None,
+    plan: SavedPlan | None = None,
+    success_drop: float | None = None,
+) -> Diff:
     """Compare two sides, and hold the change against `plan`, or else against the base's own plan.
 
     `model` is the listed name of the model that the user asked both to be priced as.
     """
     pairing = pair(base.runs, new.runs)
     change = measure(pairing)
-    causes = causes_of(pairing, base, new)
-    warnings = tuple(_pricing_warnings(base, new, model))
-    gates = []
-    if limits.fail_on_increase is not None:
-        gates.append(increase_gate(change, limits.fail_on_increase, limits.gate_small_samples, causes, not warnings))
     diff = Diff(
         base=_figures(base),
         new=_figures(new),
         change=change,
-        gates=tuple(gates),
-        warnings=warnings,
-        causes=causes,
+        success=measure_success(base.runs, new.runs),
+        gates=(),
+        warnings=tuple(_pricing_warnings(base, new, model)),
+        causes=causes_of(pairing, base, new),
         rules=tuple(rule_changes(base, new)),
         notes=tuple(_notes(base, new, change)),
         settings=tuple(setting_changes(base, new)),
     )
-    return replace(diff, plan=check_plan(plan, base, new, diff))
+    gates = tuple(_gates(diff, base, new, limits, success_drop))
+    return replace(diff, gates=gates, plan=check_plan(plan, base, new, diff))
 
 
-def increase_gate(
-    change: Change, limit: float, small_samples: bool = False, causes: Sequence[Cause] = (), comparable: bool = True
-) -> GateResult:
-    """Fail if the rise is over the limit and its interval lies above zero, or if there is no figure to trust."""
-    rise, interval = change.relative, change.interval
-    if not comparable or rise is None:
-        cause = "a side cost nothing" if comparable else "the sides are not priced fully and alike"
-        return GateResult(_GATE, "failed", limit, None, f"The change cannot be judged, since {cause}.")
-    figure = f"The cost per run changed by {signed_share(rise)}"
-    if interval is None and not small_samples:
-        message = (
-            f"{figure}, but there are too few runs to tell that from noise, so nothing was decided. It takes "
-            f"{MIN_UNITS} tasks, or {MIN_UNITS} runs with every task tried twice, on each side. "
-            "`--gate-small-samples` gates on the plain figure."
-        )
-        return GateResult(_GATE, "undecided", limit, rise, message)
-    if interval:
-        figure += f" ({interval_text(interval)})"
-    else:
-        figure += " (the plain figure, with too few runs for an interval)"
-    if not exceeds(rise, limit):
-        return GateResult(_GATE, "passed", limit, rise, f"{figure}, within the limit of {percent(limit)}.")
-    if interval and not exceeds(interval[0], 0):
-        message = f"{figure}. That is over the limit of {percent(limit)}, but may be noise. More runs would tell."
-        return GateResult(_GATE, "undecided", limit, rise, message)
-    message = (
-        f"{figure}, {(rise - limit) * 100:,.1f} points over the limit of {percent(limit)}.{_where_to_look(causes)}"
-    )
-    return GateResult(_GATE, "failed", limit, rise, message)
-
-
-def _where_to_look(causes: Sequence[Cause]) -> str:
-    if not causes:
-        return ""
-    top = max(causes, key=lambda cause: cause.usd_per_run)
-    name = f"`{top.name}`" if top.kind == "step" else top.name
-    return f" Look first at {name} ({signed_dollars(top.usd_per_run)} a run)."
+def _gates(diff: Diff, base: Side, new: Side, limits: Limits, success_drop: float | None) -> Iterator[GateResult]:
+    """Yield a verdict for each limit that is set. The one on cost never hides a clear fall in success."""
+    small_samples = limits.gate_small_samples
+    if limits.fail_on_increase is not None:
+        gate = increase_gate(diff.change, limits.fail_on_increase, small_samples, diff.causes, not diff.warnings)
+        if fall := clear_fall(diff):
+            gate = replace(gate, message=f"{gate.message} This gate judges only the cost, and {fall}.")
+        yield gate
+    if success_drop is not None:
+        yield success_gate(diff.success, base.runs, new.runs, success_drop, small_samples)
 
 
 def _figures(side: Side) -> Figures:
     totals, runs = side.totals, len(side.runs)
-    judged = _judged(side)
-    successes = sum(bool(run.success) for run in judged)
+    with_outcome = judged(side.runs)
+    successes = sum(bool(run.success) for run in with_outcome)
     per_run = per_success = None
     if totals.unpriced_calls < totals.calls:
         per_run = total_cost(side.runs) / runs
-        per_success = _ratio(total_cost(judged), successes)
+        per_success = _ratio(total_cost(with_outcome), successes)
     return Figures(
         runs=runs,
-        success_rate=_ratio(successes, len(judged)),
+        success_rate=_ratio(successes, len(with_outcome)),
         cost_per_run_usd=per_run,
         cost_per_success_usd=per_success,
         model_calls_per_run=totals.calls / runs,
@@ -105,10 +81,6 @@ def _figures(side: Side) -> Figures:
         cache_hit_rate=_ratio(totals.cache_read_tokens, totals.input_tokens),
         reread_share=_ratio(totals.reread_tokens, totals.input_tokens + totals.output_tokens),
     )
-
-
-def _judged(side: Side) -> list[SideRun]:
-    return [run for run in side.runs if run.success is not None]
 
 
 def _ratio(part: float, whole: float) -> float | None:
@@ -229,9 +201,9 @@ def _input_notes(name: str, side: Side) -> Iterator[str]:
         yield f"Skipped {skipped} in {name}, so the cost may be too low."
     if side.totals.estimated_calls:
         yield f"Usage is estimated for {counted(side.totals.estimated_calls, 'call')} in {name}."
-    judged = len(_judged(side))
-    if 0 < judged < len(side.runs):
-        yield f"Success is logged for {judged:,} of {len(side.runs):,} runs in {name}, and counted over those."
+    logged = len(judged(side.runs))
+    if 0 < logged < len(side.runs):
+        yield f"Success is logged for {logged:,} of {len(side.runs):,} runs in {name}, and counted over those."
 
 
 def _named(base: Side, new: Side) -> tuple[tuple[str, Side], ...]:

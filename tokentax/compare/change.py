@@ -19,6 +19,7 @@ _NEGLIGIBLE_USD = 1e-10
 
 Tries = tuple[SideRun, ...]
 """One side's runs of one task."""
+Unit = Literal["tasks", "runs"]
 _Row = tuple[float, float, float, float]
 """Dollars and weight in the base, and then in the new runs."""
 
@@ -93,10 +94,19 @@ def _group_by_task(runs: Sequence[SideRun]) -> dict[str, Tries]:
     return {task: tuple(tries) for task, tries in tasks.items()}
 
 
+def sampling_unit(pairing: Pairing) -> Unit | None:
+    """Return what an interval can take as independent evidence, or None if there is too little of either."""
+    base, new = pairing.base, pairing.new
+    if min(len(base.tried_tasks), len(new.tried_tasks)) >= MIN_UNITS:
+        return "tasks"
+    if min(map(len, base.tried_tasks + new.tried_tasks)) >= 2 and min(base.runs, new.runs) >= MIN_UNITS:
+        return "runs"
+    return None
+
+
 class _Resampling(NamedTuple):
     """What the bootstrap draws from."""
 
-    unit: Literal["tasks", "runs"]
     strata: list[list[_Row]]
     """Each is resampled apart."""
     smallest: int
@@ -112,9 +122,10 @@ def measure(pairing: Pairing) -> Change:
     relative = interval = unit = None
     if before > 0 and after > 0:
         relative = after / before - 1
-        resampling = _resample_tasks(base, new) or _resample_runs(base, new)
-        if resampling:
-            interval, unit = _interval(resampling, after / before), resampling.unit
+        unit = sampling_unit(pairing)
+        if unit:
+            resample = _resample_tasks if unit == "tasks" else _resample_runs
+            interval = _interval(resample(base, new), after / before)
     return Change(
         paired=base.paired,
         shared_tasks=pairing.shared_tasks,
@@ -128,18 +139,16 @@ def measure(pairing: Pairing) -> Change:
     )
 
 
-def _resample_tasks(base: Arm, new: Arm) -> _Resampling | None:
+def _resample_tasks(base: Arm, new: Arm) -> _Resampling:
     """Draw each task whole, with its tries on both sides, since tries of one task are not independent evidence."""
     fewest = min(len(base.tried_tasks), len(new.tried_tasks))
-    if fewest < MIN_UNITS:
-        return None
     by_sides: dict[tuple[bool, bool], list[_Row]] = defaultdict(list)
     for before, after in zip(base.tasks, new.tasks, strict=True):
         by_sides[bool(before), bool(after)].append((*_task_sums(base, before), *_task_sums(new, after)))
     strata = list(by_sides.values())
     if min(map(len, strata)) < MIN_UNITS:  # A stratum of one or two would show no spread.
         strata = [list(chain.from_iterable(strata))]
-    return _Resampling("tasks", strata, fewest, fewest - 1)
+    return _Resampling(strata, fewest, fewest - 1)
 
 
 def _task_sums(arm: Arm, tries: Tries) -> tuple[float, float]:
@@ -150,14 +159,12 @@ def _task_sums(arm: Arm, tries: Tries) -> tuple[float, float]:
     return total_cost(tries) * weight, len(tries) * weight
 
 
-def _resample_runs(base: Arm, new: Arm) -> _Resampling | None:
+def _resample_runs(base: Arm, new: Arm) -> _Resampling:
     """Draw runs within each task, which speaks for those tasks only.
 
     This is for few tasks with repeated tries, such as a nightly job with one prompt.
     """
     fewest = min(map(len, base.tried_tasks + new.tried_tasks))
-    if fewest < 2 or min(base.runs, new.runs) < MIN_UNITS:
-        return None
     strata: list[list[_Row]] = []
     for tries in base.tried_tasks:
         weight = base.weight(tries)
@@ -166,7 +173,7 @@ def _resample_runs(base: Arm, new: Arm) -> _Resampling | None:
         weight = new.weight(tries)
         strata.append([(0.0, 0.0, run.cost_usd * weight, weight) for run in tries])
     freedom = min(base.runs - len(base.tried_tasks), new.runs - len(new.tried_tasks))
-    return _Resampling("runs", strata, fewest, freedom)
+    return _Resampling(strata, fewest, freedom)
 
 
 def _interval(resampling: _Resampling, ratio: float) -> tuple[float, float]:

@@ -45,6 +45,23 @@ class Change(Struct, frozen=True):
     resampled: Literal["tasks", "runs"] | None
 
 
+class SuccessChange(Struct, frozen=True):
+    """The change in the success rate, over the runs with a logged outcome. They are paired as in `Change`."""
+
+    paired: bool
+    shared_tasks: int
+    base_runs: int
+    new_runs: int
+    base_rate: float
+    new_rate: float
+    difference: float
+    """-0.25 is a fall of 25 points."""
+    interval: tuple[float, float] | None
+    """The 95% interval of `difference`. None with too few runs."""
+    fell: bool
+    """The interval lies below zero."""
+
+
 class Cause(Struct, frozen=True):
     """One part of the change in cost per run. The parts add up to the whole."""
 
@@ -114,6 +131,8 @@ class Diff(Struct, frozen=True, kw_only=True):
     base: Figures
     new: Figures
     change: Change
+    success: SuccessChange | None = None
+    """None if a side logs no outcome."""
     gates: tuple[GateResult, ...]
     warnings: tuple[str, ...]
     """Why the dollars of the two sides cannot be compared. Any of these fails a gate."""

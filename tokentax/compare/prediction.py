@@ -103,5 +103,7 @@ def _notes(saved: SavedPlan, new: Side, diff: Diff) -> Iterator[str]:
             others.append(setting.kind.replace("_", " "))
     if others:
         yield f"The measured change includes settings that the plan does not have: {', '.join(dict.fromkeys(others))}."
+    if diff.success and diff.success.fell:
+        yield "Success fell, so a saving may come from runs that gave up early."
     if not diff.change.paired:
         yield "The runs are not paired by task, so the measured change includes any change in the work."

@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.text import Text
 
-from tokentax.compare.model import Cause, Change, Diff, PlanCheck, PlannedChange, Prediction, SettingChange
+from tokentax.compare.model import (
+    Cause,
+    Change,
+    Diff,
+    PlanCheck,
+    PlannedChange,
+    Prediction,
+    SettingChange,
+    SuccessChange,
+)
 from tokentax.figures import counted, dollars, tokens
 from tokentax.report import markdown as md
 from tokentax.report.terminal import heading, plain_table, prose, say
@@ -25,6 +34,8 @@ def render_diff(diff: Diff, console: Console) -> None:
     """Draw a comparison as text."""
     say(console, Text(f"Cost per run: {_headline(diff)}", "bold"))
     say(console, _evidence(diff), "  ")
+    if diff.success and diff.success.fell:
+        say(console, Text(fall_warning(diff.success), "bold red"), "  ")
     for warning in diff.warnings:
         say(console, prose(warning, "bold red"), "  ")
     figures = plain_table(*_FIGURE_COLUMNS)
@@ -89,6 +100,8 @@ def diff_markdown(diff: Diff) -> str:
 
 def _markdown_blocks(diff: Diff) -> Iterator[str]:
     yield f"### Agent cost per run: {md.prose(_headline(diff))}"
+    if diff.success and diff.success.fell:
+        yield f"❌ **{fall_warning(diff.success)}**"
     yield from md.verdicts(diff.gates)
     for warning in diff.warnings:
         yield f"⚠️ **Pricing:** {md.prose(warning)}"
@@ -151,7 +164,35 @@ def interval_text(interval: tuple[float, float]) -> str:
     return f"95% interval {signed_share(interval[0])} to {signed_share(interval[1])}"
 
 
+def _points(difference: float) -> str:
+    return f"{difference * 100:+z.1f}"
+
+
+def success_text(success: SuccessChange) -> str:
+    """Say how the success rate changed, with its interval if it has one."""
+    figures = f"{_points(success.difference)} points"
+    if success.interval:
+        figures += f", 95% interval {_points(success.interval[0])} to {_points(success.interval[1])}"
+    return f"The success rate went from {_rate(success.base_rate)} to {_rate(success.new_rate)} ({figures})"
+
+
+def fall_warning(success: SuccessChange) -> str:
+    """Say that a fall in success is clear, and what that rests on."""
+    return f"{success_text(success)}, which is not noise. {_basis(success)}."
+
+
+def clear_fall(diff: Diff) -> str | None:
+    """Return a clause that says that success fell, if that stands out from noise."""
+    if diff.success is None or not diff.success.fell:
+        return None
+    return f"success fell from {_rate(diff.success.base_rate)} to {_rate(diff.success.new_rate)}"
+
+
 def _headline(diff: Diff) -> str:
+    return ", and ".join(filter(None, (_cost_headline(diff), clear_fall(diff))))
+
+
+def _cost_headline(diff: Diff) -> str:
     change = diff.change
     if diff.warnings:
         return "not comparable"
@@ -182,7 +223,7 @@ def _direction(low: float, high: float) -> str:
     return "no clear change"
 
 
-def _basis(change: Change) -> str:
+def _basis(change: Change | SuccessChange) -> str:
     runs = f"{change.base_runs:,} against {counted(change.new_runs, 'run')}"
     if change.paired:
         return f"Paired on {counted(change.shared_tasks, 'task')}, {runs}"
@@ -249,7 +290,7 @@ def _figure_rows(diff: Diff) -> Iterator[tuple[str, str, str, str]]:
         if before is None or after is None or (written is dollars and diff.warnings):
             change = _ABSENT
         elif written is _rate:
-            change = f"{(after - before) * 100:+z.1f} points"
+            change = f"{_points(after - before)} points"
         elif before:
             change = signed_share(after / before - 1)
         else:
