@@ -64,3 +64,13 @@ def ran(item_id, cmd, code=0, text="", stage="completed"):
 
 def completed(usage):
     return {"type": "turn.completed", "usage": usage}
+
+
+def script(call_id, source):
+    return item("custom_tool_call", name="exec", call_id=call_id, input=source)
+
+
+def script_output(call_id, *prints, status="Script completed"):
+    texts = [f"{status}\nWall time 0.1 seconds\nOutput:\n", *prints]
+    blocks = [{"type": "input_text", "text": text} for text in texts]
+    return item("custom_tool_call_output", call_id=call_id, output=blocks)

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from tokentax.engine.output import text_of
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import new_action
 from tokentax.ingest.building.estimates import FRAME_TOKENS
 from tokentax.ingest.building.events import Input, Reply, Reset, UserText, harness_text, tool_output, user_role_text
 from tokentax.ingest.reader import Record
+from tokentax.ingest.readers.codex.script import parse_script
+from tokentax.ingest.readers.codex.script_actions import ScriptActions
 from tokentax.table.records import Action, Call, ResetKind
 
 TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
@@ -40,6 +44,8 @@ class ItemTranslator:
         """The reply that the model's next item belongs to."""
         self._actions: dict[str, Action] = {}
         """Outputs name the action itself, not its id, since it may move to a reply that comes after them."""
+        self._scripts: dict[Action, ScriptActions] = {}
+        """For each `exec` action whose script is plain."""
         self._typed: list[Input] = []
         self._sent: list[Input] = []
 
@@ -65,7 +71,10 @@ class ItemTranslator:
         text = _output_text(item)
         call_id = str(item.get("call_id"))
         answers = self._actions.pop(call_id, call_id)
-        self._builder.add(tool_output(answers, text, _REFUSAL.match(text) is not None, _exit_code(text)))
+        output = tool_output(answers, text, _REFUSAL.match(text) is not None, _exit_code(text))
+        self._builder.add(output)
+        if isinstance(answers, Action) and answers in self._scripts:
+            self._scripts[answers].answer(output, item.get("output"))
         self._open = None
 
     def add_reply_item(self, item: Record, duration_s: float | None) -> None:
@@ -77,6 +86,7 @@ class ItemTranslator:
             reply.extend("", action)
             reply.tokens += self._tokens(f"{action.tool} {item.get('arguments') or action.args}")
             self._actions[action.id] = action
+            self._read_script(action, item.get("input"))
         elif kind == "message":
             text = "\n".join(texts_of(item))
             reply = self._open or self.begin()
@@ -109,6 +119,23 @@ class ItemTranslator:
         self.waiting = []
         self._open = None
         return waiting
+
+    def with_scripts_opened(self, reply: Reply, call: Call) -> Call:
+        """Return a reply's finished call, with the calls of each plain script in place of its `exec` action."""
+        actions: list[Action] = []
+        for asked, finished in zip(reply.call.actions, call.actions, strict=True):
+            script = self._scripts.get(asked)
+            if script and script.actions:
+                actions += script.actions
+            else:
+                actions.append(finished)
+        return replace(call, actions=tuple(actions))
+
+    def _read_script(self, action: Action, source: object) -> None:
+        if action.tool == "exec" and isinstance(source, str):
+            script = parse_script(source)
+            if script:
+                self._scripts[action] = ScriptActions(action, script)
 
     def _tokens(self, text: str) -> int:
         """Estimate the output for an item while its whole text is at hand. It stands if the thread logs no usage."""

@@ -116,7 +116,8 @@ class Rollout:
         kept = set(replies)
         builder = self._builder
         builder.events = [event for event in builder.events if not isinstance(event, Reply) or event in kept]
-        return CodexThread(builder.build(), self._source_id, self._counts), left_out
+        calls = [self._items.with_scripts_opened(reply, call) for reply, call in builder.calls().items()]
+        return CodexThread(builder.run_of(calls), self._source_id, self._counts), left_out
 
     def _new_call(self) -> Call:
         path = self._builder.run.path
