@@ -39,6 +39,16 @@ _TYPE_WORDS = {
     "array": "a list",
     "object": "a mapping",
 }
+_PLAIN_VALUE = re.compile(
+    r"""
+    (?i: true | false | null | ~ )?
+    | 0 | -?[1-9]\d*
+    | -?(0|[1-9]\d*) \. (0|\d*[1-9]) (e[-+]\d+)?
+    | -?\.inf | \.nan
+    """,
+    re.VERBOSE,
+)
+"""The spellings of a boolean, a null or a number that nobody means as text. They include all that PyYAML writes."""
 _BOUND_WORDS = {">=": "at least", "<=": "at most", ">": "more than", "<": "less than"}
 
 
@@ -108,7 +118,10 @@ class Node(ABC):
         """Return a scalar as text. In YAML that is as it was written, so that `on` or `007` needs no quotes."""
 
     def scalar(self) -> str | int | float | bool | None:
-        """Return a YAML value as a JSON scalar. What the parser would take for a date stays text."""
+        """Return a YAML value that may be of any type as a JSON scalar.
+
+        What the parser would change, such as `01234`, `1.10`, `12:30`, `NO` or a date, stays text unless it has a tag.
+        """
         raise NotImplementedError
 
     @abstractmethod
@@ -268,8 +281,19 @@ class _RefusedYaml(Exception):
     """Valid YAML that `_TreeLoader` refuses. The arguments are the line and the cause."""
 
 
+class _UntaggedScalar(yaml.ScalarNode):
+    """A scalar whose tag is the parser's guess."""
+
+
 class _TreeLoader(yaml.SafeLoader):
     depth = 0
+
+    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
+        is_tagged = cast(Any, self).peek_event().tag is not None
+        node = super().compose_scalar_node(anchor)
+        if is_tagged:
+            return node
+        return _UntaggedScalar(node.tag, node.value, node.start_mark, node.end_mark, node.style)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):
@@ -327,6 +351,8 @@ class _YamlNode(Node):
     def scalar(self) -> str | int | float | bool | None:
         if self.is_mapping or self.is_list:
             self.expected("text, a number, true, false or null")
+        if isinstance(self._node, _UntaggedScalar) and not _PLAIN_VALUE.fullmatch(self._node.value):
+            return self.text()
         if self._tag in ("str", "timestamp", "value", "merge"):
             return self.text()
         if self._tag not in ("null", "bool", "int", "float"):
