@@ -2,8 +2,11 @@
 
 import random
 
+import pytest
+
 from tests.synthetic import Script, analyzer_of, word
 from tokentax.mine.tasks import stable_order
+from tokentax.report.build import build_report
 
 TASKS = sorted((f"task-{number}" for number in range(60)), key=stable_order)
 # Tasks are dealt into five folds in that order, like cards.
@@ -61,3 +64,34 @@ def test_the_same_link_is_kept_when_every_fold_learns_its_guard(tmp_path):
 def test_a_link_that_is_only_a_little_below_the_bar_held_out_is_kept(tmp_path):
     (finding,) = analyse(tmp_path, special_tasks_are_the_exception, ONE_FOLD[:8]).findings
     assert (finding.score.hits, finding.score.fired) == (52, 60)
+
+
+def one_fold_often_skips_the_linter(lint_tokens):
+    """On all tasks `make lint` follows 53 times in 60, so no rule is written. The first fold sees 48 in 48."""
+
+    def act(script, rng, is_special):
+        script.sh(f"make build X={word(rng)}").sh("make test")
+        if not is_special:
+            script.sh("make lint", tokens=lint_tokens)
+        for _ in range(3):
+            script.sh(f"grep -rn {word(rng)} src")
+
+    return act
+
+
+def test_what_an_unwritten_link_gains_is_not_counted(tmp_path):
+    report = build_report(analyse(tmp_path, one_fold_often_skips_the_linter(10), ONE_FOLD[:7]))
+    (rule,) = report.rules
+    assert rule.summary == "After `make build` exits 0, run `make test`."
+    assert report.savings == rule.savings
+    assert report.savings.calls == 60
+
+
+def test_what_an_unwritten_link_loses_is_counted(tmp_path):
+    report = build_report(analyse(tmp_path, one_fold_often_skips_the_linter(3000), ONE_FOLD[:7]))
+    rule, remainder = report.rules
+    assert (remainder.kind, remainder.held_out.fired, remainder.held_out.hits) == ("remainder", 12, 5)
+    assert remainder.savings.usd < 0
+    assert report.savings.usd == pytest.approx(rule.savings.usd + remainder.savings.usd)
+    assert report.savings.calls == 60
+    assert report.plan.usd == pytest.approx(report.savings.usd)

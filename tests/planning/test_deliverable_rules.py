@@ -16,6 +16,7 @@ from tokentax.harnesses.claude_code import ClaudeCode
 from tokentax.harnesses.codex import Codex
 from tokentax.mine.findings import REMAINDER
 from tokentax.mine.index import Index
+from tokentax.mine.remainder import Remainder
 from tokentax.mine.validate import evaluate
 from tokentax.planning.rules import deliverable_rules
 from tokentax.replay import Savings, savings
@@ -84,9 +85,13 @@ def test_the_remainder_counts_only_if_it_loses(tmp_path, command, loses):
     action = RuleAction("bash", f"$ {command}", Fields((("command", Const(command)),)))
     extra = Rule(REMAINDER, (Link(("$ make test",), (), (action,)),), effect="read")
     first = found.agent.runs[:1]
-    outcomes = evaluate([finding.rule, extra], first, Index(first, found.units, analyzer.traces.bill), forged=False)
+    index = Index(first, found.units, analyzer.traces.bill)
+    outcomes = evaluate([finding.rule, extra], first, index, forged=False)
     own, rest = outcomes[0].scores[finding.rule.id], outcomes[0].scores[REMAINDER]
     assert (rest.savings.usd < 0) == loses
 
-    _, saved = deliver(analyzer, OwnAgent(), replace(found, outcomes=outcomes, remainder=rest))
+    alone = evaluate([finding.rule], first, index, forged=False)
+    _, saved = deliver(
+        analyzer, OwnAgent(), replace(found, outcomes=alone, remainder=Remainder(rest.savings, outcomes))
+    )
     assert saved.usd == pytest.approx(own.savings.usd + min(0, rest.savings.usd))

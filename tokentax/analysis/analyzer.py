@@ -9,9 +9,10 @@ from tokentax.analysis.headline import ceiling_of
 from tokentax.analysis.totals import Totals, totals_of
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.play import Fetch
-from tokentax.backtest.score import Outcome, Score
+from tokentax.backtest.score import Outcome
 from tokentax.mine.agents import find_agents
 from tokentax.mine.findings import AgentFindings, Finding
+from tokentax.mine.remainder import Remainder
 from tokentax.mine.thresholds import Thresholds
 from tokentax.mine.validate import mine_agents
 from tokentax.planning.model import Plan
@@ -69,12 +70,14 @@ class Analyzer:
         return sorted(found, key=lambda each: (not each.counted, -each.score.savings.usd, -each.score.savings.calls))
 
     @cached_property
-    def remainder(self) -> Score:
-        """The score of the rules that only some folds chose."""
-        total = Score()
+    def remainder(self) -> Remainder:
+        """What all agents' headlines hold beside their rules."""
+        saved = Savings()
+        outcomes: list[Outcome] = []
         for agent in self.agents:
-            total.add(agent.remainder)
-        return total
+            saved += agent.remainder.savings
+            outcomes += agent.remainder.outcomes
+        return Remainder(saved, outcomes)
 
     @cached_property
     def savings(self) -> Savings:

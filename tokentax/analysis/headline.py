@@ -63,9 +63,9 @@ def interval_of(agents: Sequence[AgentFindings], totals: Totals, bill: Bill) -> 
             task.calls += len(run.calls) + len(run.side_calls)
             task.usd += bill.run_usd(run)
         for outcome in found.outcomes:
-            task, saved = tasks[found.agent.name, outcome.task], outcome.savings
-            task.saved_calls += saved.calls
-            task.saved_usd += saved.usd
+            tasks[found.agent.name, outcome.task].saved_calls += outcome.savings.calls
+        for outcome in found.remainder.outcomes or found.outcomes:
+            tasks[found.agent.name, outcome.task].saved_usd += outcome.savings.usd
     saved_calls, saved_usd = [], []
     for sums in resampled_sums([astuple(tasks[key]) for key in sorted(tasks)]):
         drawn = _TaskSums(*sums)

@@ -149,7 +149,7 @@ class Score:
         return wilson(self.hits / self.fired, len(self.tasks), Z_95)[0]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Outcome:
     """One run with the rules applied."""
 

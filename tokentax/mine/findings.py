@@ -9,11 +9,12 @@ from tokentax.backtest.score import Outcome, Score, outcomes_of, total_scores
 from tokentax.engine.rules import Rule
 from tokentax.mine.agents import Agent
 from tokentax.mine.merge import MergedRule
+from tokentax.mine.remainder import NO_REMAINDER, Remainder
 from tokentax.replay import Savings
 from tokentax.table.records import Run
 
 REMAINDER = "remainder"
-"""The id under which the links that only some folds chose are credited."""
+"""The id of the remainder's row, and of the links that are in no written rule."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,7 @@ class AgentFindings:
     sampled_calls: int | None = None
     """How many calls rules were learned from, if not all. Every call is back-tested all the same."""
     findings: list[Finding] = field(default_factory=list)
-    remainder: Score = field(default_factory=Score)
-    """The part of the headline that belongs to none of the findings."""
+    remainder: Remainder = NO_REMAINDER
     outcomes: list[Outcome] = field(default_factory=list)
     """The runs in which counted rules fired, each under the rules learned without its task."""
     units: dict[str, str] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class AgentFindings:
 
     @property
     def savings(self) -> Savings:
-        """The headline: what the counted rules and the remainder saved, held out."""
+        """The headline: what the counted rules saved held out, less the remainder."""
         return sum((finding.score.savings for finding in self.findings if finding.counted), self.remainder.savings)
 
 

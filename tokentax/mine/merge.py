@@ -36,6 +36,14 @@ def merge(candidates: list[Candidate]) -> list[MergedRule]:
     return [_make_rule(chain) for chain in _find_chains(links)]
 
 
+def members_of(rules: list[MergedRule]) -> list[Candidate]:
+    """Return the candidates that the rules were made of."""
+    members = []
+    for merged in rules:
+        members += merged.members
+    return members
+
+
 def _merge_parallel_calls(candidates: list[Candidate]) -> list[_MergedLink]:
     """Make one link of those that differ only in their action."""
     groups: dict[Link, list[Candidate]] = defaultdict(list)

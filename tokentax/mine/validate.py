@@ -5,19 +5,19 @@ a fold's held-out runs, with the links that `learn` gave without them. Three thi
 
 - the search space (`screen.py`), which limits what a fold may try;
 - the median sizes at which a wrong guess is charged (`Index.sizes`);
-- which rules are shown. `_Validation` drops those with a bad held-out record, and then leaves the folds' versions
-  of them out of the headline, as the user will not get them.
+- which rules are shown. `_Validation` drops those with a bad held-out record. A fold's link that stands for no rule
+  that is shown gains the user nothing, so only its loss is counted (`remainder.py`).
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import sqrt
 from typing import Literal, NamedTuple
 
 from tokentax.backtest.play import play
-from tokentax.backtest.score import Charges, Outcome, Score, outcomes_of, score_run, total_scores
+from tokentax.backtest.score import Charges, Outcome, outcomes_of, score_run, total_scores
 from tokentax.backtest.timeline import Timeline
 from tokentax.effects import Overrides
 from tokentax.engine.rules import Kind, Link, Matcher, Rule
@@ -26,7 +26,8 @@ from tokentax.mine.candidates import Candidate, Job, firing_order
 from tokentax.mine.findings import REMAINDER, AgentFindings, make_finding
 from tokentax.mine.index import Index
 from tokentax.mine.learn import Learned, learn
-from tokentax.mine.merge import MergedRule, merge
+from tokentax.mine.merge import MergedRule, members_of, merge
+from tokentax.mine.remainder import NO_REMAINDER, Remainder, remainder_of
 from tokentax.mine.screen import narrow, screen
 from tokentax.mine.tasks import count_calls, sample_runs, split_by_task
 from tokentax.mine.thresholds import Thresholds
@@ -41,6 +42,7 @@ class Validated(NamedTuple):
 
     rules: list[MergedRule]
     outcomes: list[Outcome]
+    remainder: Remainder = NO_REMAINDER
 
 
 class _Fold(NamedTuple):
@@ -107,6 +109,8 @@ class _Validation:
     index: Index
     thresholds: Thresholds
     forged: bool
+    _evaluated: dict[tuple[int, tuple[Rule, ...]], list[Outcome]] = field(default_factory=dict)
+    """By fold and rules. Most folds learn just the final links, and so are played only once."""
 
     def drop_imprecise(self, links: list[Candidate]) -> list[Candidate]:
         """Return the final links that were right often enough held out.
@@ -121,20 +125,12 @@ class _Validation:
         return precise
 
     def headline(self, rules: list[MergedRule]) -> Validated:
-        """Return the counted rules that held up, with the outcomes that add up to the headline.
-
-        What a dropped rule lost stays in the headline. What it gained would never reach the user, so then the folds
-        are played again without it.
-        """
+        """Return the counted rules that held up, with their outcomes when no other link is played."""
         while rules:
-            outcomes = []
-            for fold in self.folds:
-                outcomes += evaluate(self._credit(fold.learned.counted, rules), fold.held_out, self.index, self.forged)
+            outcomes = self._held_out(rules, lambda fold: fold.learned.counted)
             kept = self._holding_up(rules, outcomes)
-            scores = total_scores(outcomes)
-            dropped_a_gain = any(_gained(scores[merged.rule.id]) for merged in rules if merged not in kept)
-            if kept and not dropped_a_gain:
-                return Validated(kept, outcomes)
+            if kept == rules:
+                return Validated(rules, outcomes, self._remainder(rules, outcomes))
             rules = kept
         return Validated([], [])
 
@@ -142,10 +138,7 @@ class _Validation:
         """Return the rules for review that held up when played on top of the counted ones."""
         if not rules:
             return Validated([], [])
-        outcomes = []
-        for fold in self.folds:
-            credited = self._credit(fold.learned.links, counted + rules)
-            outcomes += evaluate(credited, fold.held_out, self.index, self.forged)
+        outcomes = self._held_out(counted + rules, lambda fold: fold.learned.links)
         return Validated(self._holding_up(rules, outcomes), outcomes)
 
     def _final_version(self, link: Candidate) -> Candidate | None:
@@ -158,20 +151,50 @@ class _Validation:
                 return final
         return None
 
-    def _credit(self, links: list[Candidate], rules: list[MergedRule]) -> list[Rule]:
-        """Make a rule of each of a fold's links, under the id of the rule that is credited with what it does.
-
-        A link with no final version goes to the remainder. One whose final version is in none of the rules is left out.
-        """
-        rule_ids: dict[Candidate | None, str] = {None: REMAINDER}
+    def _rule_id(self, link: Candidate, rules: list[MergedRule]) -> str | None:
+        """Return the id of the rule that is credited with what a fold's link does, if it stands for any of them."""
+        final = self._final_version(link)
         for rule, members in rules:
-            rule_ids.update(dict.fromkeys(members, rule.id))
-        credited = []
-        for candidate in firing_order(links):
-            rule_id = rule_ids.get(self._final_version(candidate))
-            if rule_id:
-                credited.append(Rule(rule_id, (candidate.link,), effect=candidate.effect))
-        return credited
+            if final in members:
+                return rule.id
+        return None
+
+    def _held_out(
+        self, rules: list[MergedRule], links_of: Callable[[_Fold], list[Candidate]], others: str | None = None
+    ) -> list[Outcome]:
+        """Play links on each fold's held-out runs, each under the id of the rule that is credited with what it does.
+
+        Links that stand for none of the rules get the id `others`, or are left out.
+        """
+        outcomes = []
+        for number, fold in enumerate(self.folds):
+            credited = []
+            for candidate in firing_order(links_of(fold)):
+                rule_id = self._rule_id(candidate, rules) or others
+                if rule_id:
+                    credited.append(Rule(rule_id, (candidate.link,), effect=candidate.effect))
+            key = (number, tuple(credited))
+            if key not in self._evaluated:
+                self._evaluated[key] = evaluate(credited, fold.held_out, self.index, self.forged)
+            outcomes += self._evaluated[key]
+        return outcomes
+
+    def _remainder(self, rules: list[MergedRule], outcomes: list[Outcome]) -> Remainder:
+        with_losers = self._held_out(rules, lambda fold: self._with_losers(fold, rules), others=REMAINDER)
+        as_written = self._held_out(rules, lambda _: members_of(rules))
+        return remainder_of(outcomes, [with_losers, as_written], self.index.bill)
+
+    def _with_losers(self, fold: _Fold, rules: list[MergedRule]) -> list[Candidate]:
+        """Return a fold's versions of the rules, and those of its other links that lose money beside them held out."""
+        timelines = self.index.timelines_of(fold.held_out)
+
+        def total(candidates: list[Candidate]) -> float:
+            links = [candidate.link for candidate in firing_order(candidates)]
+            return sum(payoff.worth for payoff in self.index.payoffs(links, timelines).values())
+
+        written = [link for link in fold.learned.counted if self._rule_id(link, rules)]
+        others = [link for link in fold.learned.counted if link not in written]
+        return written + [link for link in others if total([*written, link]) < total(written)]
 
     @cached_property
     def _hit_records(self) -> dict[Job, list[bool]]:
@@ -223,13 +246,6 @@ def _is_precise(kind: Kind, hits: int, fired: int, thresholds: Thresholds) -> bo
     return hits / fired >= needed - Z_95 * standard_error
 
 
-def _gained(score: Score) -> bool:
-    """Return whether a rule saved dollars or, where calls have no price, calls."""
-    if score.savings.usd:
-        return score.savings.usd > 0
-    return score.savings.calls > 0
-
-
 def _saved_money(rule_id: str, fired_in: list[Outcome], bill: Bill) -> bool:
     saved = total_scores(fired_in)[rule_id].savings
     if saved.calls and saved.usd:
@@ -267,18 +283,7 @@ def _mine_agent(
         held_out_by,
         sampled_calls=sampled_calls if sampled_calls < count_calls(runs) else None,
         findings=findings,
-        remainder=_remainder(counted),
+        remainder=counted.remainder,
         outcomes=counted.outcomes,
         units=task_of,
     )
-
-
-def _remainder(headline: Validated) -> Score:
-    """Add up what the headline holds beside its rules: links that only some folds chose, and dropped rules' losses."""
-    scores = total_scores(headline.outcomes)
-    for merged in headline.rules:
-        scores.pop(merged.rule.id, None)
-    remainder = Score()
-    for score in scores.values():
-        remainder.add(score)
-    return remainder

@@ -69,8 +69,9 @@ def deliverable_rules(found: AgentFindings, harness: Harness, bill: Bill) -> Del
         return rule.id not in written and rule.id not in left_out and can_run(rule.links[0])
 
     edits = _held_out_edits(found.outcomes, is_written, limits)
-    if found.remainder.tasks:
-        with_remainder = _held_out_edits(found.outcomes, lambda rule: is_written(rule) or is_remainder(rule), limits)
+    if found.remainder.outcomes:
+        cheapest = list(found.remainder.outcomes)
+        with_remainder = _held_out_edits(cheapest, lambda rule: is_written(rule) or is_remainder(rule), limits)
         if _worth(with_remainder, bill) < _worth(edits, bill):
             edits = with_remainder
     return Deliverable(tuple(written), edits, left_out)

@@ -13,7 +13,7 @@ from tokentax.analysis.headline import Projection, interval_of, project
 from tokentax.analysis.omitted import omitted_of
 from tokentax.analysis.totals import Slice, breakdown
 from tokentax.analysis.traces import PricedTraces
-from tokentax.backtest.score import Score
+from tokentax.backtest.score import Score, total_scores
 from tokentax.effects import strongest
 from tokentax.figures import counted
 from tokentax.harnesses import harness_of
@@ -24,6 +24,7 @@ from tokentax.mine.tasks import stable_order
 from tokentax.planning.model import Plan
 from tokentax.prices import Bill
 from tokentax.prices.schema import RATE_NAMES
+from tokentax.replay import Savings
 from tokentax.report.evidence import answers_for
 from tokentax.report.model import (
     AdviceRow,
@@ -183,18 +184,18 @@ def _slices(traces: PricedTraces, dimension: str) -> tuple[Slice, ...]:
 
 def _remainder(analyzer: Analyzer) -> Iterator[RuleRow]:
     """Yield the row that makes the rules add up to the headline, if one is needed."""
-    score = analyzer.remainder
-    if score.fired:
+    remainder = analyzer.remainder
+    if remainder.savings != Savings():
+        score = total_scores(list(remainder.outcomes))[REMAINDER]
         yield RuleRow(
             id=REMAINDER,
             kind="remainder",
-            summary="Rules that only some folds chose, or that did not hold up.",
+            summary="Taken off for what the folds' rules did differently from those that are written.",
             effect=strongest(finding.rule.effect for finding in analyzer.findings if finding.counted),
             counted=True,
             tasks=len(score.tasks),
             held_out=held_out(score),
-            savings=score.savings,
-            model_seconds=score.model_seconds,
+            savings=remainder.savings,
         )
 
 

@@ -79,7 +79,7 @@ def _find_rule(wanted: str, ids: list[str]) -> str:
     if matches:
         raise TokentaxError(f"{wanted!r} is the start of several rules: {', '.join(matches)}")
     if wanted == REMAINDER:
-        raise TokentaxError("the remainder is no rule: it adds up the rules that only some folds chose")
+        raise TokentaxError("the remainder is no rule: it is what some folds' rules lost")
     if not ids:
         raise TokentaxError(f"no rule {wanted!r}: these traces and options give no rules")
     close = get_close_matches(wanted, ids, n=1)

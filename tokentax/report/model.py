@@ -34,7 +34,7 @@ class Answers(Struct, frozen=True):
 
 
 class RuleRow(Struct, frozen=True):
-    """A rule, or the one `remainder` row for the rules that only some folds chose."""
+    """A rule, or the one `remainder` row, which is never a gain."""
 
     id: str
     kind: Literal["fixed", "likely", "prefetch", "remainder"]

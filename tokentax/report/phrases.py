@@ -143,6 +143,8 @@ def projection(report: AnyReport) -> str | None:
 
 def record(rule: RuleRow) -> str:
     """Give a rule's held-out hits and fires."""
+    if rule.kind == "remainder" and not rule.held_out.fired:
+        return ""
     hit = "used" if rule.kind == "prefetch" else "right"
     return f"{rule.held_out.hits:,}/{rule.held_out.fired:,} {hit}"
 

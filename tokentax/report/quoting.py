@@ -117,4 +117,4 @@ class Redactor(Quoter):
         return action.tool
 
     def rule(self, rule_id: str) -> str:
-        return self._names.get(rule_id, "remainder")
+        return self._names[rule_id]

@@ -176,7 +176,7 @@ def _name_hidden(rows: Sequence[RuleRow]) -> str:
     if rules:
         parts.append(counted(rules, "more rule"))
     if rules < len(rows):
-        parts.append("rules only some folds chose")
+        parts.append("losses in some folds")
     return ", and ".join(parts)
 
 
