@@ -10,7 +10,7 @@ import pytest
 
 from tests.export.rule_parts import OK, after, exported, rule, shell, write_files
 from tokentax import engine
-from tokentax.export.bundle import ENGINE_MODULES, joined_source
+from tokentax.export.bundle import ENGINE_MODULES, FOLLOWER_MODULES, joined_source
 from tokentax.export.hooks.targets import HOOK_MODULES
 from tokentax.export.program import runner
 
@@ -29,12 +29,12 @@ LOADERS = {
 
 def test_every_module_of_the_engine_is_joined():
     names = {f"tokentax.engine.{module.name}" for module in pkgutil.iter_modules(engine.__path__)}
-    assert {module.__name__ for module in ENGINE_MODULES} == names
+    assert {module.__name__ for module in (*ENGINE_MODULES, *FOLLOWER_MODULES)} == names
 
 
 def test_joined_modules_import_only_the_standard_library():
     imported = set()
-    for node in ast.walk(ast.parse(joined_source(*ENGINE_MODULES, *HOOK_MODULES, runner))):
+    for node in ast.walk(ast.parse(joined_source(*ENGINE_MODULES, *FOLLOWER_MODULES, *HOOK_MODULES, runner))):
         if isinstance(node, ast.Import):
             imported.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -42,7 +42,7 @@ def test_joined_modules_import_only_the_standard_library():
     assert {name.partition(".")[0] for name in imported} <= sys.stdlib_module_names
 
 
-@pytest.mark.parametrize("others", [HOOK_MODULES, [runner]], ids=["hook", "runner"])
+@pytest.mark.parametrize("others", [HOOK_MODULES, [*FOLLOWER_MODULES, runner]], ids=["hook", "runner"])
 def test_joined_modules_share_no_top_level_name(others):
     defined = Counter()
     imported = set()

@@ -4,10 +4,25 @@ import inspect
 import re
 from types import ModuleType
 
-from tokentax.engine import attach, driver, guards, output, rules, shell, sources, steps, values
+from tokentax.engine import (
+    attach,
+    awaiting,
+    driver,
+    follower,
+    guards,
+    output,
+    rules,
+    shadow,
+    shell,
+    sources,
+    steps,
+    values,
+)
 
-ENGINE_MODULES = (output, shell, values, steps, sources, guards, rules, attach, driver)
+ENGINE_MODULES = (output, shell, values, steps, sources, guards, rules, attach, awaiting, driver)
 """Each imports only from those before it."""
+FOLLOWER_MODULES = (shadow, follower)
+"""The rest of the engine. A hook does without them, and so without their slow imports."""
 ENGINE_FILE = "tokentax_engine.py"
 
 IMPORT_ENGINE = f"""\
@@ -33,7 +48,7 @@ _OWN_IMPORT = re.compile(r"^from tokentax\.[\w.]+ import (?:\([^)]*\)|.*)\n", re
 
 def engine_file() -> dict[str, str]:
     """Return the engine as one file, by its name."""
-    return {ENGINE_FILE: f"{_ENGINE_HEAD}\n{joined_source(*ENGINE_MODULES)}"}
+    return {ENGINE_FILE: f"{_ENGINE_HEAD}\n{joined_source(*ENGINE_MODULES, *FOLLOWER_MODULES)}"}
 
 
 def joined_source(*modules: ModuleType) -> str:

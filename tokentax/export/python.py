@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tokentax.engine.rules import Link, Rule, RuleAction
+from tokentax.engine.rules import SWITCH, Link, Rule, RuleAction
 from tokentax.engine.steps import START
 from tokentax.export.bundle import ENGINE_FILE, IMPORT_ENGINE, LEGACY_NAMING, LOADER_IMPORTS, engine_file
 from tokentax.export.expressions import PythonDialect, all_of, is_one_of, numbered
@@ -36,6 +36,7 @@ no call and the model is asked as usual. Add the three marked lines to your agen
 
 A failure is read from the output ("Error: ...", "Exit code: 2"). If yours do not show it, give the shortcuts
 `Result(output, is_error=True)` in place of the output, from `run_tool` and in `calls`.
+If `run_tool` is async, await `after_user` and `after_tools`. {SWITCH}=off or shadow holds the rules back.
 """
 
 {LOADER_IMPORTS}
@@ -115,6 +116,8 @@ def _action(action: RuleAction, link: Link) -> Iterator[str]:
         arguments.append("once=True")
     if link.limit != 1:
         arguments.append(f"limit={link.limit}")
+    if link.prefetch:
+        arguments.append("prefetch=True")
     yield from lines(call("ToolCall", *arguments), depth, "yield ")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tokentax.engine.attach import Attached
+from tokentax.engine.awaiting import eagerly
 from tokentax.engine.driver import DueCall, ToolCall, make_due_calls
 from tokentax.engine.rules import SWITCH, Matcher, Rule
 from tokentax.engine.shell import command_of
@@ -56,7 +57,7 @@ def _handle(event: Mapping[str, Any], rules: Sequence[Rule], read_step: ReadStep
     commands = _Commands(event["cwd"])
     if event.get("permission_mode") != "plan":
         matcher = Matcher(rules)
-        make_due_calls(history, lambda so_far: _surely_due(matcher, so_far), commands.make)
+        eagerly(make_due_calls(history, lambda so_far: _surely_due(matcher, so_far), commands.make))
     if journal:
         journal.add(history[known:])
     return commands.made

@@ -1,15 +1,20 @@
 """Run programs against a harness's tools. This is copied beside them, so it uses only the engine."""
 
+import ast
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
-from tokentax.engine.driver import Follower, Result, RunTool, ToolCall, as_result, log_exception
+from tokentax.engine.attach import Attached
+from tokentax.engine.awaiting import settled
+from tokentax.engine.driver import ToolCall
+from tokentax.engine.follower import Follower, Result, RunTool
 from tokentax.engine.output import http_status_in
 from tokentax.engine.rules import MAX_RULE_TURNS
+from tokentax.engine.shadow import log
 from tokentax.engine.shell import bare_name
 from tokentax.engine.steps import Request, Step, Turn, is_due, latest, previous_name, triggers, user_messages
 from tokentax.engine.values import (
@@ -106,18 +111,44 @@ def _facts_of(step: Step | None) -> dict[str, Any]:
 class ToolHandle:
     """What `tool("name")` gives a program."""
 
-    def __init__(self, name: str, request: Callable[[ToolCall], StepView]) -> None:
+    def __init__(self, name: str, request: Callable[[ToolCall], Awaitable[StepView]]) -> None:
         self._name = name
         self._request = request
 
-    def __call__(self, /, **args: Any) -> StepView:
+    def __call__(self, /, **args: Any) -> Awaitable[StepView]:
         return self._request(ToolCall(self._name, args))
 
-    def once(self, /, **args: Any) -> StepView:
-        return self._request(ToolCall(self._name, args, once=True))
+    def once(self, /, **args: Any) -> Awaitable[StepView]:
+        """Make a call unless the conversation holds it. This is also how the language writes a prefetch."""
+        return self._request(ToolCall(self._name, args, once=True, prefetch=True))
 
-    def at_most(self, times: int, /, **args: Any) -> StepView:
+    def at_most(self, times: int, /, **args: Any) -> Awaitable[StepView]:
         return self._request(ToolCall(self._name, args, limit=times))
+
+
+class _AwaitEveryCall(ast.NodeTransformer):
+    """Turns each function into a coroutine, so that a program can wait for an async tool."""
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(node)
+        return ast.copy_location(ast.AsyncFunctionDef(**dict(ast.iter_fields(node))), node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        return ast.copy_location(ast.Await(ast.Call(ast.Name("__settled", ast.Load()), [node], [])), node)
+
+
+class _Application:
+    """One program at work on one trigger."""
+
+    def __init__(self, name: str, trigger: StepView, made: list[Attached]) -> None:
+        self.name = name
+        self.cause = trigger
+        """The step that the program looked at last. A call is taken to follow from it."""
+        self.made = made
+        """The calls of all programs since the model's turn."""
+        self.results: list[StepView] = []
+        self.held_back = False
 
 
 class Programs(Follower):
@@ -130,21 +161,21 @@ class Programs(Follower):
     def __init__(self, source: str, run_tool: RunTool) -> None:
         super().__init__(run_tool)
         self._legacy_naming = NAMING_MARK not in source.splitlines()
-        self._running = ""
-        self._results: list[StepView] = []
-        """Those of the running program's calls."""
-        self._cause = StepView(None)
-        """The step that the running program looked at last. A call is taken to follow from it."""
-        names: dict[str, Any] = {"__builtins__": self._vocabulary()}
-        exec(compile(source, "programs", "exec"), names)
+        self._running = _Application("", StepView(None), [])
+        names: dict[str, Any] = {"__builtins__": self._vocabulary(), "__settled": settled}
+        exec(_compiled(source), names)
         self._programs = {name: found for name, found in names.items() if _takes_trigger(found)}
 
-    def call(self, tool: str, args: dict[str, Any]) -> str:
+    def call(self, tool: str, args: dict[str, Any]) -> Any:
         """Make the model's call, and return its output with those of its follow-ups. This is the composite tool."""
-        result = as_result(self._run_tool(tool, args))
-        return f"{result.output}{self.after_tools([(tool, args, result)])}"
+        return self._answer(self._call(tool, args))
 
-    def _make_calls(self) -> None:
+    async def _call(self, tool: str, args: dict[str, Any]) -> str:
+        result = await self._run(tool, args)
+        follow_ups = await self._follow([(tool, args, result)])
+        return f"{result.output}{follow_ups}"
+
+    async def _make_calls(self, made: list[Attached]) -> None:
         """Offer each step to every program, except those whose calls led to it."""
         previous = previous_name(self._history)
         waiting: list[tuple[StepView, set[str]]] = []
@@ -155,36 +186,41 @@ class Programs(Follower):
             trigger, ancestors = waiting.pop(0)
             for name in self._programs:
                 if name not in ancestors:
-                    waiting += [(result, ancestors | {name}) for result in self._apply(name, trigger)]
+                    results = await self._apply(name, trigger, made)
+                    waiting += [(result, ancestors | {name}) for result in results]
 
-    def _apply(self, name: str, trigger: StepView) -> list[StepView]:
-        self._running = name
-        self._cause = trigger
-        self._results = []
+    async def _apply(self, name: str, trigger: StepView, made: list[Attached]) -> list[StepView]:
+        running = self._running = _Application(name, trigger, made)
         try:
-            self._programs[name](trigger)
+            await self._programs[name](trigger)
         except Exception:  # What it has done so far is reported, and the model goes on from there.
-            log_exception(f"The program {name} stopped")
-        return self._results
+            if not running.held_back:  # Or else it only lacks the result of a call that was not made.
+                log.exception("The program %s stopped", name)
+        return running.results
 
-    def _request(self, call: ToolCall) -> StepView:
+    async def _request(self, call: ToolCall) -> StepView:
+        running = self._running
         written = json.dumps(call.args, ensure_ascii=False)
-        turn = self._cause.turn + 1
+        turn = running.cause.turn + 1
         whole = MISSING not in written and len(written) <= MAX_ARGUMENT_CHARS
-        in_bounds = turn <= MAX_RULE_TURNS and len(self._made) < MAX_CALLS
+        in_bounds = turn <= MAX_RULE_TURNS and len(running.made) < MAX_CALLS
         if not (whole and in_bounds and is_due(self._history, Request(call.tool, call.args), call.once, call.limit)):
             return StepView(None)
-        rule_id = re.sub(r"[^a-z0-9]", "-", self._running.lower().removeprefix("rule_"))
-        step = self._make(rule_id, call, turn)
+        rule_id = re.sub(r"[^a-z0-9]", "-", running.name.lower().removeprefix("rule_"))
+        step = await self._make(running.made, rule_id, call, turn)
+        self._running = running  # Another of the model's calls may have been followed up in the meantime.
+        if step is None:
+            running.held_back = True
+            return StepView(None)
         self._history.append(Turn([step], by_rule=True))
-        cause = self._cause.name
-        previous = self._cause.previous if cause.startswith("@") else str(cause)
-        self._results.append(StepView(step, self._look_at, previous=previous, turn=turn))
-        return self._results[-1]
+        cause = running.cause.name
+        previous = running.cause.previous if cause.startswith("@") else str(cause)
+        running.results.append(StepView(step, self._look_at, previous=previous, turn=turn))
+        return running.results[-1]
 
-    def _run(self, call: ToolCall) -> Any:
+    def _arguments(self, call: ToolCall) -> Any:
         """Give the tool a copy in plain JSON types, so that it cannot change values that the program still holds."""
-        return self._run_tool(call.tool, json.loads(json.dumps(call.args)))
+        return json.loads(json.dumps(call.args))
 
     def _step(self, tool: str, args: dict[str, Any], result: Result) -> Step:
         step = super()._step(tool, args, result)
@@ -192,15 +228,15 @@ class Programs(Follower):
         return step
 
     def _look_at(self, view: StepView) -> None:
-        self._cause = view
+        self._running.cause = view
 
     def _looping(self, items: Callable[..., list[Any]]) -> Callable[..., Iterator[Any]]:
         """Wrap a helper that gives a list, so that each round follows from the step that the loop did."""
 
         def loop(*given: Any) -> Iterator[Any]:
-            cause = self._cause
+            cause = self._running.cause
             for item in items(*given):
-                self._cause = cause
+                self._running.cause = cause
                 yield item
 
         return loop
@@ -229,6 +265,14 @@ class Programs(Follower):
             "each_match": self._looping(_matches_at),
             "each_said": self._looping(lambda pattern: _matches_at(pattern, user_messages(self._history), "*")),
         }
+
+
+def _compiled(source: str) -> CodeType:
+    module = ast.parse(source, "programs")
+    for index, node in enumerate(module.body):
+        if isinstance(node, ast.FunctionDef):
+            module.body[index] = _AwaitEveryCall().visit(node)
+    return compile(ast.fix_missing_locations(module), "programs", "exec")
 
 
 def _takes_trigger(found: object) -> bool:

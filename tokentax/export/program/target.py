@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tokentax.effects import Overrides
-from tokentax.engine.rules import Rule
+from tokentax.engine.rules import SWITCH, Rule
 from tokentax.export.bundle import ENGINE_FILE, IMPORT_ENGINE, LOADER_IMPORTS, engine_file, joined_source
 from tokentax.export.expressions import Inexpressible, free_name
 from tokentax.export.layout import call, lines, literal
@@ -32,7 +32,8 @@ _RUNNER_HEAD = f'''\
     message += programs.after_user(message)                       # Before you send the user's message.
     output = programs.call(name, args)                            # In place of run_tool(name, args).
 
-`run_tool(name, args)` returns a tool's output, or `Result(output, is_error, exit_code)`.
+`run_tool(name, args)` returns a tool's output, or `Result(output, is_error, exit_code)`. If it is async, await
+`after_user` and `call`. {SWITCH}=off or shadow holds the programs back.
 """
 
 {LOADER_IMPORTS}
