@@ -1,5 +1,6 @@
 """No command writes its output over one of its inputs."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -10,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from tests.compare.builders import tokentax, traces
+from tests.synthetic import build_and_test, scripts_of, write
+from tokentax.files import bundled
 
 FIXTURES = Path(__file__).parents[1] / "ingest" / "fixtures"
 
@@ -34,7 +37,7 @@ def refusal(*arguments, file):
 )
 def test_a_trace(command):
     trace = "runs/run-001.jsonl"
-    assert "one of the traces" in refusal(*command, "runs", "-o", trace, file=trace)
+    assert "trace" in refusal(*command, "runs", "-o", trace, file=trace)
 
 
 def test_a_trace_that_was_filtered_out():
@@ -59,6 +62,57 @@ def test_a_named_file_that_is_no_trace():
 def test_a_trace_under_another_name():
     Path("link").symlink_to("runs/run-001.jsonl")
     assert "one of the traces" in refusal("analyze", "runs", "-o", "link", file="link")
+
+
+def test_a_hard_link_and_a_path_through_a_missing_folder():
+    trace = Path("runs/run-001.jsonl")
+    Path("link").hardlink_to(trace)
+    for name in ("link", "missing/../runs/run-001.jsonl"):
+        assert "one of the traces" in refusal("analyze", "runs", "-o", name, file=trace)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"My notes.", b'{"format": "unknown"}', b'{"request": {"mod', b"a,b\n1,2\n", b"PAR1\0\1PAR1", b"\x1f\x8bcut"],
+)
+@pytest.mark.parametrize("path", ["runs", "runs/*"])
+def test_a_file_among_the_traces_that_gave_no_run(path, content):
+    Path("runs/other").write_bytes(content)
+    assert "the traces" in refusal("analyze", path, "-o", "runs/other", file="runs/other")
+
+
+def test_an_archive():
+    archive = shutil.make_archive("all/runs", "zip", "runs")
+    assert "one of the traces" in refusal("analyze", "all", "-o", archive, file=archive)
+
+
+def test_a_log_that_was_discovered(scratch_home):
+    folder = shutil.copytree("runs", scratch_home / ".codex" / "sessions")
+    trace = folder / "run-001.jsonl"
+    assert "one of the traces" in refusal("analyze", "-o", trace, file=trace)
+
+
+def test_a_trace_that_the_shell_made_the_output():
+    first, *others = sorted(Path("runs").iterdir())
+    assert "holds a trace" in refusal("analyze", "-o", first, *others, file=first)
+
+
+def test_a_file_elsewhere_is_replaced():
+    Path("notes.txt").write_text("Mine.")
+    assert tokentax("analyze", "runs", "-o", "notes.txt").status == 0
+    assert "The bill" in Path("notes.txt").read_text()
+
+
+def test_a_bundled_price_file(monkeypatch):
+    copy = Path(shutil.copytree(bundled("pricing"), "pricing"))
+    monkeypatch.setattr("tokentax.cli.options.bundled", Path)
+    assert "price file" in refusal("prices", "-o", copy / "openai.yaml", file=copy / "openai.yaml")
+
+
+def test_a_saved_plan():
+    assert tokentax("plan", "runs", "-o", "plan").status == 0
+    command = ["diff", "runs", "runs", "--plan", "plan", "-o", "plan/plan.json"]
+    assert "the plan" in refusal(*command, file="plan/plan.json")
 
 
 def test_the_log_of_a_database():
@@ -99,15 +153,29 @@ def test_force_does_not_reach_an_input():
 
 
 @pytest.mark.parametrize(
-    "command",
+    ("command", "formats"),
     [
-        ["analyze", "-o", "runs/report.txt"],
-        ["analyze", "--format", "json", "-o", "runs/report.json"],
-        ["analyze", "--format", "html", "-o", "runs/report.html"],
-        ["calls", "-o", "runs/calls.jsonl"],
-        ["calls", "-o", "runs/calls.parquet"],
-        ["rules", "-o", "runs/rules"],
+        (["analyze"], ["text", "json", "markdown", "html"]),
+        (["calls"], ["csv", "jsonl", "parquet"]),
+        (["diff", "runs"], ["text", "json", "markdown"]),
+        (["show", "runs/run-001.jsonl"], ["text", "json"]),
+        (["verify", "rules.yaml"], ["text", "json"]),
     ],
 )
-def test_an_earlier_output_among_the_traces_is_replaced(command):
-    assert [tokentax(*command, "runs").status for _ in range(2)] == [0, 0]
+def test_an_earlier_output_among_the_traces_is_replaced(command, formats):
+    Path("rules.yaml").write_text("{version: 1, rules: []}")
+    for form in [*formats, formats[0]]:
+        done = tokentax(*command, "runs", "--format", form, "-o", "runs/out")
+        assert done.status == 0, done.err
+
+
+def test_an_earlier_explanation_among_the_traces_is_replaced(tmp_path):
+    write(tmp_path, scripts_of(build_and_test, 30))
+    rule = json.loads(tokentax("analyze", "runs", "--format", "json").out)["rules"][0]["id"]
+    for form in ("text", "json", "text"):
+        assert tokentax("explain", rule, "runs", "--format", form, "-o", "runs/out").status == 0
+
+
+@pytest.mark.parametrize("command", ["rules", "plan"])
+def test_an_earlier_folder_among_the_traces_is_updated(command):
+    assert [tokentax(command, "runs", "-o", "runs/out").status for _ in range(2)] == [0, 0]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from io import BytesIO
 from itertools import chain
 from operator import itemgetter
@@ -79,6 +80,7 @@ ACTIONS = pl.Schema(
 )
 
 Row = dict[str, Any]
+_CONTROL = r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]"
 
 
 def runs_frame(analyzer: Analyzer) -> pl.DataFrame:
@@ -109,6 +111,17 @@ def encode_table(frame: pl.DataFrame, kind: str) -> bytes:
     return buffer.getvalue()
 
 
+def with_controls_escaped(frame: pl.DataFrame) -> pl.DataFrame:
+    """Spell line breaks and control and invisible characters as JSON does, such as `\\n` and `\\u001b`."""
+    columns = []
+    for column in frame.select(pl.col(pl.String)):
+        controls = column.str.extract_all(_CONTROL).explode().drop_nulls().unique()
+        escapes = {control: json.dumps(control).strip('"') for control in controls}
+        if escapes:
+            columns.append(column.str.replace_many(escapes))
+    return frame.with_columns(columns)
+
+
 def _frame(rows: Iterable[Row], schema: pl.Schema) -> pl.DataFrame:
     """Pick the columns by name. Given the dicts, polars would fill a missing column with nulls and say nothing."""
     return pl.DataFrame(map(itemgetter(*schema), rows), schema, orient="row")
@@ -121,15 +134,15 @@ def _run_rows(analyzer: Analyzer) -> Iterator[Row]:
         yield {
             "run_id": mask(run.id),
             "parent_run_id": _masked(run.parent_id),
-            "harness": run.harness,
-            "agent": analyzer.agent_names[run.id],
+            "harness": _masked(run.harness),
+            "agent": _masked(analyzer.agent_names[run.id]),
             "task": mask(traces.tasks[run.id]),
             "success": run.success,
             "project": _masked(run.project),
             "calls": len(run.calls) + len(run.side_calls),
             "cost_usd": traces.bill.run_usd(run),
             "saved_usd": outcome.savings.usd if outcome else 0.0,
-            "path": run.path,
+            "path": _masked(run.path),
         }
 
 
@@ -146,7 +159,7 @@ def _call_rows(run: Run, analyzer: Analyzer) -> Iterator[Row]:
             "label": label.kind,
             "rule_id": label.rule,
             "counted": label.counted,
-            "harness": run.harness,
+            "harness": _masked(run.harness),
             "task": task,
             "success": run.success,
             "model": _masked(call.model),
@@ -162,8 +175,8 @@ def _call_rows(run: Run, analyzer: Analyzer) -> Iterator[Row]:
             "cost_usd": analyzer.traces.bill.costs.get(call),
             "logged_cost_usd": call.logged_cost_usd,
             "tool_calls": len(call.actions),
-            "tools": mask(", ".join(action.name for action in call.actions)),
-            "path": call.path,
+            "tools": _masked(", ".join(action.name for action in call.actions)),
+            "path": _masked(call.path),
             "line": call.line,
         }
 
@@ -176,8 +189,8 @@ def _action_rows(run: Run) -> Iterator[Row]:
                 yield {
                     "run_id": run_id,
                     "call": number,
-                    "tool": mask(action.tool),
-                    "name": mask(action.name),
+                    "tool": _masked(action.tool),
+                    "name": _masked(action.name),
                     "effect": action.effect,
                     "by_rule": by_rule,
                     "args": json.dumps(mask_value(action.args), ensure_ascii=False, default=str),
@@ -188,5 +201,6 @@ def _action_rows(run: Run) -> Iterator[Row]:
                 }
 
 
+@lru_cache(maxsize=1024)
 def _masked(text: str | None) -> str | None:
     return None if text is None else mask(text)

@@ -3,12 +3,14 @@
 import gc
 import os
 import sys
+import traceback
 from typing import Annotated
 
 import typer
 
 from tokentax.cli import analyze, calls, check, diff, explain, plan, prices, rules, show, verify
 from tokentax.cli.output import warn
+from tokentax.cli.streams import fill_closed_streams, guarded_stderr, guarded_stdout
 from tokentax.errors import TokentaxError
 
 app = typer.Typer(
@@ -47,12 +49,33 @@ def _root(
 
 
 def main() -> None:
-    """Exit 0 on success, 1 when a gate fails, and 2 on bad usage or when nothing could be read."""
+    """Exit 0 on success, 1 when a gate fails, and 2 when the command could not do its job."""
     gc.set_threshold(500_000, 50, 1000)  # Millions of rows live to the end, so collecting often only wastes time.
+    fill_closed_streams()
+    with guarded_stderr():
+        try:
+            with guarded_stdout():
+                _run()
+        except SystemExit:
+            raise
+        except KeyboardInterrupt:
+            os._exit(130)
+        except BaseException as error:  # A panic in a Rust library is no `Exception`.
+            warn(_described(error), label="error")
+            sys.exit(2)
+
+
+def _run() -> None:
+    """Run the command, and raise again the errors for which Typer exits with the gates' code."""
     try:
         app(prog_name="tokentax")
-    except TokentaxError as error:
-        warn(str(error), label="error")
-        sys.exit(2)
-    except KeyboardInterrupt:
-        os._exit(130)
+    except SystemExit as end:
+        if isinstance(end.__context__, typer.Abort | BrokenPipeError):
+            raise end.__context__ from end.__context__.__cause__
+        raise
+
+
+def _described(error: BaseException) -> str:
+    if isinstance(error, TokentaxError | OSError):
+        return str(error)
+    return "this is a fault in tokentax\n" + "".join(traceback.format_exception(error)).rstrip()

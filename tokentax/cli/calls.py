@@ -1,5 +1,7 @@
 """`tokentax calls`."""
 
+import json
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +12,9 @@ from tokentax.analysis.settings import Settings
 from tokentax.cli.options import MINING, Output, Paths, Sample, with_settings
 from tokentax.cli.output import emit, goes_to_terminal, names_a_file, warn
 from tokentax.errors import TokentaxError
+from tokentax.report.ci_logs import defuse, defuse_json
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7e]+")
 
 
 class TableFormat(StrEnum):
@@ -29,16 +34,25 @@ def calls(
 ) -> None:
     """Export the labelled call table as Parquet, CSV or JSONL."""
     from tokentax.analysis.analyzer import Analyzer
-    from tokentax.analysis.frames import calls_frame, encode_table
+    from tokentax.analysis.frames import calls_frame, encode_table, with_controls_escaped
     from tokentax.cli.reading import read_input
 
     form = form or _format_of(output)
     if form is TableFormat.PARQUET and goes_to_terminal(output):
         raise TokentaxError("Parquet is not text; name a file with -o")
     frame = calls_frame(Analyzer(read_input(paths, settings, sample, output)))
-    emit(encode_table(frame, form), output)
+    if names_a_file(output) or form is TableFormat.PARQUET:
+        emit(encode_table(frame, form), output)
+    elif form is TableFormat.CSV:
+        emit(defuse(encode_table(with_controls_escaped(frame), form).decode()), output)
+    else:
+        emit(defuse_json(_NOT_ASCII.sub(_json_escapes, encode_table(frame, form).decode())), output)
     if output is not None:
         warn(f"{frame.height:,} calls to {output}", "wrote")
+
+
+def _json_escapes(found: re.Match[str]) -> str:
+    return json.dumps(found[0]).strip('"')
 
 
 def _format_of(output: Path | None) -> TableFormat:

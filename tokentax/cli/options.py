@@ -15,6 +15,7 @@ from tokentax.analysis.settings import Flag, Settings
 from tokentax.cli.output import refuse_to_overwrite, warn
 from tokentax.cli.settings_file import find_settings, read_settings
 from tokentax.errors import TokentaxError
+from tokentax.files import bundled
 from tokentax.report.limits import Limits
 
 Paths = Annotated[
@@ -72,7 +73,7 @@ def with_settings(*groups: str) -> Callable[[Command], Command]:
 
     - `settings` and, for gates, `limits`;
     - `typed`, the words that would give another command the same runs and rules;
-    - `option_files`, the settings file and the price file, which it must not overwrite. Its `output` is checked here.
+    - `option_files`, the settings file and the price files, which it must not overwrite. Its `output` is checked here.
     """
     names = _names_in(groups)
     added = [_keyword("config", _Config), *map(_parameter, names)]
@@ -85,7 +86,7 @@ def with_settings(*groups: str) -> Callable[[Command], Command]:
             flags = {name: given.pop(name) for name in names}
             file = config or find_settings(Path.cwd())
             settings, limits = _parse(_over_file(flags, file))
-            option_files = list(filter(None, (file, settings.prices)))
+            option_files = list(filter(None, (file, settings.prices, *bundled("pricing").iterdir())))
             refuse_to_overwrite(given.get("output"), option_files, "the settings file or the price file")
             for name, value in zip(_SUPPLIED, (settings, limits, _typed(flags, config), option_files), strict=True):
                 if name in parameters:

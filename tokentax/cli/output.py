@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, TypeGuard, TypeVar
 
 from typer import Exit, Option
 
+from tokentax.cli.streams import encoded
 from tokentax.errors import TokentaxError
 from tokentax.files import write_atomically
 from tokentax.report.ci_logs import defuse
@@ -24,6 +25,7 @@ _Result = TypeVar("_Result")
 _MAX_WIDTH = 110
 _MIN_WIDTH = 40
 _PIPE_WIDTH = 80
+_STDOUT_NAMES = ("-", "/dev/stdout", "/dev/fd/1")
 
 
 class TextOrJson(StrEnum):
@@ -45,18 +47,21 @@ def warn(message: str, label: str = "warning") -> None:
 
 
 def names_a_file(output: Path | None) -> TypeGuard[Path]:
-    return output is not None and str(output) != "-"
+    return output is not None and str(output) not in _STDOUT_NAMES
 
 
 def goes_to_terminal(output: Path | None) -> bool:
-    return output is None and sys.stdout.isatty()
+    return not names_a_file(output) and sys.stdout.isatty()
 
 
 def refuse_to_overwrite(output: Path | None, inputs: Iterable[str | int | Path], what: str) -> None:
     """Raise TokentaxError if the output is, under any name, one of these files or descriptors."""
-    if not names_a_file(output) or not os.path.isfile(output):  # noqa: PTH113 - Path raises on a long name.
+    if not names_a_file(output):
         return
-    written = output.stat()
+    target = os.path.realpath(output)  # As it will be written: `missing/../file` is `file`.
+    if not os.path.isfile(target):  # noqa: PTH113 - Path raises on a long name.
+        return
+    written = Path(target).stat()
     for file in inputs:
         with suppress(OSError):
             if os.path.samestat(written, os.stat(file)):  # noqa: PTH116 - a Path cannot be a descriptor.
@@ -64,18 +69,15 @@ def refuse_to_overwrite(output: Path | None, inputs: Iterable[str | int | Path],
 
 
 def emit(content: str | bytes, output: Path | None) -> None:
-    """Write to the output file, or to stdout."""
+    """Write to the output file, or to stdout. Text is UTF-8, except on a terminal that has another encoding."""
     if names_a_file(output):
         write_atomically(output, content)
-        return
-    if isinstance(content, str):
-        content = content.encode("utf-8", "replace")
-    try:
-        sys.stdout.flush()
+    elif isinstance(content, bytes):
         sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:  # The reader has seen enough, as with `| head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    elif goes_to_terminal(output):
+        sys.stdout.write(content)
+    else:
+        sys.stdout.buffer.write(content.encode("utf-8", "replace"))
 
 
 def emit_text(draw: Callable[["Console"], None], output: Path | None) -> None:
@@ -89,7 +91,8 @@ def emit_text(draw: Callable[["Console"], None], output: Path | None) -> None:
     width = max(_MIN_WIDTH, int(columns)) if columns.isdecimal() else _PIPE_WIDTH
     page = StringIO()
     draw(Console(file=page, width=width, color_system=None, markup=False, highlight=False, emoji=False))
-    emit(defuse("".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())), output)
+    text = defuse("".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines()))
+    emit(text if names_a_file(output) else encoded(text, sys.stdout.encoding), output)
 
 
 def emit_result(

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import PricedTraces, Progress, load_traces
-from tokentax.cli.output import refuse_to_overwrite, warn
+from tokentax.cli.output import warn
+from tokentax.cli.overwriting import protect_traces
+from tokentax.cli.overwriting import trace_files as trace_files
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.files import bundled
 from tokentax.ingest import discover, is_skip
-from tokentax.ingest.io.sources import STDIN, find_sources
 from tokentax.table.records import Diagnostic
 
 _LONG_READ_BYTES = 20_000_000
 _SHOWN_SKIPS = 5
-_STDIN_DESCRIPTOR = 0
 
 
 def read_input(
@@ -39,28 +39,11 @@ def read_input(
         sources = _local_logs()
     with _progress_bar() as progress:
         traces = load_traces(sources, settings, progress)
-    refuse_to_overwrite(output, trace_files(traces), "one of the traces")
+    protect_traces(output, traces)
     _report_diagnostics(traces.table.diagnostics, all_warnings)
     for warning in traces.warnings:
         warn(warning)
     return traces
-
-
-def trace_files(traces: PricedTraces) -> Iterator[str | int]:
-    """Yield the path or descriptor of every file that was read, whether or not any of its calls was kept.
-
-    A file that a folder or glob led to, and that is no trace, is left out, so that an earlier report can be replaced.
-    """
-    from tokentax.ingest.io.sqlite import LOG_SUFFIXES
-
-    unrelated = {each.path for each in traces.table.diagnostics if each.kind == "unrelated_file"}
-    for source in find_sources(traces.paths, []):
-        if source.path == STDIN:
-            yield _STDIN_DESCRIPTOR
-        elif source.path not in unrelated:
-            yield source.path
-            for suffix in LOG_SUFFIXES:
-                yield source.path + suffix
 
 
 def _report_diagnostics(diagnostics: Iterable[Diagnostic], everything: bool) -> None:
