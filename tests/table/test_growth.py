@@ -1,6 +1,8 @@
 import pytest
+from msgspec.structs import replace
 
-from tokentax.table.growth import resent_tokens, result_tokens
+from tokentax.engine.attach import Attached, attach
+from tokentax.table.growth import resent_tokens, result_tokens, rule_call_tokens
 from tokentax.table.records import Action, Call, Run, Usage
 
 
@@ -30,6 +32,34 @@ def test_without_growth_a_result_is_sized_by_its_characters(next_prompt, reset):
     only = action(399)
     run = run_of((only,), next_prompt, reset)
     assert (resent_tokens(run, 0), result_tokens(run)[only]) == (0, 100)
+
+
+def by_rule(forged):
+    """Return a rule's action with a result of 100 tokens, and all that it adds to a prompt."""
+    if forged:
+        return Action("tokentax_r_1", "lookup", "lookup", {}, "read", "x" * 399, 399), 110
+    chars = len(attach("", [Attached("r", "lookup", {}, "x" * 399)]))
+    return Action("tokentax_r_attached", "lookup", "lookup", {}, "read", "x" * 399, chars), round((chars + 1) / 4)
+
+
+@pytest.mark.parametrize("forged", [True, False])
+@pytest.mark.parametrize("place", ["after its trigger", "at the start", "after a reset"])
+def test_a_rules_result_is_as_large_as_if_the_model_had_asked(forged, place):
+    trigger, (made, added) = action(199), by_rule(forged)
+    first, second = run_of((trigger,), 160 + added, "compaction" if place == "after a reset" else None).calls
+    calls = (first, replace(second, rule_turns=((made,),)))
+    if place == "at the start":
+        calls = (replace(first, rule_turns=((made,),)),)
+    run = Run("r", "test", "log", calls=calls)
+    assert result_tokens(run) == {trigger: 50, made: 100}
+    assert rule_call_tokens(run, len(calls) - 1) == {made: added}
+
+
+def test_hidden_reasoning_is_not_taken_for_part_of_a_forged_request():
+    trigger, (made, added) = action(3999), by_rule(forged=True)
+    first = Call("log", 1, usage=Usage(100, 900), actions=(trigger,))
+    second = Call("log", 2, usage=Usage(2000 + added), rule_turns=((made,),))
+    assert result_tokens(Run("r", "test", "log", calls=(first, second)))[made] == pytest.approx(100, abs=5)
 
 
 def test_records_are_frozen():

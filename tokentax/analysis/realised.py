@@ -9,16 +9,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tokentax.backtest.timeline import Timeline
-from tokentax.engine.attach import ATTACHED_ID_SUFFIX
 from tokentax.engine.rules import Rule
-from tokentax.engine.steps import RULE_ID_PREFIX, Request
+from tokentax.engine.steps import Request
 from tokentax.prices import Bill
 from tokentax.prompts.terms import resized
 from tokentax.replay import Savings, savings
 from tokentax.replay.edits import AddTokens, Edit, WarmCache
-from tokentax.table.growth import resent_tokens, result_tokens_after
+from tokentax.table.growth import resent_tokens, rule_call_tokens
 from tokentax.table.records import Action, Call, Run
-from tokentax.tokens import CHARS_PER_TOKEN
+from tokentax.table.rule_calls import is_forged, rule_mark
 
 
 @dataclass
@@ -69,7 +68,7 @@ def realise(runs: Sequence[Run], rules: Mapping[str, Rule], bill: Bill) -> dict[
     found: dict[str, Realised] = defaultdict(Realised)
     reply = _median_reply(runs)
     for run in deployed:
-        turns = list(_rule_turns(run, rules, reply, found))
+        turns = list(_rule_turns(run, rules, found))
         undone: list[str] = []
         before = Savings()
         for rule in _rules_in(turns):
@@ -110,13 +109,11 @@ def _median_reply(runs: Sequence[Run]) -> _ReplySize:
     return _ReplySize(round(median(output or [0])), round(median(resent or [0])))
 
 
-def _rule_turns(
-    run: Run, rules: Mapping[str, Rule], reply: _ReplySize, found: dict[str, Realised]
-) -> Iterator[_RuleTurn]:
+def _rule_turns(run: Run, rules: Mapping[str, Rule], found: dict[str, Realised]) -> Iterator[_RuleTurn]:
     """Yield a run's rule turns, and count each rule's calls and repeats into `found`."""
     timeline = Timeline(run)
     for index, call in enumerate(run.calls):
-        sizes = _sizes(run, index, reply)
+        sizes = _sizes(run, index)
         for number, actions in enumerate(call.rule_turns):
             useful: list[str] = []
             wasted: dict[str, int] = defaultdict(int)
@@ -133,19 +130,15 @@ def _rule_turns(
                 else:
                     useful.append(rule)
             prompt = max(0, call.usage.input_tokens - sum(map(sum, sizes[number:])))
-            yield _RuleTurn(index, prompt, next(iter(useful), None), len(useful), _is_forged(actions[0]), wasted)
+            yield _RuleTurn(index, prompt, next(iter(useful), None), len(useful), is_forged(actions[0]), wasted)
 
 
 def _rule_of(action: Action, rules: Mapping[str, Rule]) -> str:
     """Return the id of the rule that made an action. A call id has room for only the end of a long rule id."""
-    mark = action.id.removeprefix(RULE_ID_PREFIX).partition("_")[0]
+    mark = rule_mark(action)
     if mark in rules:
         return mark
     return next((rule for rule in rules if rule.endswith(mark)), mark)
-
-
-def _is_forged(action: Action) -> bool:
-    return not action.id.endswith(ATTACHED_ID_SUFFIX)
 
 
 def _is_repeated(action: Action, rule: Rule | None, timeline: Timeline, index: int) -> bool:
@@ -156,23 +149,13 @@ def _is_repeated(action: Action, rule: Rule | None, timeline: Timeline, index: i
     return place is not None and (place[0] == index or not _is_observable(rule))
 
 
-def _sizes(run: Run, index: int, reply: _ReplySize) -> list[list[int]]:
-    """Return, by rule turn, what each action added to this call's prompt, with its request if the turn was forged."""
-    call = run.calls[index]
-    if not call.rule_turns:
+def _sizes(run: Run, index: int) -> list[list[int]]:
+    """Return, by rule turn, what each action added to this call's prompt."""
+    turns = run.calls[index].rule_turns
+    if not turns:
         return []
-    actions = call.rule_actions()
-    if index > 0 and not call.reset:
-        # A prompt's growth is split between results alone, so the forged requests are taken out of them again.
-        shares = result_tokens_after(run, index - 1)
-        requests = reply.resent_tokens * sum(map(_is_forged, actions))
-        scale = max(0.0, 1 - requests / max(1, sum(shares.values())))
-        sizes = {action: round(shares[action] * scale) for action in actions}
-    else:
-        sizes = {action: round(action.result_chars / CHARS_PER_TOKEN) for action in actions}
-    for action in filter(_is_forged, actions):
-        sizes[action] += reply.resent_tokens
-    return [[sizes[action] for action in turn] for turn in call.rule_turns]
+    sizes = rule_call_tokens(run, index)
+    return [[sizes[action] for action in turn] for turn in turns]
 
 
 def _cost_without(undone: list[str], run: Run, turns: list[_RuleTurn], reply: _ReplySize, bill: Bill) -> Savings:

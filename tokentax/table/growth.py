@@ -2,15 +2,24 @@
 
 Logged usage gives the total that was added. The reply's share is logged too, and the rest is split between the results
 and the user's message by their sizes. Where no prompt follows, sizes alone give an estimate.
+
+A rule's call adds more than its result: a forged request, or the mark around an attached result. No usage counts
+those, so they are estimated, and are no part of any result.
 """
 
+import json
 from collections import defaultdict
+from itertools import islice
 
 from tokentax.table.records import Action, Call, Run
+from tokentax.table.rule_calls import is_forged, output_chars
 from tokentax.tokens import CHARS_PER_TOKEN
 
 SUMMARY_TOKENS = 4000
 """The usual output of the call that summarises a history, for logs that do not show it."""
+_MAX_FRAMING_TOKENS = 60
+"""A reply that has more than this for each tool call, beyond its text and arguments, hides some reasoning."""
+_FRAMING_SAMPLE = 5
 
 
 def is_followed(run: Run, index: int) -> bool:
@@ -35,8 +44,34 @@ def result_tokens(run: Run) -> dict[Action, int]:
     """Return the tokens of every result of a run. A result that no call of the conversation led to has 0."""
     sizes: dict[Action, int] = defaultdict(int)
     for index, call in enumerate(run.calls):
+        if call.rule_turns and not _extends(run, index):
+            sizes.update(_rule_result_tokens(run, index))
         _size_results(run, call, _following(run, index), sizes)
     return sizes
+
+
+def rule_call_tokens(run: Run, index: int) -> dict[Action, int]:
+    """Return what each rule's call added to this call's prompt: its result, and its request or its mark."""
+    sizes = _rule_result_tokens(run, index)
+    for action in sizes:
+        if is_forged(action):
+            sizes[action] += _request_tokens(run, action)
+        else:
+            sizes[action] = round(sizes[action] * (action.result_chars + 1) / (output_chars(action) + 1))
+    return sizes
+
+
+def _extends(run: Run, index: int) -> bool:
+    return index > 0 and is_followed(run, index - 1)
+
+
+def _rule_result_tokens(run: Run, index: int) -> dict[Action, int]:
+    """Return the tokens of the results that rules fetched just before this call."""
+    actions = run.calls[index].rule_actions()
+    if not _extends(run, index):
+        return {action: round((output_chars(action) + 1) / CHARS_PER_TOKEN) for action in actions}
+    sizes = result_tokens_after(run, index - 1)
+    return {action: sizes[action] for action in actions}
 
 
 def _following(run: Run, index: int) -> Call | None:
@@ -53,17 +88,34 @@ def _resent_tokens(run: Run, call: Call, following: Call) -> int:
 
 def _size_results(run: Run, call: Call, following: Call | None, sizes: dict[Action, int]) -> None:
     """Put into `sizes` the tokens of the results between two calls."""
-    actions = call.actions
-    if following and following.rule_turns:
-        actions = (*actions, *following.rule_actions())
+    made = following.rule_actions() if following and following.rule_turns else []
     tokens_per_char = 1 / CHARS_PER_TOKEN
-    if following and actions:
+    if following and (call.actions or made):
         added = following.usage.input_tokens - call.usage.input_tokens - _resent_tokens(run, call, following)
         chars = following.user_chars
-        for action in actions:
+        for action in (*call.actions, *made):
             chars += action.result_chars + 1
+        for action in filter(is_forged, made):
+            added -= _request_tokens(run, action)
         # A prompt that did not grow had something else taken out, so its growth says nothing about the results.
         if added > 0:
             tokens_per_char = added / chars
-    for action in actions:
+    for action in call.actions:
         sizes[action] = round((action.result_chars + 1) * tokens_per_char)
+    for action in made:
+        sizes[action] = round((output_chars(action) + 1) * tokens_per_char)
+
+
+def _request_tokens(run: Run, forged: Action) -> int:
+    """Estimate a forged request: its tool and arguments, framed as in the leanest of the model's first replies."""
+    framings = []
+    for call in islice((call for call in run.calls if call.actions), _FRAMING_SAMPLE):
+        chars = len(call.text) + sum(map(_request_chars, call.actions))
+        beyond = call.usage.output_tokens - call.usage.reasoning_tokens - chars / CHARS_PER_TOKEN
+        framings.append(beyond / len(call.actions))
+    framing = max(0, min(_MAX_FRAMING_TOKENS, min(framings, default=0)))
+    return round(framing + _request_chars(forged) / CHARS_PER_TOKEN)
+
+
+def _request_chars(action: Action) -> int:
+    return len(action.tool) + len(json.dumps(action.args, ensure_ascii=False, default=str))
