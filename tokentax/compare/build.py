@@ -1,4 +1,4 @@
-"""Put a comparison together: the figures, the gates, the rules that came and went, and how the sides differ."""
+"""Put a comparison together: the figures, the gates, and how the sides differ."""
 
 from collections.abc import Iterator
 
@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from tokentax.compare.change import causes_of, measure, pair
 from tokentax.compare.gates import increase_gate, success_gate
-from tokentax.compare.model import Change, Diff, Figures, RuleChange
+from tokentax.compare.model import Change, Diff, Figures
 from tokentax.compare.prediction import check_plan
 from tokentax.compare.render import clear_fall
+from tokentax.compare.rules import rule_changes, rule_notes
 from tokentax.compare.settings import setting_changes
-from tokentax.compare.side import SavedPlan, Side, SideRule, total_cost
+from tokentax.compare.side import SavedPlan, Side, total_cost
 from tokentax.compare.success import judged, measure_success
 from tokentax.figures import counted, dollars
-from tokentax.mine.findings import REMAINDER
 from tokentax.prices.book import name_key
 from tokentax.report import phrases
 from tokentax.report.limits import Limits
@@ -87,46 +87,6 @@ def _ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def rule_changes(base: Side, new: Side) -> list[RuleChange]:
-    """Return new rules, those that are gone, and then variants; none if a side had too few runs to show its rules."""
-    if not (_was_mined(base) and _was_mined(new)):
-        return []
-    before, after = _rules_by_id(base), _rules_by_id(new)
-    changes, variants = [], []
-    for rule in after.values():
-        if rule.id in before:
-            continue
-        usd_per_run = rule.savings.usd / len(new.runs)
-        if _is_variant(rule, before):
-            variants.append(RuleChange(rule.id, "variant", rule.summary, usd_per_run))
-        else:
-            changes.append(RuleChange(rule.id, "new", rule.summary, usd_per_run))
-    for rule in before.values():
-        if rule.id not in after and not _is_variant(rule, after):
-            changes.append(RuleChange(rule.id, "gone", rule.summary, rule.savings.usd / len(base.runs)))
-    return changes + variants
-
-
-def _was_mined(side: Side) -> bool:
-    return any(not agent.runs_needed for agent in side.agents)
-
-
-def _rules_by_id(side: Side) -> dict[str, SideRule]:
-    return {rule.id: rule for rule in side.rules if rule.kind != REMAINDER}
-
-
-def _is_variant(rule: SideRule, others: dict[str, SideRule]) -> bool:
-    """Tell whether related rules of the other side make the same tool calls.
-
-    Another sample of the same agent often picks another guard or trigger, or cuts a chain elsewhere.
-    """
-    covered: set[str] = set()
-    for other in others.values():
-        if other.tools == rule.tools or other.after & rule.after:
-            covered |= other.tools
-    return rule.tools <= covered
-
-
 def _pricing_warnings(base: Side, new: Side, model: str | None) -> Iterator[str]:
     """Yield the reasons why the dollars cannot be compared."""
     differing = [name for name in sorted(base.rates) if _rates_differ(base.rates[name], new.rates.get(name, {}))]
@@ -171,8 +131,7 @@ def _notes(base: Side, new: Side, change: Change) -> Iterator[str]:
         yield f"The logged models differ: {_models(base)} in the base, and {_models(new)} in the new runs."
     for name, side in _named(base, new):
         yield from _input_notes(name, side)
-    if not (_was_mined(base) and _was_mined(new)):
-        yield "Rules are not compared, since a side has too few runs to look for them."
+    yield from rule_notes(base, new)
 
 
 def _pairing_notes(base: Side, new: Side, change: Change) -> Iterator[str]:

@@ -75,10 +75,13 @@ class Cause(Struct, frozen=True):
 
 class RuleChange(Struct, frozen=True):
     id: str
-    status: Literal["new", "gone", "variant"]
+    status: Literal["new", "gone", "variant", "deployed"]
     """A `variant` is a new id for steps that a rule of the base made too, under another guard or in another chain."""
     summary: str
     usd_per_run: float
+    """For a `deployed` rule, what it was worth in the base, or 0 if it was not found there."""
+    made: int = 0
+    """The tool calls that it made in the new runs."""
 
 
 class SettingChange(Struct, frozen=True):

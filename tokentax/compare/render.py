@@ -13,6 +13,7 @@ from tokentax.compare.model import (
     PlanCheck,
     PlannedChange,
     Prediction,
+    RuleChange,
     SettingChange,
     SuccessChange,
 )
@@ -77,11 +78,19 @@ def _render_rules(diff: Diff, console: Console) -> None:
     heading(console, "Rules", _rule_counts(diff))
     listed = [rule for rule in diff.rules if rule.status != "variant"]
     for rule in listed[:_RULES_IN_TEXT]:
-        worth = "" if diff.warnings else f" · {dollars(rule.usd_per_run)} a run"
-        say(console, rule.summary, f"  {rule.status:<6}")
-        say(console, Text(rule.id + worth, "dim"), " " * 8)
+        facts = [rule.id]
+        if rule.made:
+            facts.append(f"made {counted(rule.made, 'tool call')}")
+        if _has_worth(rule, diff):
+            facts.append(f"{dollars(rule.usd_per_run)} a run")
+        say(console, rule.summary, f"  {rule.status:<10}")
+        say(console, Text(" · ".join(facts), "dim"), " " * 12)
     if len(listed) > _RULES_IN_TEXT:
         say(console, Text(f"and {len(listed) - _RULES_IN_TEXT} more, which --format json lists", "dim"), "  ")
+
+
+def _has_worth(rule: RuleChange, diff: Diff) -> bool:
+    return bool(rule.usd_per_run) and not diff.warnings
 
 
 def _render_causes(diff: Diff, console: Console) -> None:
@@ -132,10 +141,10 @@ def _markdown_plan(plan: PlanCheck, diff: Diff) -> str:
 def _markdown_rules(diff: Diff) -> str:
     rows = []
     for rule in diff.rules:
-        worth = _ABSENT if diff.warnings else dollars(rule.usd_per_run)
+        worth = dollars(rule.usd_per_run) if _has_worth(rule, diff) else _ABSENT
         rows.append((rule.status, _escape_dollars(worth), md.prose(rule.summary), md.code(rule.id)))
     table = md.table(("status", "per run", "rule", "id"), rows, left=(0, 2, 3))
-    meaning = "A new rule is a predictable step that the model now pays for."
+    meaning = "A new rule is a predictable step that the model now pays for. A deployed one made calls in the new runs."
     return md.folded(f"Rules: {_rule_counts(diff)}", meaning, table)
 
 
@@ -326,6 +335,8 @@ def _total_change(diff: Diff) -> str:
 def _rule_counts(diff: Diff) -> str:
     counts = Counter(rule.status for rule in diff.rules)
     text = f"{counts['new']} new, {counts['gone']} gone"
+    if counts["deployed"]:
+        text += f", {counts['deployed']} deployed"
     if counts["variant"]:
         text += f", {counted(counts['variant'], 'variant')} of base rules"
     return text

@@ -80,6 +80,12 @@ class SideRule(Struct, frozen=True):
     tools: frozenset[str]
 
 
+class SideDeployedRule(Struct, frozen=True):
+    id: str
+    calls: _Count
+    tools: frozenset[str]
+
+
 class SideAgent(Struct, frozen=True):
     runs_needed: _Count
 
@@ -157,6 +163,7 @@ class Side(Struct, frozen=True):
     rates: dict[str, dict[str, _Amount]]
     observations: tuple[SideObservation, ...] = ()
     plan: SidePlan | None = None
+    deployed: tuple[SideDeployedRule, ...] = ()
 
     def own_plan(self) -> SavedPlan | None:
         """Return the plan that was made for these runs, if it changes anything."""
