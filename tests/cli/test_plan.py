@@ -120,14 +120,49 @@ def test_files_have_the_true_names_and_reports_the_masked_ones(planned):
     assert not any("a1B2" in text for text in (*reports, *files.values()))
 
 
-def test_a_second_plan_leaves_nothing_of_the_first(planned):
+def test_a_second_plan_leaves_only_the_rules_of_the_first(planned):
     planned()
     tokentax(*PLAN, "-o", "out")
     Path("out/notes.txt").write_text("Mine.")
     planned(lambda _: Plan())
-    assert "removed: out/codex/config.toml" in tokentax(*PLAN, "-o", "out").err
+    rules = files_in("out/rules")
+    said = tokentax(*PLAN, "-o", "out").err
+    assert "removed: out/codex/config.toml" in said and "`rules/python`: kept 1 rule" in said
+    assert files_in("out/rules") == rules
     left = {path.name for path in Path("out").iterdir()}
-    assert left == {".tokentax-plan.sha256", "README.md", "notes.txt", "plan.json"}
+    assert left == {".tokentax-plan.sha256", "README.md", "notes.txt", "plan.json", "rules"}
+
+
+def test_rules_that_an_earlier_release_listed_as_the_plans_own_stay_too(planned):
+    planned()
+    tokentax(*PLAN, "-o", "out")
+    rules = files_in("out/rules")
+    with Path("out/.tokentax-plan.sha256").open("a") as manifest:
+        manifest.write(rules["python/.tokentax.sha256"].replace("  ", "  rules/python/"))
+    planned(lambda _: Plan())
+    assert tokentax(*PLAN, "-o", "out").status == 0
+    assert files_in("out/rules") == rules
+
+
+def test_a_second_plan_keeps_the_owners_edits_and_says_what_it_does_not_deliver():
+    tokentax(*PLAN, "-o", "out")
+    file = Path("out/rules/python/rules.yaml")
+    edited = file.read_text().replace("enabled: true", "enabled: false  # Too slow.")
+    file.write_text(edited)
+    assert tokentax("rules", "--from", file).status == 0
+    done = tokentax(*PLAN, "-o", "out")
+    assert (done.status, file.read_text()) == (0, edited)
+    assert "make test" not in Path("out/rules/python/tokentax_rules.py").read_text()
+    assert "is off here" in done.err and "is off here" in Path("out/README.md").read_text()
+
+
+@pytest.mark.parametrize("name", ["README.md", "rules/python/tokentax_rules.py", "rules/python/rules.yaml"])
+def test_an_edit_that_stops_a_second_plan_stops_all_of_it(name):
+    tokentax(*PLAN, "-o", "out")
+    write(Path(), scripts_of(build_and_test, runs=30))
+    Path("out", name).write_text("Mine.")
+    before = files_in("out")
+    assert (tokentax(*PLAN, "-o", "out").status, files_in("out")) == (2, before)
 
 
 @pytest.mark.parametrize("name", ["README.md", "codex/config.toml"])

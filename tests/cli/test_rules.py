@@ -108,8 +108,8 @@ def test_a_rule_for_review_is_off_until_it_is_edited_and_written_again(tmp_path)
     assert tokentax("rules", "--from", file, "-o", tmp_path / "copy").exit_code == 0
     assert (tmp_path / "copy/rules.yaml").read_text() == edited
 
-    assert "rules.yaml was edited" in str(mine(tmp_path, scripts).exception)
-    assert file.read_text() == edited
+    assert mine(tmp_path, scripts).exit_code == 0
+    assert "git push" in code.read_text() and file.read_text() == edited
     assert mine(tmp_path, scripts, "--force").exit_code == 0
     assert "git push" not in code.read_text()
 

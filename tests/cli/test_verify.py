@@ -99,6 +99,74 @@ def test_a_broken_file_and_an_output_that_would_replace_it(verify, rules):
     assert str(verify(missing(0), text=True).exception).startswith(f"{rules}:5: `version` must be a whole number")
 
 
+def look_up(between=None, tool="waybill"):
+    """The parcel's waybill is always wanted: at once, or after up to two other steps."""
+
+    def act(script, rng, number):
+        parcel = word(rng)
+        script.call("get_order", {"q": word(rng)}, {"parcel": parcel})
+        for _ in range(number % 3 if between else 0):
+            script.call(between, {"q": word(rng)}, word(rng))
+        script.call(tool, {"parcel": parcel}, word(rng))
+
+    return act
+
+
+def build_and_run(script, rng, _):
+    build(script, rng).sh("./smoke --all")
+
+
+@pytest.mark.parametrize(
+    ("act", "flags"),
+    [
+        (look_up(), ("--read", "waybill")),
+        (look_up(), ("--safe", "waybill")),
+        (look_up(tool="update_view"), ("--read", "update_view")),
+        (look_up("search_help"), ("--read", "waybill")),
+        (look_up("ponder"), ("--read", "waybill", "--read", "ponder")),
+        (build_and_run, ("--read", "*smoke*")),
+    ],
+)
+def test_the_flags_that_a_file_was_mined_with_need_not_be_given_again(verify, rules, act, flags):
+    mine(rules.parents[1], scripts_of(act, runs=30), "--force", *flags)
+    scripts = scripts_of(act, runs=30, seed=1)
+    report = verify(scripts)
+    assert (report["savings"]["calls"], report["drifted"]) == (30, [])
+    assert report == verify(scripts, *flags)
+
+
+BY_HAND = """\
+version: 1
+rules:
+  - id: by-hand
+    effect: {effect}
+    links:
+      after: get_order
+      prefetch: {prefetch}
+      do: {{tool: waybill, args: {{parcel: {{from: result, path: parcel}}}}}}
+"""
+
+
+@pytest.mark.parametrize(("effect", "between"), [("safe", None), ("read", "search_help"), ("unknown", "search_help")])
+def test_a_reviewed_rule_has_the_files_effect_unless_write_is_given(verify, rules, effect, between):
+    rules.write_text(BY_HAND.format(effect=effect, prefetch=str(bool(between)).lower()))
+    scripts = scripts_of(look_up(between), runs=30)
+    report = verify(scripts)
+    assert (report["rules"][0]["held_out"]["hits"], report["drifted"]) == (30, [])
+    assert report["savings"] == verify(scripts, "--read", "waybill")["savings"]
+    assert verify(scripts, "--write", "waybill")["rules"][0]["held_out"]["hits"] <= 10
+
+
+def test_a_write_between_a_prefetch_and_its_use_still_makes_it_stale(verify, rules):
+    rules.write_text(BY_HAND.format(effect="read", prefetch="true"))
+    assert verify(scripts_of(look_up("update_order"), runs=30))["rules"][0]["held_out"]["hits"] == 10
+
+
+def test_a_hook_does_not_take_the_files_word(verify, rules):
+    mine(rules.parents[1], scripts_of(build_and_run), "--force", "--read", "*smoke*")
+    assert verify(scripts_of(build_and_run), "--target", "claude-code")["rules"][0]["status"] == "not_played"
+
+
 def deployed(rules, forged=False, repeat=False):
     """The build's output is 1,500 tokens and the tests' 2,000, at four characters each."""
     rule = load_rules(rules).rules[0].rule.id

@@ -1,7 +1,11 @@
 import pytest
 
 from tokentax.errors import TokentaxError
-from tokentax.export.folder import MANIFEST, update_folder
+from tokentax.export.folder import MANIFEST, prepare_update
+
+
+def update_folder(*arguments, **options):
+    return prepare_update(*arguments, **options).apply()
 
 
 def contents(folder):
@@ -31,7 +35,8 @@ def test_nothing_is_written_if_any_work_would_be_lost(tmp_path, name, cause):
 def test_a_kept_file_still_counts_as_edited_afterwards(tmp_path):
     update_folder(tmp_path, {"a": "1"})
     (tmp_path / "a").write_text("mine")
-    update_folder(tmp_path, {"a": "mine"}, keep="a")
+    update_folder(tmp_path, {"a": "mine and more"}, keep="a")
+    assert contents(tmp_path) == {"a": "mine and more"}
     with pytest.raises(TokentaxError, match="was edited"):
         update_folder(tmp_path, {"a": "2"})
 

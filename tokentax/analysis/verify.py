@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from tokentax.analysis.realised import Realised, realise
 from tokentax.analysis.traces import PricedTraces
+from tokentax.analysis.vouched import bill_for, vouched
 from tokentax.backtest.play import ActsOn, play
 from tokentax.backtest.score import Charges, MedianSizes, Outcome, Score, score_run, total_scores
-from tokentax.backtest.timeline import Timeline
+from tokentax.backtest.timeline import ActionPlace
 from tokentax.engine.rules import Matcher, Rule
 from tokentax.mine.agents import find_agents, tools_called
 from tokentax.mine.thresholds import Thresholds
@@ -37,6 +38,8 @@ class Check:
     """The runs that it was played on: those of the agents that have one of its tools."""
     tasks: set[str] = field(default_factory=set)
     """The tasks in which the model did what the rule does."""
+    covered: set[tuple[str, ActionPlace]] = field(default_factory=set)
+    """The logged actions that it stands in for, each with its run's id."""
 
 
 @dataclass
@@ -58,7 +61,7 @@ def verify_rules(file: RuleFile, traces: PricedTraces, deployment: Deployment) -
         tools = _tools_of(agent.runs)
         own = [check for check in runnable if not tools.isdisjoint(_tools_in(check.stored.rule))]
         if own:
-            _play_agent(own, [Timeline(run, file.legacy_naming) for run in agent.runs], traces, deployment)
+            _play_agent(own, agent.runs, file.legacy_naming, traces, deployment)
         for rule, record in realise(agent.runs, rules, traces.bill).items():
             realised.setdefault(rule, Realised()).add(record)
     return Verification(checks, realised)
@@ -91,23 +94,25 @@ def _tools_in(rule: Rule) -> set[str]:
     return rule.triggers() | {action.tool for action in rule.actions()}
 
 
-def _play_agent(checks: list[Check], timelines: list[Timeline], traces: PricedTraces, deployment: Deployment) -> None:
+def _play_agent(
+    checks: list[Check], runs: Sequence[Run], legacy_naming: bool, traces: PricedTraces, deployment: Deployment
+) -> None:
     """Add one agent's runs to the checks. Rules that are on are played alone, and those that are off on top of them."""
     on = [check for check in checks if check.stored.enabled]
     off = [check for check in checks if not check.stored.enabled]
-    sizes = MedianSizes(timelines)
-    tasks = {timeline: traces.tasks[timeline.run.id] for timeline in timelines}
-    by_task = len(set(tasks.values())) >= traces.settings.min_tasks
+    by_task = len({traces.tasks[run.id] for run in runs}) >= traces.settings.min_tasks
     for scored, playing in ((on, on), (off, on + off)):
         if not scored:
             continue
+        timelines = vouched(runs, [check.stored for check in playing], legacy_naming, traces.settings)
+        bill = bill_for([timeline.run for timeline in timelines], runs, traces.bill)
         matcher = Matcher([check.stored.rule for check in playing])
-        charges = Charges(matcher, sizes, deployment.forged)
+        charges = Charges(matcher, MedianSizes(timelines), deployment.forged)
         outcomes = []
-        for timeline, task in tasks.items():
-            unit = task if by_task else timeline.run.id
+        for timeline in timelines:
+            unit = traces.tasks[timeline.run.id] if by_task else timeline.run.id
             played = play(timeline, matcher, deployment.acts_on)
-            outcomes.append(score_run(played, unit, charges, traces.bill))
+            outcomes.append(score_run(played, unit, charges, bill))
         _record(scored, outcomes, traces.tasks)
 
 
@@ -120,6 +125,11 @@ def _record(checks: list[Check], outcomes: list[Outcome], tasks: dict[str, str])
         for outcome in outcomes:
             if rule in outcome.scores and outcome.scores[rule].hits:
                 check.tasks.add(tasks[outcome.played.run.id])
+    by_id = {check.stored.rule.id: check for check in checks}
+    for outcome in outcomes:
+        for fetch in outcome.played.fetches:
+            if fetch.place and fetch.match.rule.id in by_id:
+                by_id[fetch.match.rule.id].covered.add((outcome.played.run.id, fetch.place))
 
 
 class Drift(NamedTuple):

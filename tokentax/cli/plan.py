@@ -111,17 +111,21 @@ def _tokens(flag: str, text: str | None) -> int | None:
 
 def _write(analyzer: "Analyzer", found: "Plan", report: "PlanReport", folder: Path, option_files: list[Path]) -> None:
     from tokentax.cli.reading import trace_files
-    from tokentax.export.plan import plan_files, write_plan
+    from tokentax.export.plan import prepare_plan, write_plan
 
-    files = plan_files(analyzer, found, report, folder)
+    prepared = prepare_plan(analyzer, found, report, folder)
     inputs = [*option_files, *trace_files(analyzer.traces)]
-    for name in files:
-        refuse_to_overwrite(folder / name, inputs, "one of the inputs")
-    changes = write_plan(folder, files)
-    for verb, names in (("wrote", changes.written), ("removed", changes.removed)):
-        for name in names:
-            if not Path(name).name.startswith("."):
-                warn(str(folder / name), verb)
+    for part in prepared.parts:
+        for name in part.files:
+            refuse_to_overwrite(part.folder / name, inputs, "one of the inputs")
+    for update in write_plan(prepared):
+        for verb, names in (("wrote", update.changes.written), ("removed", update.changes.removed)):
+            for name in names:
+                warn(str(update.folder / name), verb)
+    for note in prepared.notes:
+        warn(note, "note")
+    for warning in prepared.warnings:
+        warn(warning)
 
 
 def _words(request: Request) -> list[str]:

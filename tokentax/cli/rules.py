@@ -31,16 +31,21 @@ def rules(
         Path | None,
         Option("--from", metavar="FILE", help="Write code from this rules file, beside it by default. Mines nothing."),
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace files that were edited or are not ours.")] = False,
+    force: Annotated[
+        bool,
+        Option("--force", help="Start afresh: replace the folder's rules, and files that were edited or are not ours."),
+    ] = False,
 ) -> None:
-    """Write rules.yaml, and the code that removes the calls."""
+    """Write rules.yaml, and the code that removes the calls. Rules that the folder has are kept."""
     from tokentax.analysis.analyzer import Analyzer
     from tokentax.cli.reading import read_input, trace_files
-    from tokentax.export.evidence import collect_rules, discounted
-    from tokentax.export.folder import update_folder
+    from tokentax.config_files import read_text
+    from tokentax.export.evidence import collect_rules
+    from tokentax.export.folder import prepare_update
     from tokentax.export.lint import lint_rules
+    from tokentax.export.merge import Merged, merge_rules, read_existing
     from tokentax.export.summary import Summary, render_summary
-    from tokentax.rules.file import DEFAULT_TARGET, RULES_FILE, dump_rules, find_rules, load_rules, parse_rules
+    from tokentax.rules.file import DEFAULT_TARGET, RULES_FILE, find_rules, load_rules
 
     if source:
         source = find_rules(source)
@@ -48,64 +53,68 @@ def rules(
     if folder is None:
         raise TokentaxError("name the folder to write to, as in `-o rules`")
     traces = None
+    inputs: list[str | int | Path] = [*option_files]
     if source:
         file = load_rules(source)
-        text = source.read_text(encoding="utf-8-sig")
+        merged = Merged(read_text(source, "rules file"), file)
         name = target or file.target
         chosen = load_target(name, None if target else source)
-        for warning in lint_rules(file):
-            warn(warning)
+        in_place = source.resolve() == (folder / RULES_FILE).resolve()
+        if not in_place:
+            inputs.append(source)
         if paths or sample:
             traces = read_input(paths, settings, sample)
         notes = ["This is the evidence from before any edit. `tokentax verify` prices the rules anew."]
     else:
-        name = target or DEFAULT_TARGET
-        chosen = load_target(name)
+        existing = None if force else read_existing(folder)
+        in_place = existing is not None
+        if existing and not target:
+            name = existing.file.target
+            chosen = load_target(name, existing.path)
+        else:
+            name = target or DEFAULT_TARGET
+            chosen = load_target(name)
         traces = read_input(paths, settings, sample)
         analyzer = Analyzer(traces, forged=chosen.forged)
-        text = dump_rules(discounted(chosen, collect_rules(analyzer, name), traces))
-        file = parse_rules(text)
-        notes = _mining_notes(analyzer)
+        merged = merge_rules(existing, collect_rules(analyzer, name), chosen, traces)
+        file = merged.file
+        notes = _mining_notes(analyzer, bool(merged.kept))
+    if source or merged.kept:
+        for warning in lint_rules(file):
+            warn(warning)
 
     export = chosen.export(file, folder)
-    inputs: list[str | int | Path] = [*option_files]
     runs = []
     if traces:
         runs = traces.runs
         inputs += trace_files(traces)
-    files = {RULES_FILE: text, **export.files, **chosen.tests(file, runs, source.parent if source else folder)}
-    keep = None
-    if source and source.resolve() == (folder / RULES_FILE).resolve():
-        keep = RULES_FILE
-    elif source:
-        inputs.append(source)
+    files = {RULES_FILE: merged.text, **export.files, **chosen.tests(file, runs, source.parent if source else folder)}
     for written in files:
-        if written != keep:
-            refuse_to_overwrite(folder / written, inputs, "one of the inputs")
-    changes = update_folder(folder, files, force, keep)
+        refuse_to_overwrite(folder / written, inputs, "one of the inputs")
+    changes = prepare_update(folder, files, force, RULES_FILE if in_place else None).apply()
 
     command = f"tokentax verify {shlex.quote(str(folder / RULES_FILE))} PATH..."
     if name != file.target:
         command += f" --target {name}"
     if source and len(export.unsupported) == len(file.enabled):
         notes = []  # Nothing is predicted.
-    summary = Summary(file, name, export, folder, changes, notes, command)
+    summary = Summary(merged, name, export, folder, changes, notes, command)
     emit_text(lambda console: render_summary(summary, console), None)
 
 
-def _mining_notes(analyzer: "Analyzer") -> list[str]:
-    """Say why there are no rules, or what their savings are a share of."""
+def _mining_notes(analyzer: "Analyzer", has_kept: bool) -> list[str]:
+    """Say why no rule was mined, or what their savings are a share of."""
     from tokentax.figures import counted, dollars
 
     if not analyzer.findings:
         needed = min(agent.runs_needed for agent in analyzer.agents)
         if needed:
-            return [f"There are too few runs: add at least {counted(needed, 'more run')} of the same agent."]
-        return ["No step was predictable enough. `tokentax analyze` shows the other leaks."]
+            return [f"There are too few runs to mine: add at least {counted(needed, 'more run')} of the same agent."]
+        step = "other step" if has_kept else "step"
+        return [f"No {step} was predictable enough. `tokentax analyze` shows the other leaks."]
     totals, rest = analyzer.totals, analyzer.remainder.savings
     cost = f" and cost {dollars(totals.cost_usd)}" if totals.cost_usd else ""
     notes = [f"The {counted(totals.runs, 'run')} made {counted(totals.calls, 'call')}{cost}."]
-    if rest.calls or rest.usd:
-        figure = f"{counted(rest.calls, 'call')} and {dollars(rest.usd)}"
-        notes.append(f"`analyze` also counts {figure} from rules that only some folds chose, which are not written.")
+    if rest.usd < 0:
+        notes.append(f"`analyze` takes off a further {dollars(-rest.usd)}, which rules that did not hold up lost.")
     return notes

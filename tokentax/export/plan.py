@@ -3,55 +3,84 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.errors import TokentaxError
-from tokentax.export import load_target
-from tokentax.export.evidence import collect_rules, discounted
-from tokentax.export.folder import PLAN_MANIFEST, Changes, update_folder, with_manifest
-from tokentax.figures import dollars
+from tokentax.export import TARGETS, load_target
+from tokentax.export.evidence import collect_rules
+from tokentax.export.folder import MANIFEST, PLAN_MANIFEST, PLAN_RULES, Update, prepare_update
+from tokentax.export.lint import lint_rules
+from tokentax.export.merge import merge_rules, read_existing
+from tokentax.figures import counted, dollars
 from tokentax.harnesses import Setting
 from tokentax.harnesses.files import settings_files
 from tokentax.planning.model import Change, Plan
 from tokentax.report import phrases
 from tokentax.report.as_json import to_json
-from tokentax.report.markdown import code, prose
+from tokentax.report.markdown import bullets, code, prose
 from tokentax.report.model import PlanReport
 from tokentax.report.plan import phrases as words
 from tokentax.report.plan import total
 from tokentax.report.plan.quoting import rule_ids
-from tokentax.rules.file import RULES_FILE, dump_rules, parse_rules
+from tokentax.rules.file import RULES_FILE
 
 PLAN_FILE = "plan.json"
 README = "README.md"
 
 
-def plan_files(analyzer: Analyzer, plan: Plan, report: PlanReport, folder: Path) -> dict[str, str]:
-    """Return each file's text by its path in the folder. `plan` has the true names, and `report` the masked ones."""
+class Part(NamedTuple):
+    """A folder with a manifest of its own, and the text of each of its files."""
+
+    folder: Path
+    files: Mapping[str, str]
+    manifest: str
+    keep: str | None = None
+
+
+class PlanFolder(NamedTuple):
+    """What a plan's folder is to hold."""
+
+    parts: list[Part]
+    """One for each target's rules, and last the plan's own files."""
+    notes: list[str]
+    """What became of the rules that the folder had."""
+    warnings: list[str]
+
+
+def prepare_plan(analyzer: Analyzer, plan: Plan, report: PlanReport, folder: Path) -> PlanFolder:
+    """Work out the folder, and write nothing. `plan` has the true names, and `report` the masked ones."""
     settings = [change.setting for change in plan.changes if change.setting]
     _refuse_to_install(settings, folder)
-    files = dict(settings_files(settings))
+    prepared = PlanFolder([], [], [])
     steps = {}
     for target in dict.fromkeys(change.target for change in plan.changes if change.target):
         ids = rule_ids(change for change in plan.changes if change.target == target)
-        written, steps[target] = _rule_files(analyzer, ids, target, folder / _rules_folder(target))
-        for name, text in written.items():
-            files[f"{_rules_folder(target)}/{name}"] = text
+        steps[target] = _prepare_rules(prepared, analyzer, ids, target, folder)
+    for target in TARGETS:
+        existing = None if target in steps else read_existing(folder / _rules_folder(target))
+        if existing:
+            kept = counted(len(existing.file.rules), "rule")
+            prepared.notes.append(f"`{_rules_folder(target)}`: kept {kept}, which this plan does not count.")
+            prepared.warnings.extend(lint_rules(existing.file))
+    files = dict(settings_files(settings))
     files[PLAN_FILE] = to_json(report)
-    files[README] = "\n\n".join(filter(None, _readme(report, steps))) + "\n"
-    return files
+    files[README] = "\n\n".join(filter(None, _readme(report, steps, prepared.notes))) + "\n"
+    prepared.parts.append(Part(folder, files, PLAN_MANIFEST))
+    return prepared
 
 
-def write_plan(folder: Path, files: Mapping[str, str]) -> Changes:
-    """Make the folder hold these files, and nothing of an earlier plan."""
-    changes = update_folder(folder, files, manifest=PLAN_MANIFEST)
-    for name in changes.removed:
-        for parent in Path(name).parents[:-1]:
-            with suppress(OSError):  # It still holds something.
-                (folder / parent).rmdir()
-    return changes
+def write_plan(prepared: PlanFolder) -> list[Update]:
+    """Write the folder, after checking that no part loses work. Of an earlier plan, only its rules stay."""
+    updates = [prepare_update(part.folder, part.files, False, part.keep, part.manifest) for part in prepared.parts]
+    for update in updates:
+        for name in update.apply().removed:
+            for parent in Path(name).parents[:-1]:
+                with suppress(OSError):  # It still holds something.
+                    (update.folder / parent).rmdir()
+    return updates
 
 
 def _refuse_to_install(settings: Iterable[Setting], folder: Path) -> None:
@@ -64,22 +93,29 @@ def _refuse_to_install(settings: Iterable[Setting], folder: Path) -> None:
 
 
 def _rules_folder(target: str) -> str:
-    return f"rules/{target}"
+    return f"{PLAN_RULES}/{target}"
 
 
-def _rule_files(analyzer: Analyzer, ids: set[str], name: str, folder: Path) -> tuple[dict[str, str], list[str]]:
-    """Return what `tokentax rules` writes for these rules, and its next steps."""
-    target = load_target(name)
+def _prepare_rules(prepared: PlanFolder, analyzer: Analyzer, ids: set[str], name: str, plan_folder: Path) -> list[str]:
+    """Add what `tokentax rules` writes for these rules, and return its next steps."""
+    target, folder = load_target(name), plan_folder / _rules_folder(name)
     mined = collect_rules(analyzer, name)
-    kept = tuple(stored for stored in mined.rules if stored.rule.id in ids)
-    text = dump_rules(discounted(target, replace(mined, rules=kept), analyzer.traces))
-    file = parse_rules(text)
-    export = target.export(file, folder)
-    files = {RULES_FILE: text, **export.files, **target.tests(file, analyzer.traces.runs, folder)}
-    return with_manifest(files), list(export.next_steps)
+    planned = tuple(stored for stored in mined.rules if stored.rule.id in ids)
+    existing = read_existing(folder)
+    merged = merge_rules(existing, replace(mined, rules=planned), target, analyzer.traces)
+    export = target.export(merged.file, folder)
+    files = {RULES_FILE: merged.text, **export.files, **target.tests(merged.file, analyzer.traces.runs, folder)}
+    prepared.parts.append(Part(folder, files, MANIFEST, RULES_FILE if existing else None))
+    if merged.kept:
+        prepared.notes.extend([f"`{_rules_folder(name)}`: {merged.tally()}.", *merged.remarks])
+        prepared.warnings.extend(lint_rules(merged.file))
+        missing = sorted(ids - {stored.rule.id for stored in merged.file.enabled})
+        if missing:
+            prepared.notes.append(f"The plan counts {', '.join(missing)}, which is off here or has another form.")
+    return list(export.next_steps)
 
 
-def _readme(report: PlanReport, steps: Mapping[str, list[str]]) -> Iterator[str]:
+def _readme(report: PlanReport, steps: Mapping[str, list[str]], notes: list[str]) -> Iterator[str]:
     """Yield the README's blocks. `steps` holds how to put each target's rules to work."""
     yield f"# The plan: {prose(total.verdict(report))}"
     yield f"{prose(phrases.scope(report))}. The bill: {prose(phrases.cost(report))}."
@@ -91,6 +127,9 @@ def _readme(report: PlanReport, steps: Mapping[str, list[str]]) -> Iterator[str]
     for target, lines in steps.items():
         yield f"## Putting {code(_rules_folder(target))} to work"
         yield "\n".join(f"    {line}" for line in "\n".join(lines).splitlines())
+    if notes:
+        yield "## Rules that were here already"
+        yield bullets(notes)
     if report.plan.changes:
         yield "## Afterwards"
         yield " ".join(map(prose, words.cautions(report)))

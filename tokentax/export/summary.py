@@ -9,19 +9,21 @@ from rich.text import Text
 from tokentax.analysis.verify import predicted
 from tokentax.engine.rules import Rule
 from tokentax.export.folder import Changes
+from tokentax.export.merge import Merged
 from tokentax.export.target import Export
 from tokentax.figures import counted, dollars, tokens
 from tokentax.masking import printable
 from tokentax.replay import Savings
 from tokentax.report.terminal import heading, say, show
 from tokentax.rules.describe import describe
-from tokentax.rules.file import RuleFile, StoredRule
+from tokentax.rules.file import RULES_FILE, RuleFile, StoredRule
+from tokentax.table.records import HARMLESS
 
 
 class Summary(NamedTuple):
     """What one run of the command did."""
 
-    file: RuleFile
+    merged: Merged
     target: str
     export: Export
     folder: Path
@@ -29,11 +31,19 @@ class Summary(NamedTuple):
     notes: list[str]
     verify_command: str
 
+    @property
+    def file(self) -> RuleFile:
+        return self.merged.file
+
 
 def render_summary(summary: Summary, console: Console) -> None:
     """Print the files that changed, the rules that run, those that do not, and the next steps."""
     for verb, names in (("Wrote", summary.changes.written), ("Removed", summary.changes.removed)):
         show(console, [Text(printable(f"{verb} {summary.folder / name}")) for name in names])
+    if summary.merged.kept:
+        heading(console, RULES_FILE, summary.merged.tally())
+    for remark in summary.merged.remarks:
+        say(console, Text(remark, "yellow"), "  ")
 
     reasons = {each.rule: each.reason for each in summary.export.unsupported}
     running = [stored for stored in summary.file.enabled if stored.rule.id not in reasons]
@@ -48,12 +58,13 @@ def render_summary(summary: Summary, console: Console) -> None:
         heading(console, f"It cannot run {counted(len(reasons), 'rule')}")
     for stored in summary.file.enabled:
         if stored.rule.id in reasons:
-            _rule(console, stored.rule, printable(reasons[stored.rule.id]))
+            _rule(console, summary, stored.rule, printable(reasons[stored.rule.id]))
     off = [stored for stored in summary.file.rules if not stored.enabled]
     if off:
         heading(console, f"{counted(len(off), 'rule')} off", "review, set `enabled: true`, then run with --from")
     for stored in off:
-        _rule(console, stored.rule, f"its effect is {stored.rule.effect}")
+        effect = stored.rule.effect
+        _rule(console, summary, stored.rule, "" if effect in HARMLESS else f"its effect is {effect}")
     if running:
         _next(console, summary)
 
@@ -73,9 +84,9 @@ def _running(console: Console, summary: Summary, running: list[StoredRule]) -> N
     for stored in running:
         part = shortened.get(stored.rule.id)
         if part:
-            _rule(console, part.rule, f"only this part; in the rest, {printable(part.reason)}")
+            _rule(console, summary, part.rule, f"only this part; in the rest, {printable(part.reason)}")
         else:
-            _rule(console, stored.rule)
+            _rule(console, summary, stored.rule)
 
 
 def _prediction(summary: Summary, rules: list[StoredRule]) -> str:
@@ -92,15 +103,26 @@ def _prediction(summary: Summary, rules: list[StoredRule]) -> str:
     text = f"predicted to save {counted(saved.calls, 'call')} and {worth}"
     if summary.target != summary.file.target:
         text += f" with the {summary.file.target} target"
-    text += " on the runs that were mined"
+    text += " on the runs that each was mined from" if summary.merged.kept else " on the runs that were mined"
     if unknown:
         text += f", without {counted(unknown, 'rule')} with no evidence"
     return text
 
 
-def _rule(console: Console, rule: Rule, remark: str = "") -> None:
+def _rule(console: Console, summary: Summary, rule: Rule, remark: str = "") -> None:
     say(console, describe(rule), "  ")
-    say(console, Text.assemble((rule.id, "dim"), (f": {remark}" if remark else "", "yellow")), "    ")
+    label = rule.id + _what_became_of(rule.id, summary.merged)
+    say(console, Text.assemble((label, "dim"), (f": {remark}" if remark else "", "yellow")), "    ")
+
+
+def _what_became_of(rule_id: str, merged: Merged) -> str:
+    if rule_id in merged.refreshed:
+        return " (kept, evidence refreshed)"
+    if rule_id in merged.deployed:
+        return " (kept, deployed in these runs)"
+    if rule_id in merged.kept:
+        return " (kept)"
+    return " (added)" if merged.kept else ""
 
 
 def _next(console: Console, summary: Summary) -> None:

@@ -43,6 +43,8 @@ class StoredEvidence(Struct, frozen=True):
     saved_input_tokens: Integer = 0
     saved_output_tokens: Integer = 0
     saved_usd: float = 0.0
+    read: tuple[str, ...] = ()
+    """For a prefetch, the `--read` globs that it was measured with. They decide how long its results stay fresh."""
 
 
 class StoredRule(Struct, frozen=True):
@@ -120,14 +122,23 @@ def parse_rules(text: str, source: str = RULES_FILE) -> RuleFile:
 
 def dump_rules(file: RuleFile) -> str:
     """Return the text of a rules file."""
+    text = _HEADER + to_yaml(write_head(file))
+    if not file.rules:
+        return text + "rules: []\n"
+    return text + "rules:\n" + indent(dump_entries(file.rules, file.legacy_naming), "  ")
+
+
+def dump_entries(rules: Sequence[StoredRule], legacy_naming: bool) -> str:
+    """Return the rules as a block list, with a blank line between them."""
+    return "\n".join(to_yaml([write_rule(stored, legacy_naming)]) for stored in rules)
+
+
+def write_head(file: RuleFile) -> dict[str, Any]:
+    """Return the keys that come before the rules."""
     head: dict[str, Any] = {"version": VERSION, "target": file.target}
     if not file.legacy_naming and _uses_a_shell(file.rules):
         head["naming"] = NAMING
-    text = _HEADER + _to_yaml(head)
-    if not file.rules:
-        return text + "rules: []\n"
-    entries = [indent(_to_yaml([_write_rule(stored, file.legacy_naming)]), "  ") for stored in file.rules]
-    return text + "rules:\n" + "\n".join(entries)
+    return head
 
 
 def _check_version(root: Node) -> None:
@@ -161,7 +172,8 @@ def _read_evidence(node: Node) -> StoredEvidence:
     return evidence
 
 
-def _write_rule(stored: StoredRule, legacy_naming: bool) -> dict[str, Any]:
+def write_rule(stored: StoredRule, legacy_naming: bool) -> dict[str, Any]:
+    """Return a rule as the plain data that is written for it."""
     rule = stored.rule
     entry = {
         "id": rule.id,
@@ -173,8 +185,13 @@ def _write_rule(stored: StoredRule, legacy_naming: bool) -> dict[str, Any]:
         "links": [write_link(link, legacy_naming) for link in rule.links],
     }
     if stored.evidence:
-        entry["evidence"] = structs.asdict(stored.evidence)
+        entry["evidence"] = write_evidence(stored.evidence)
     return {key: value for key, value in entry.items() if value != ""}
+
+
+def write_evidence(evidence: StoredEvidence) -> dict[str, Any]:
+    """Return evidence as the plain data that is written for it."""
+    return {key: value for key, value in structs.asdict(evidence).items() if value != ()}
 
 
 def _uses_a_shell(rules: Sequence[StoredRule]) -> bool:
@@ -208,5 +225,6 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(OneLine, _Dumper.represent_one_line)
 
 
-def _to_yaml(value: Any) -> str:
+def to_yaml(value: Any) -> str:
+    """Return plain data as YAML, in the style of a rules file."""
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=float("inf"))

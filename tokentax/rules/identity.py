@@ -13,6 +13,7 @@ import msgspec
 from tokentax.engine.guards import Guard
 from tokentax.engine.rules import Link, RuleAction
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
+from tokentax.engine.steps import essential_args
 
 _MAX_SLUG_CHARS = 15
 """A rule's id goes into tool-call ids, which providers limit to 40 characters."""
@@ -26,6 +27,24 @@ def rule_id(links: Sequence[Link]) -> str:
     if len(slug) > _MAX_SLUG_CHARS:
         slug = slug[: _MAX_SLUG_CHARS + 1].rpartition("-")[0] or slug[:_MAX_SLUG_CHARS]
     return f"{slug}-{blake2b(content, digest_size=3).hexdigest()}"
+
+
+def content_id(links: Sequence[Link]) -> str:
+    """Return the id that mining gives to these links. A stored rule with another was edited, or written by hand."""
+    return rule_id(essential_links(links))
+
+
+def essential_links(links: Sequence[Link]) -> list[Link]:
+    """Return the links without the captions and time limits that their calls pass."""
+    return [link._replace(actions=tuple(map(_essential_action, link.actions))) for link in links]
+
+
+def _essential_action(action: RuleAction) -> RuleAction:
+    essential = essential_args(action.tool, action.args.outline())
+    fields = [
+        (name, source) for name, source in action.args.fields if name in essential or not isinstance(source, Const)
+    ]
+    return action._replace(args=Fields(tuple(fields)))
 
 
 def sort_key(part: Guard | RuleAction | Source | tuple[Any, ...]) -> str:
