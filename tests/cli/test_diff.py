@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.test_rules import mine
+from tests.cli.test_verify import deployed
 from tests.compare.builders import tokentax, traces
 from tests.compare.sides import plan_data
+from tests.synthetic import build_and_test, scripts_of, write
 
 FROZEN = Path(__file__).with_name("fixtures") / "synthetic-report-v1.json"
 GATE = ("--fail-on-increase", "5%")
@@ -88,6 +91,27 @@ def test_a_fall_in_success_is_in_the_cost_gates_verdict_and_fails_its_own(broken
         done = tokentax("diff", *sides, "--fail-on-success-drop", "5%")
         assert (done.status, "fell" in done.out) == (0, False)
     assert tokentax("diff", *broken, "--fail-on-success-drop", "5").status == 2
+
+
+@pytest.mark.parametrize("forged", [True, False])
+def test_a_deployed_rule_is_not_gone_and_its_results_are_no_larger(tmp_path, forged):
+    mine(tmp_path / "base", scripts_of(build_and_test))
+    base = tmp_path / "base/runs"
+    new, prices = write(tmp_path / "new", deployed(tmp_path / "base/out/rules.yaml", forged))
+    found = diff(base, new, "--prices", prices)[1]
+    [rule] = found["rules"]
+    assert (rule["status"], rule["made"], rule["usd_per_run"]) == ("deployed", 10, pytest.approx(0.07308 / 20))
+    [test] = [cause for cause in found["causes"] if cause["name"] == "$ make test"]
+    assert test["tokens_per_result"] == [2000, pytest.approx(2000 if forged else 7861 / 4, abs=5)]
+    reports = save(base, "--prices", prices), save(new, "--prices", prices)
+    assert diff(*reports)[1] == found
+    for form in ("text", "markdown"):
+        assert "0 new, 0 gone, 1 deployed" in tokentax("diff", *reports, "--format", form).out
+
+    earlier = json.loads(reports[1].read_text())
+    del earlier["deployed"]
+    reports[1].write_text(json.dumps(earlier))
+    assert any("may be deployed" in note for note in diff(*reports)[1]["notes"])
 
 
 def test_every_form_of_a_side_gives_the_same_diff(sides, tmp_path):

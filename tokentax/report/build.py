@@ -25,6 +25,7 @@ from tokentax.planning.model import Plan
 from tokentax.prices import Bill
 from tokentax.prices.schema import RATE_NAMES
 from tokentax.replay import Savings
+from tokentax.report.deployed import deployed_rules
 from tokentax.report.evidence import answers_for
 from tokentax.report.model import (
     AdviceRow,
@@ -78,6 +79,7 @@ def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True
         tools=_tool_rows(traces) if by_run else (),
         runs=run_rows(traces) if by_run else (),
         observations=observations_of(traces) if by_run else (),
+        deployed=deployed_rules(traces.runs),
     )
 
 

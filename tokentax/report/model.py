@@ -10,6 +10,7 @@ from tokentax.analysis.totals import Slice, Totals
 from tokentax.engine.rules import Effect
 from tokentax.planning.model import Plan
 from tokentax.replay import Savings
+from tokentax.report.deployed import DeployedRule
 from tokentax.report.observations import Observation
 from tokentax.rules.describe import Shape
 from tokentax.table.records import Diagnostic
@@ -169,6 +170,7 @@ class Report(Struct, frozen=True, kw_only=True):
     tools: tuple[ToolRow, ...]
     runs: tuple[RunRow, ...]
     observations: tuple[Observation, ...] = ()
+    deployed: tuple[DeployedRule, ...] = ()
 
 
 class PlanReport(Struct, frozen=True, kw_only=True):
