@@ -1,19 +1,23 @@
 """Which rules a hook may run. It runs them with no permission prompt, so what the rules file claims is not enough."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from tokentax.backtest.trigger_folders import FOLDER_RESET, end_folder, folder_of, start_folder
+from tokentax.effects import outline_effect
 from tokentax.effects.exit_codes import hides_exit_code, runs_in_background
-from tokentax.effects.placeholders import PartialText, Placeholder, holds_only_data, stand_in_action
-from tokentax.engine.guards import Reads
-from tokentax.engine.rules import Link, Match, Rule, RuleAction
+from tokentax.effects.placeholders import Placeholder, holds_only_data, stand_in_action, with_placeholders
+from tokentax.engine.guards import Reads, Running
+from tokentax.engine.rules import Link, Match, Rule, RuleAction, requests
 from tokentax.engine.shell import bare_name, command_key, command_of, quoted_name
-from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
-from tokentax.engine.steps import START, USER, History, essential_args
+from tokentax.engine.steps import START, USER, History, MatchContext, Step, essential_args, step_name
 from tokentax.table.records import HARMLESS, Call
 
 Obstacle = Callable[[Link, Sequence[Link]], str | None]
 """Why a harness's hooks cannot run a link, given the links before it that they can."""
+
+_CERTAIN_IN_CODEX = frozenset({START, USER, "apply_patch"})
+"""The triggers whose outcome a Codex hook is told."""
 
 
 class HookLimits(NamedTuple):
@@ -21,6 +25,8 @@ class HookLimits(NamedTuple):
 
     obstacle: Obstacle
     has_exit_codes: bool
+    keeps_folder: bool
+    """After a command that succeeds, the agent's shell stays where its `cd` led."""
 
     def runnable_links(self, rule: Rule) -> tuple[tuple[Link, ...], str | None]:
         """Return the links that a hook may run, and why the first of the others is left out."""
@@ -37,16 +43,45 @@ class HookLimits(NamedTuple):
 
     def why_not(self, link: Link, kept: Sequence[Link]) -> str | None:
         """Return why a hook cannot run a link beside those that are kept, if it cannot."""
+        if Running() in link.guards:
+            return "it waits for a process that is still running, and a hook acts only when one has finished"
         return _command_obstacle(link) or self.obstacle(link, kept)
 
     def acts_on(self, match: Match, history: History, call: Call) -> bool:
         """Return whether the hook would make a call that the matcher makes on a log, where outcomes look certain."""
         trigger = match.trigger
         command = command_of(trigger.tool, trigger.args) or ""
-        if runs_in_background(trigger.args, command):
+        if trigger.running or runs_in_background(trigger.args, command) or FOLDER_RESET in trigger.text:
             return False
-        told = self.has_exit_codes or history[-1].by_rule or trigger.tool == USER
-        return not _reads(match.link, "outcome") or (told and not hides_exit_code(command))
+        if trigger.tool == "apply_patch" and trigger.failed:  # Codex calls no hook then.
+            return False
+        told = self.has_exit_codes or history[-1].by_rule or trigger.tool in _CERTAIN_IN_CODEX
+        if _reads(match.link, "outcome") and (not told or hides_exit_code(command)):
+            return False
+        return self._runs_in_the_right_folder(match, call) and _is_due_without_header(match, history)
+
+    def _runs_in_the_right_folder(self, match: Match, call: Call) -> bool:
+        """Return whether the hook has a folder for the command, and the logged call does not want it in another."""
+        trigger, request = match.trigger, match.request
+        folder = folder_of(trigger.tool, trigger.args)
+        start = folder and start_folder(folder, request.tool, request.args)
+        if not start:
+            return False
+        if folder == "." or (self.keeps_folder and not trigger.failed):
+            return True  # The model's own command would start there too.
+        name = step_name(request.tool, request.args)
+        wanted = [folder_of(action.tool, action.args) for action in call.actions if action.name == name]
+        return not wanted or end_folder(start, request.tool, request.args) in wanted
+
+
+def _is_due_without_header(match: Match, history: History) -> bool:
+    """Return whether a call is still due without the lines that Codex puts above a command's output for the model."""
+    trigger = match.trigger
+    header, mark, output = trigger.text.partition("\nOutput:\n")
+    if not (mark and "Wall time" in header and trigger.name.startswith("$ ")):
+        return True
+    bare = Step(trigger.tool, trigger.args, output, trigger.failed, trigger.exit_code)
+    return any(request.key == match.request.key for request in requests(match.link, MatchContext(history, bare)))
 
 
 def _claude_code_obstacle(link: Link, kept: Sequence[Link]) -> str | None:
@@ -66,14 +101,14 @@ def _codex_obstacle(link: Link, kept: Sequence[Link]) -> str | None:
     for earlier in kept:
         for action in earlier.actions:
             own |= {action.name, bare_name(action.name)}
-    if _reads(link, "outcome") and own.isdisjoint(link.after) and not set(link.after) <= {START, USER}:
+    if _reads(link, "outcome") and own.isdisjoint(link.after) and not set(link.after) <= _CERTAIN_IN_CODEX:
         return "it depends on whether its trigger succeeded, and Codex gives a hook no exit code"
     return None
 
 
 HOOK_LIMITS = {
-    "claude-code": HookLimits(_claude_code_obstacle, has_exit_codes=True),
-    "codex": HookLimits(_codex_obstacle, has_exit_codes=False),
+    "claude-code": HookLimits(_claude_code_obstacle, has_exit_codes=True, keeps_folder=True),
+    "codex": HookLimits(_codex_obstacle, has_exit_codes=False, keeps_folder=False),
 }
 """By the name of the target."""
 
@@ -101,7 +136,7 @@ def _command_obstacle(link: Link) -> str | None:
 
 
 def _action_obstacle(action: RuleAction) -> str | None:
-    args = _with_placeholders(action.args)
+    args = with_placeholders(action.args)
     stand_in = stand_in_action(action.tool, args)
     if command_of(action.tool, stand_in.args) is None:
         return f"it calls `{action.tool}`, and a hook can run only shell commands"
@@ -113,31 +148,11 @@ def _action_obstacle(action: RuleAction) -> str | None:
         return "its command is copied from an earlier step, so it cannot be judged; write it out in the rules file"
     if not holds_only_data(args[key]):
         return "a value in its command could act as shell syntax, an option or a variable"
-    if stand_in.effect not in HARMLESS:
+    effect = outline_effect(action)
+    if effect not in HARMLESS:
         name = quoted_name(stand_in.name)
-        return f"the effect of {name} is {stand_in.effect}, and a hook runs only read and safe commands"
+        return f"the effect of {name} is {effect}, and a hook runs only read and safe commands"
     return None
-
-
-def _with_placeholders(source: Source) -> Any:
-    """Return the argument, with a placeholder for each value that comes from the history."""
-    match source:
-        case Const(value):
-            return value
-        case Ref():
-            return Placeholder.ANYTHING
-        case Template(parts, shell):
-            return PartialText(part if isinstance(part, str) else _placeholder(part, shell) for part in parts)
-        case Fields(fields):
-            return {name: _with_placeholders(inner) for name, inner in fields}
-        case Items(items):
-            return [_with_placeholders(inner) for inner in items]
-
-
-def _placeholder(ref: Ref, checked: bool) -> Placeholder:
-    if not checked:
-        return Placeholder.ANYTHING
-    return Placeholder.NUMBER if ref.integer else Placeholder.WORD
 
 
 def _results_read(link: Link) -> Iterator[str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.export.rule_parts import OK, after, do, exported, result, rule, shell
-from tokentax.engine.guards import Empty
+from tokentax.engine.guards import Empty, Running
 from tokentax.engine.sources import Ref, Template
 from tokentax.rules.file import StoredRule
 
@@ -50,6 +50,11 @@ def test_codex_has_no_exit_code_but_for_the_hooks_own_commands():
     assert "no exit code" in reason("codex", after("$ make build", OK, TEST))
     assert reason("codex", after("$ make build", TEST), after("$ make test", OK, shell("ls"))) is None
     assert reason("codex", after("write_stdin", TEST)) == "Codex calls no hook after `write_stdin`"
+
+
+@pytest.mark.parametrize("target", ["claude-code", "codex"])
+def test_no_hook_waits_for_a_process_that_is_still_running(target):
+    assert "still running" in reason(target, after("$ make build", Running(), TEST))
 
 
 def test_a_rule_runs_as_far_as_a_hook_can_take_it():

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.export.rule_parts import FAILED, OK, after, do, exported, result, rule, shell
+from tests.ingest.readers.codex import logs
 from tokentax.effects.exit_codes import hides_exit_code
 from tokentax.engine.attach import detach
 from tokentax.engine.guards import ExitCode, LineStarts, Previous
@@ -53,8 +54,17 @@ class Hook:
     def failure(self, command, error, **fields):
         return self.send("PostToolUseFailure", tool_name="Bash", tool_input={"command": command}, error=error, **fields)
 
-    def codex(self, command, output):
-        return self.send("PostToolUse", tool_name="Bash", tool_input={"command": command}, tool_response=output)
+    def codex(self, command, output="", logged=None, **fields):
+        """`logged` holds the lines of the transcript. By default they say that the command ran in the project."""
+        transcript = self.script.with_name("rollout.jsonl")
+        lines = [finished("c1", self.project)] if logged is None else logged
+        transcript.write_text("".join(json.dumps(line) + "\n" for line in lines) + '{"payload": {"call_id": "c1", "ou')
+        fields = {"tool_name": "Bash", "tool_use_id": "c1", "transcript_path": str(transcript), **fields}
+        return self.send("PostToolUse", tool_input={"command": command}, tool_response=output, **fields)
+
+
+def finished(call_id, folder):
+    return logs.event("item_completed", item={"type": "CommandExecution", "id": call_id, "cwd": folder.as_uri()})
 
 
 def commands(calls):
@@ -210,3 +220,9 @@ def test_codex_goes_by_the_output_and_by_the_exit_codes_of_its_own_commands(tmp_
     assert [call.output for call in hook.codex("make build", "built\n")] == ["a.txt", "alpha"]
     assert hook.codex("make build", "no rule\n") == []
     assert hook.codex("ls", "a.txt\n") == []
+
+
+def test_codex_tells_the_hook_how_a_patch_went(tmp_path):
+    hook = Hook(tmp_path, after("apply_patch", OK, shell("ls")), target="codex")
+    outputs = ["Exit code: 0\nWall time: 0 seconds\nOutput:\n", "Exit code: 1\nWall time: 0 seconds\nOutput:\n", "{}"]
+    assert [len(hook.codex("*** Begin Patch", output, tool_name="apply_patch")) for output in outputs] == [1, 0, 0]

@@ -4,8 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from tokentax.backtest.trigger_folders import FOLDER_RESET
 from tokentax.effects.exit_codes import hides_exit_code, runs_in_background
+from tokentax.engine.output import exit_code_in
 from tokentax.engine.steps import USER, Step
+from tokentax.export.hooks.transcript import logged_workdir
 
 _FAILURE = re.compile(r"(?:Error: )?Exit code (\d+)\b")
 _BACKGROUND_KEYS = ("interrupted", "backgroundTaskId", "isImage")
@@ -36,7 +39,7 @@ def claude_code_step(event: Mapping[str, Any]) -> Step | None:
         return Step(tool, args, response)
     if tool != "Bash":  # A built-in tool's response is not the text that the model reads.
         return Step(tool, args, "")
-    if any(map(response.get, _BACKGROUND_KEYS)) or "Shell cwd was reset" in response["stderr"]:
+    if any(map(response.get, _BACKGROUND_KEYS)) or FOLDER_RESET in response["stderr"]:
         return unfinished
     output = "\n".join(filter(None, [response["stdout"], response["stderr"]]))
     # Claude Code reports exit 1 from the likes of grep and diff as a success that has an interpretation.
@@ -46,16 +49,19 @@ def claude_code_step(event: Mapping[str, Any]) -> Step | None:
 
 
 def codex_step(event: Mapping[str, Any]) -> Step | None:
-    """Return the step in one of Codex's events. Codex calls a hook after failures too, and gives it no exit code."""
+    """Return the step in one of Codex's events. Codex calls a hook after failed commands too, with no exit code."""
     if event["hook_event_name"] == "UserPromptSubmit":
         return _prompt_step(event["prompt"])
     tool, args, output = event["tool_name"], event["tool_input"], event["tool_response"]
     if tool == "Bash":
-        if runs_in_background(args, args["command"]):
+        workdir = logged_workdir(event)
+        if workdir is None or runs_in_background(args, args["command"]):
             output = None
-        return UncertainStep("exec_command", {"cmd": args["command"], "workdir": event["cwd"]}, output)
+        return UncertainStep("exec_command", {"cmd": args["command"], "workdir": workdir}, output)
     if tool == "apply_patch":
         args = {"input": args["command"]}
+        if exit_code_in(str(output)) is not None:
+            return Step(tool, args, output)
     return UncertainStep(tool, args, output)
 
 

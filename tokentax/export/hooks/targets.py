@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tokentax.backtest import trigger_folders
 from tokentax.backtest.eligibility import HOOK_LIMITS, HookLimits, looks_back
 from tokentax.effects import exit_codes
 from tokentax.engine.guards import Guard, Not
@@ -15,7 +16,7 @@ from tokentax.engine.rules import SWITCH, Link, Rule, RuleAction
 from tokentax.engine.sources import Source
 from tokentax.engine.steps import START, USER
 from tokentax.export.bundle import ENGINE_MODULES, LEGACY_NAMING, joined_source
-from tokentax.export.hooks import commands, events, host, journal
+from tokentax.export.hooks import commands, events, host, journal, transcript
 from tokentax.export.layout import Bracketed, Code, KeyValue, call, docstring, lines, literal
 from tokentax.export.python import function_names
 from tokentax.export.target import Export, Shortened, Target, Unsupported
@@ -23,7 +24,7 @@ from tokentax.rules.describe import describe
 from tokentax.rules.file import RuleFile
 
 SCRIPT = "tokentax_hook.py"
-HOOK_MODULES = (exit_codes, events, journal, commands, host)
+HOOK_MODULES = (exit_codes, trigger_folders, transcript, events, journal, commands, host)
 
 _GRACE_S = 15
 _HEAD = '''\
@@ -144,7 +145,8 @@ _CODEX = _Harness(
     events.codex_step,
     ("PostToolUse",),
     "hooks.json",
-    "your project's .codex/hooks.json, and trust it with /hooks",
+    "your project's .codex/hooks.json, and trust it with /hooks. "
+    "It follows a command in an `exec` script only if Codex logs where that ran, as 0.177.3 does",
 )
 CLAUDE_CODE = Target(partial(_export, _CLAUDE_CODE), acts_on=_CLAUDE_CODE.limits.acts_on)
 CODEX = Target(partial(_export, _CODEX), acts_on=_CODEX.limits.acts_on)
