@@ -141,7 +141,9 @@ def _new_part(stored: StoredRule, pieces: list[Piece], work: KeptWork) -> tuple[
     if rest is None or work.has(rest.rule.id):
         if repeated == stored.rule.id:
             return [], [f"{repeated} was mined again, and keeps its own links and evidence."]
-        return [], [f"{stored.rule.id} was not added, since it repeats {repeated}."]
+        return [], [
+            f"{stored.rule.id} was not added, since it repeats {repeated}. To swap, delete that and mine again."
+        ]
     if repeated:
         return [rest], [f"{rest.rule.id} is the part of {stored.rule.id} that does not repeat {repeated}."]
     return [rest], []
