@@ -124,6 +124,16 @@ def test_a_rule_that_is_off_does_not_come_back_under_any_id(folder, first, secon
     assert "make test" not in folder.code
 
 
+def test_a_broader_rule_may_not_do_even_a_little_of_the_work_of_one_that_is_off(folder):
+    def whether_it_builds_or_not(script, rng, number):
+        script.sh(f"make build TARGET={word(rng)}", code=2 if number % 4 else 0).sh("make test")
+
+    folder.mine(only_if_it_builds)
+    folder.edit("enabled: true", "enabled: false")
+    assert "was not added" in folder.mine(whether_it_builds_or_not)
+    assert folder.commands() == []
+
+
 def test_a_longer_chain_adds_only_its_new_link_and_predicts_what_verify_finds(folder):
     folder.mine(TEST)
     said = folder.mine(TEST_AND_LINT)
