@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from tokentax.engine.backtracking import stalls_on
 from tokentax.engine.output import CUT_MARK, clip, json_in
 
 Scalar = str | int | float | bool | None
@@ -69,10 +70,12 @@ def dig_all(value: Any, *path: str | int) -> list[Any]:
 
 
 def pick_all(pattern: str, *texts: Any) -> list[str]:
-    """Return the distinct matches of a pattern that has one group, in order."""
+    """Return the distinct matches of a pattern that has one group, in order. There are none if it could stall."""
     found = []
     for text in texts:
         if isinstance(text, str):
+            if stalls_on(pattern, clip(text)):
+                return []
             found += re.findall(pattern, clip(text))
     return list(dict.fromkeys(found))
 
@@ -80,8 +83,12 @@ def pick_all(pattern: str, *texts: Any) -> list[str]:
 def pick(pattern: str, *texts: Any) -> str:
     """Return the first match of a pattern that has one group, in the first text that has a match."""
     for text in texts:
-        if isinstance(text, str) and (found := re.search(pattern, clip(text))):
-            return found[1]
+        if isinstance(text, str):
+            if stalls_on(pattern, clip(text)):
+                raise NoValue(f"{pattern} could stall on this text")
+            found = re.search(pattern, clip(text))
+            if found:
+                return found[1]
     raise NoValue(f"no match for {pattern}")
 
 

@@ -7,6 +7,7 @@ from types import ModuleType
 from tokentax.engine import (
     attach,
     awaiting,
+    backtracking,
     driver,
     follower,
     guards,
@@ -19,7 +20,7 @@ from tokentax.engine import (
     values,
 )
 
-ENGINE_MODULES = (output, shell, values, steps, sources, guards, rules, attach, awaiting, driver)
+ENGINE_MODULES = (output, shell, backtracking, values, steps, sources, guards, rules, attach, awaiting, driver)
 """Each imports only from those before it."""
 FOLLOWER_MODULES = (shadow, follower)
 """The rest of the engine. A hook does without them, and so without their slow imports."""

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple, get_args
 from msgspec import Meta, Struct, field
 
 from tokentax.config_files import Node
+from tokentax.engine.backtracking import stall_cause
 from tokentax.engine.guards import GUARDS, Guard
 from tokentax.engine.rules import Link, RuleAction
 from tokentax.engine.shell import command_of
@@ -264,6 +265,9 @@ def _read_pattern(node: Node) -> str:
         node.fail(f"`pattern` is not a valid regular expression: {error}")
     if groups != 1:
         node.fail(f"`pattern` needs exactly one group, `(...)`, around the value; it has {groups}")
+    cause = stall_cause(node.text())
+    if cause:
+        node.fail(f"`pattern` {cause}")
     return node.text()
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Container, Mapping
 
+from tokentax.engine.backtracking import stall_cause
 from tokentax.export.program.language import (
     ATTRIBUTES,
     HELPERS,
@@ -149,5 +150,8 @@ def _check_helper(call: ast.Call, name: str) -> None:
             groups = None if pattern is None else re.compile(pattern).groups
         except (re.error, OverflowError) as error:
             raise Rejected(call, f"the pattern is not a regular expression: {error}") from None
-        if groups != 1:
+        if pattern is None or groups != 1:
             raise Rejected(call, f"`{name}` needs a pattern that is written out and has exactly one group")
+        cause = stall_cause(pattern)
+        if cause:
+            raise Rejected(call, f"the pattern {cause}")
