@@ -6,6 +6,7 @@ import pytest
 
 from tests.synthetic import Script, analyzer_of, build_and_test, scripts_of, word
 from tokentax.report.build import build_report
+from tokentax.report.plan.phrases import GUESSED, cautions
 from tokentax.rules.describe import describe
 
 
@@ -206,7 +207,34 @@ def test_a_write_that_only_a_held_out_task_shows_is_not_counted(tmp_path):
         command = f"curl {'-X POST ' * (number == 0)}https://zoo.example/{word(rng)}"
         run.sh(f"make build X={word(rng)}").sh("make test").sh(command, "no route", code=7).sh(command)
 
-    assert analyzer_of(tmp_path, scripts_of(act)).savings.calls == 20
+    analyzer = analyzer_of(tmp_path, scripts_of(act))
+    assert analyzer.savings.calls == 20 + 19  # The retries of a GET, and not that of the POST.
+    assert not any("repeat it" in describe(finding.rule) for finding in analyzer.findings if finding.counted)
+
+
+def test_a_rule_that_repeats_any_command_needs_review(tmp_path):
+    def act(run, rng, _):
+        command = " ".join(["ls", *(word(rng) for _ in range(rng.randrange(6, 30)))])
+        run.sh(command, "busy", code=7).sh(command)
+
+    (finding,) = analyzer_of(tmp_path, scripts_of(act)).findings
+    assert (describe(finding.rule), finding.rule.effect) == ("After `ls` fails, repeat it.", "unknown")
+
+
+def test_an_exit_code_that_is_a_pipes_gets_a_warning(tmp_path):
+    scripts = scripts_of(lambda run, rng, _: run.sh(f"make build X={word(rng)} | tail").sh("make test"))
+    (finding,) = analyzer_of(tmp_path, scripts).findings
+    assert "In 20 of 20 fires the exit code was a later command's" in finding.warnings[0]
+
+
+def test_the_report_says_when_an_effect_is_only_a_guess(tmp_path):
+    scripts = scripts_of(lambda run, rng, _: run.call("feed", {"food": word(rng)}).call("get_tally", {}))
+    guessed = build_report(analyzer_of(tmp_path, scripts))
+    assert guessed.rules[0].effect_guessed
+    assert "only a guess" in guessed.rules[0].answers.cheap_to_undo
+    assert GUESSED in cautions(guessed)
+    assert GUESSED not in cautions(build_report(analyzer_of(tmp_path, scripts, read=("get_tally",))))
+    assert GUESSED not in cautions(build_report(analyzer_of(tmp_path / "shell", scripts_of(build_and_test, 30))))
 
 
 def test_a_compaction_is_not_the_start_of_a_run(tmp_path):

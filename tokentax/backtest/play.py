@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tokentax.backtest.timeline import ActionPlace, Timeline
+from tokentax.backtest.timeline import ActionPlace, Timeline, may_be_read
 from tokentax.engine.rules import Match, Matcher
-from tokentax.engine.steps import History, Step, Turn
+from tokentax.engine.steps import History, Request, Step, Turn
 from tokentax.table.records import HARMLESS, Call, Run
 
 ActsOn = Callable[[Match, History, Call], bool]
@@ -131,18 +131,17 @@ class _Player:
         place = next(self.timeline.find_while_fresh(match.request, at, self.done), None)
         if place is None:
             return None
-        effect = self.timeline.action_at(place).effect
-        if place[0] > due and effect != "read":
+        action = self.timeline.action_at(place)
+        is_read = may_be_read(action) if match.link.prefetch else action.effect == "read"
+        if place[0] > due and not is_read:
             return None  # Only a read can be made ahead of its turn.
-        if match.rule.effect in HARMLESS and effect not in HARMLESS:
+        if match.rule.effect in HARMLESS and action.effect not in HARMLESS:
             return None  # It was accepted as harmless, so it gets no credit for anything else.
         return place
 
     def _make_unwanted(self, match: Match, at: int) -> Step:
         """Record a call that the model never made, and return it with an empty result."""
-        step = Step(match.request.tool, match.request.args, "")
-        step.key = match.request.key
-        step.legacy_naming = self.timeline.legacy_naming
+        step = self._new_step(match.request, "")
         self.unseen.add(step)
         assumed = match.trigger in self.unseen
         self.fetches.append(Fetch(match, step.name, at, self.rule_turns, None, hit=False, assumed=assumed))
@@ -154,8 +153,18 @@ class _Player:
         step = self.timeline.step_at(place)
         self.done.add(place)
         self.logged_call[step] = call
+        if step.key != match.request.key:  # The history gets the rule's spelling, as it will once deployed.
+            logged = self.timeline.action_at(place)
+            step = self._new_step(match.request, logged.result, logged.failed, logged.exit_code)
+            self.logged_call[step] = call
         after_trigger = self.logged_call.get(match.trigger, -1) + 1
         hit = match.link.prefetch or call <= max(due, after_trigger)
         removes = call if self._is_removable(call) else None
         self.fetches.append(Fetch(match, step.name, at, self.rule_turns, place, hit, removes))
+        return step
+
+    def _new_step(self, request: Request, output: str | None, failed: bool = False, code: int | None = None) -> Step:
+        step = Step(request.tool, request.args, output, failed, code)
+        step.key = request.key
+        step.legacy_naming = self.timeline.legacy_naming
         return step

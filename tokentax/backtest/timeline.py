@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+from tokentax.backtest.folders import folders_of
+from tokentax.backtest.spelling import spelling_key
 from tokentax.engine.shell import command_of
 from tokentax.engine.steps import USER, WINDOW, Request, Step, Turn, step_name
 from tokentax.table.records import HARMLESS, Action, Run
@@ -22,7 +24,19 @@ class Timeline:
         self.legacy_naming = legacy_naming
         self.steps = [self._steps_of(call.actions) for call in run.calls]
         """For each call, its actions as a rule sees them."""
+        self._keys: dict[ActionPlace, str] = {}
         self._turns_before = [self._make_turns_before(call) for call in range(len(run.calls))]
+
+    @cached_property
+    def folders(self) -> list[str | None]:
+        """For each call, the folder that the shell is in, if that is known."""
+        return folders_of(self.run)
+
+    def key_at(self, place: ActionPlace) -> str:
+        """Return text that is equal for the actions that ask for the same thing, however they spell it."""
+        if place not in self._keys:
+            self._keys[place] = self._key(self.step_at(place), place[0])
+        return self._keys[place]
 
     def action_at(self, place: ActionPlace) -> Action:
         call, position = place
@@ -55,7 +69,7 @@ class Timeline:
     def find_in_call(self, request: Request, call: int) -> ActionPlace | None:
         """Return where a call first makes this request, if it does."""
         for position, step in enumerate(self.steps[call]):
-            if step.tool == request.tool and step.key == request.key:
+            if step.tool == request.tool and self.key_at((call, position)) == self._key(request, call):
                 return call, position
         return None
 
@@ -67,16 +81,25 @@ class Timeline:
         Actions in `done` have already been made by rules, so they neither count nor make anything stale.
         """
         is_shell = command_of(request.tool, request.args) is not None
+        key = self._key(request, start)
         for call in range(start, min(start + WINDOW, len(self.steps))):
             if call > start and self.opens_context(call):
                 return
             for position, action in enumerate(self.run.calls[call].actions):
                 if (call, position) in done:
                     continue
-                if action.tool == request.tool and self.steps[call][position].key == request.key:
+                same_tool = action.tool == request.tool
+                if same_tool and self.key_at((call, position)) == key:
                     yield call, position
+                if same_tool and action.effect == "unknown" and may_be_read(action):
+                    continue  # To fetch a tool ahead is to take it for a read.
                 if makes_stale(action, is_shell):
                     return
+
+    def _key(self, request: Request | Step, call: int) -> str:
+        if command_of(request.tool, request.args) is None:
+            return request.key
+        return spelling_key(request.tool, request.args, self.folders[call])
 
     def _steps_of(self, actions: Iterable[Action]) -> list[Step]:
         steps = [action.step() for action in actions]
@@ -96,6 +119,13 @@ class Timeline:
         for actions in logged.rule_turns:
             turns.append(Turn(self._steps_of(actions), by_rule=True))
         return turns
+
+
+def may_be_read(action: Action) -> bool:
+    """Return whether an action is a read, or a call of a tool whose effect only its owner can tell."""
+    if action.effect == "unknown":
+        return command_of(action.tool, action.args) is None and not _is_wait(action.name)
+    return action.effect == "read"
 
 
 def makes_stale(action: Action, read_is_shell: bool = False) -> bool:

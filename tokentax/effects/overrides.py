@@ -60,6 +60,10 @@ class Overrides:
                     warnings.append(_unmatched(kind, glob, seen))
         return warnings
 
+    def marks_read(self, action: Action) -> bool:
+        """Return whether `--read` names this action."""
+        return _touches_any(self.read, action.tool, _names(action))
+
     def marks_safe(self, action: Action) -> bool:
         """Return whether `--safe` lets this action be counted. Its effect stays what it is."""
         return bool(self.safe) and any(self._marks_name_safe(action.tool, name) for name in _names(action))

@@ -22,6 +22,8 @@ from tokentax.engine.values import (
 )
 
 Origin = Literal["result", "args", "user", "item"]
+OUTLINE_MARK = "X"
+"""Stands for each of a template's values in its outline."""
 
 
 class Const(NamedTuple):
@@ -109,7 +111,7 @@ class Template(NamedTuple):
     def outline(self) -> Any:
         text = ""
         for part in self.parts:
-            text += part if isinstance(part, str) else "X"
+            text += part if isinstance(part, str) else OUTLINE_MARK
         return text
 
 

@@ -8,10 +8,13 @@ from math import sqrt
 from statistics import mean
 from typing import Any
 
+from tokentax.backtest.spelling import joins_stderr
 from tokentax.backtest.timeline import Timeline
-from tokentax.effects import Overrides, strongest
+from tokentax.effects import Overrides, is_guess, strongest
+from tokentax.effects.placeholders import override, stand_in_action, with_placeholders
 from tokentax.engine.guards import Failed, Guard
 from tokentax.engine.rules import MAX_RULE_TURNS, Effect, Kind, Link, RuleAction
+from tokentax.engine.shell import command_of
 from tokentax.engine.steps import essential_args
 from tokentax.masking import looks_secret
 from tokentax.mine.guards import Bar, learn_guards
@@ -19,6 +22,7 @@ from tokentax.mine.index import argument_scope
 from tokentax.mine.thresholds import Thresholds
 from tokentax.mine.trials import Tally, Trial, count_tasks
 from tokentax.rules.identity import sort_key
+from tokentax.rules.objections import objection_to
 from tokentax.table.records import HARMLESS, Action
 
 _MIN_POLLS = 10
@@ -35,7 +39,9 @@ class Candidate:
     kind: Kind
     effect: Effect
     counted: bool
-    """Its effect needs no review, so its saving may be in the headline."""
+    """It needs no review, so its saving may be in the headline."""
+    guessed: bool
+    """It is taken for harmless only because of its tool's name."""
     covers: frozenset[Action]
     """The logged actions that it stood in for."""
     fires: int
@@ -45,6 +51,8 @@ class Candidate:
     """Where the action tends to stand among parallel calls."""
     incidental_args: dict[str, Any]
     """Captions and time limits that the model always passed, and that the harness may therefore require."""
+    joins_stderr: bool
+    """The model mostly ended the command in `2>&1`, which the harness may therefore need in order to show errors."""
 
     @property
     def trigger(self) -> str:
@@ -57,6 +65,11 @@ class Candidate:
     @property
     def precision(self) -> float:
         return len(self.covers) / self.fires
+
+    @property
+    def usual_spelling(self) -> int:
+        """How many of the actions that it stood in for have its action's name, such as `$ python` or `$ python3`."""
+        return sum(logged.name == self.action.name for logged in self.covers)
 
     @property
     def identity(self) -> Identity:
@@ -114,8 +127,15 @@ def judge_as_next(
 def _judge_as_prefetch(
     trigger: str, action: RuleAction, trials: list[Trial], thresholds: Thresholds, overrides: Overrides
 ) -> Iterator[Candidate]:
-    """Yield the candidates that make a read which the model wants at some later point."""
-    tally = Tally.of(trials, is_hit=lambda trial: trial.later).where(lambda trial: trial.new)
+    """Yield the candidates that make a read which the model wants at some later point.
+
+    A tool of unknown effect may be a read, unless the user has said that it is safe, and so more than a read.
+    """
+
+    def is_hit(trial: Trial) -> bool:
+        return trial.later is not None and (trial.later.effect == "read" or not overrides.marks_safe(trial.later))
+
+    tally = Tally.of(trials, is_hit).where(lambda trial: trial.new)
     bar = Bar(thresholds.min_tasks, _used_share_needed(action, tally, thresholds))
     for guards, passed in learn_guards(tally, bar):
         if passed.precision >= _used_share_needed(action, passed, thresholds):
@@ -160,20 +180,26 @@ def _candidate(link: Link, tally: Tally, overrides: Overrides) -> Candidate:
         action = trial.later if link.prefetch else trial.next
         assert action  # That is what made it a hit.
         actions.append(action)
-    effect = _effect(actions)
+    effect = _effect(link.actions[0], actions, overrides)
     missed_in = {trial.occurrence.timeline for trial in tally.misses}
     return Candidate(
         link,
         _kind(link, tally),
         effect,
-        counted=effect in HARMLESS or all(map(overrides.marks_safe, actions)),
+        counted=(effect in HARMLESS or all(map(overrides.marks_safe, actions))) and not objection_to([link]),
+        guessed=any(is_guess(action.tool, action.args) and not overrides.marks_read(action) for action in actions),
         covers=frozenset(actions),
         fires=len(tally),
         fired_in=frozenset(hit_in | missed_in),
         hit_in=frozenset(hit_in),
         position=mean(trial.position for trial in tally.hits),
         incidental_args=_incidental_args(actions),
+        joins_stderr=sum(map(_joins_stderr, actions)) > len(actions) / 2,
     )
+
+
+def _joins_stderr(action: Action) -> bool:
+    return joins_stderr(command_of(action.tool, action.args) or "")
 
 
 def _kind(link: Link, tally: Tally) -> Kind:
@@ -182,16 +208,11 @@ def _kind(link: Link, tally: Tally) -> Kind:
     return "likely" if tally.misses else "fixed"
 
 
-def _effect(actions: list[Action]) -> Effect:
-    """Return the effect of a link that stands in for these actions.
-
-    Commands with a few different names differ in a subcommand, which could be anything. With many, it is an operand.
-    """
-    effect = strongest(action.effect for action in actions)
-    names = {action.name for action in actions}
-    if 1 < len(names) <= len(actions) / 2:
-        return strongest([effect, "unknown"])
-    return effect
+def _effect(action: RuleAction, logged: list[Action], overrides: Overrides) -> Effect:
+    """Return the effect of the actions that a link stood in for, and of any other that it could make."""
+    stand_in = stand_in_action(action.tool, with_placeholders(action.args))
+    corrected, _ = override([stand_in], overrides)
+    return strongest(each.effect for each in [*logged, *corrected])
 
 
 def _incidental_args(actions: list[Action]) -> dict[str, Any]:

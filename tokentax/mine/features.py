@@ -11,6 +11,7 @@ from tokentax.engine.steps import USER, MatchContext, previous_name
 from tokentax.engine.values import JsonPath
 from tokentax.masking import looks_secret
 from tokentax.mine.sources import is_id_key
+from tokentax.rules.identifiers import identifiers_in_guard
 from tokentax.rules.identity import sort_key
 
 _PLAINEST_FIRST = ("exit_code", "http_status", "empty", "field", "item", "arg", "line", "previous")
@@ -64,9 +65,10 @@ def may_negate(guard: Guard) -> bool:
     return not isinstance(guard, Previous)
 
 
-def holds_secret(guard: Guard) -> bool:
+def is_private(guard: Guard) -> bool:
+    """Return whether a guard holds a secret, or names one person or record."""
     field_name = str(guard.path[-1]) if guard.path else ""
-    return looks_secret(guard.value, field_name)
+    return looks_secret(guard.value, field_name) or bool(identifiers_in_guard(guard))
 
 
 def without_identifying(guards: list[Guard], seen: Set[Guard], trials: int) -> list[Guard]:

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tokentax.backtest.score import Outcome, Score, outcomes_of, total_scores
+from tokentax.effects.exit_codes import hides_exit_code
+from tokentax.engine.guards import Succeeded
 from tokentax.engine.rules import Rule
+from tokentax.engine.shell import command_of
 from tokentax.mine.agents import Agent
 from tokentax.mine.merge import MergedRule
 from tokentax.mine.remainder import NO_REMAINDER, Remainder
@@ -24,7 +27,9 @@ class Finding:
     rule: Rule
     agent: str
     counted: bool
-    """It is part of the headline saving. If not, its effect needs review."""
+    """It is part of the headline saving. If not, it needs review."""
+    guessed: bool
+    """It is taken for harmless only because of a tool's name."""
     score: Score
     tasks: int
     """The distinct tasks in which the model did what the rule does."""
@@ -69,8 +74,9 @@ def make_finding(
         rule = rule._replace(kind="likely")
     supporting = _supporting_runs(merged, fired_in)
     task_count = len({tasks[run.id] for run in supporting})
-    warnings = _failure_warning(supporting) + _knock_on_warning(rule, fired_in)
-    return Finding(rule, agent, counted, score, task_count, fired_in, warnings)
+    warnings = _failure_warning(supporting) + _knock_on_warning(rule, fired_in) + _exit_code_warning(rule, fired_in)
+    guessed = any(member.guessed for member in merged.members)
+    return Finding(rule, agent, counted, guessed, score, task_count, fired_in, warnings)
 
 
 def _supporting_runs(merged: MergedRule, fired_in: list[Outcome]) -> list[Run]:
@@ -106,3 +112,18 @@ def _knock_on_warning(rule: Rule, outcomes: list[Outcome]) -> list[str]:
     if rule.effect == "read" or assumed * 10 <= made:
         return []
     return [f"Other rules' wrong guesses would set it off up to {assumed} more times; those are charged."]
+
+
+def _exit_code_warning(rule: Rule, outcomes: list[Outcome]) -> list[str]:
+    """Warn if most of the exit codes that a rule went by were not those of the commands that its sentence names."""
+    asked = hidden = 0
+    for outcome in outcomes:
+        for fetch in outcome.played.fetches:
+            owner, link, trigger, _ = fetch.match
+            command = command_of(trigger.tool, trigger.args)
+            if owner.id == rule.id and command and "<<" not in command and Succeeded() in link.guards:
+                asked += 1
+                hidden += hides_exit_code(command)
+    if hidden * 2 <= asked:
+        return []
+    return [f"In {hidden} of {asked} fires the exit code was a later command's, so the trigger may have failed."]

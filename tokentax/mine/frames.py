@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 
 from tokentax.engine.shell import command_of
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
-from tokentax.engine.steps import essential_args
 from tokentax.table.records import Action
 
 LEVELS = range(5)
@@ -25,6 +24,8 @@ class Slot(NamedTuple):
     """A value that has been cut out of an action's arguments."""
 
     value: Any
+    argument: str
+    """The name of the argument or field that holds it."""
     is_command: bool = False
     """It is a whole shell command."""
     in_text: bool = False
@@ -59,12 +60,12 @@ def cut(action: Action, level: int) -> tuple[Frame, list[Slot]]:
             around, words = pieces[::2], pieces[1::2]
             if words and len(words) <= _MAX_SLOTS_PER_VALUE:
                 for word in words:
-                    slots.append(Slot(word, in_text=True))
+                    slots.append(Slot(word, name, in_text=True))
                 return Frame("shell" if is_command else "text", tuple(around))
-        slots.append(Slot(value, is_command))
+        slots.append(Slot(value, name, is_command))
         return Frame("slot")
 
-    return cut_object(essential_args(action.tool, action.args)), slots
+    return cut_object(action.args), slots
 
 
 def fill(frame: Frame, sources: Iterator[Source]) -> Source:

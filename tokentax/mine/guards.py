@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tokentax.engine.guards import Failed, Guard, Running, Succeeded
 from tokentax.engine.steps import USER
-from tokentax.mine.features import holds_secret, may_negate, plainness_rank, without_identifying
+from tokentax.mine.features import is_private, may_negate, plainness_rank, without_identifying
 from tokentax.mine.thresholds import Thresholds
 from tokentax.mine.trials import Tally, Trial, count_tasks
 from tokentax.stats import fisher_exact
@@ -101,7 +101,7 @@ def _best_guard(tally: Tally, bar: Bar) -> Guard | None:
         if not bar.is_met_by(passed):
             continue
         significant = _p_value(passed, stopped) * guards_tried < Thresholds.GUARD_SIGNIFICANCE
-        if significant and not holds_secret(guard):
+        if significant and not is_private(guard):
             scores[guard] = bar.score(len(passed.hits), len(passed.misses))
     if not scores:
         return None

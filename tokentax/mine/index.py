@@ -12,9 +12,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from tokentax.backtest.play import play
 from tokentax.backtest.score import Charges, MedianSizes
-from tokentax.backtest.timeline import Timeline, makes_stale
+from tokentax.backtest.spelling import plain_args
+from tokentax.backtest.timeline import ActionPlace, Timeline, makes_stale, may_be_read
 from tokentax.engine.rules import Bound, Link, Matcher, Rule, RuleAction, bind
 from tokentax.engine.shell import bare_name
 from tokentax.engine.steps import START, USER, MatchContext, Step, triggers
@@ -49,10 +52,11 @@ class Example:
     task: str
     timeline: Timeline
     action: Action
-    step: Step
+    """In its plain spelling."""
+    key: str
     contexts: list[MatchContext]
     _cuts: dict[int, tuple[Frame, list[Slot]]] = field(default_factory=dict)
-    _sources: dict[tuple[str, bool, bool], dict[ValueSource, float]] = field(default_factory=dict)
+    _sources: dict[tuple[str, str, bool, bool], dict[ValueSource, float]] = field(default_factory=dict)
     _checks: dict[tuple[ValueSource, str, bool], bool] = field(default_factory=dict)
 
     def cut(self, level: int) -> tuple[Frame, list[Slot]]:
@@ -63,7 +67,7 @@ class Example:
 
     def sources(self, slot: Slot, trigger_only: bool) -> dict[ValueSource, float]:
         """Return the possible sources of a slot's value, each with its plainness."""
-        key = (value_key(slot.value), slot.is_command, trigger_only)
+        key = (value_key(slot.value), slot.argument, slot.is_command, trigger_only)
         if key not in self._sources:
             self._sources[key] = find_sources(slot, self.contexts, trigger_only)
         return self._sources[key]
@@ -192,24 +196,27 @@ class Index:
             for name, context in latest:
                 self.occurrences[name].append(Occurrence(task, timeline, call, context))
             fresh = (fresh + latest)[-_PREFETCH_TRIGGERS:]
-            for action, step in zip(timeline.run.calls[call].actions, timeline.steps[call], strict=True):
-                self._add_examples(timeline, action, step, latest, prefetch=False)
+            for position, action in enumerate(timeline.run.calls[call].actions):
+                place = (call, position)
+                self._add_examples(timeline, place, latest, prefetch=False)
+                if may_be_read(action) and timeline.key_at(place) not in reads:
+                    reads.add(timeline.key_at(place))
+                    self._add_examples(timeline, place, fresh, prefetch=True)
                 if makes_stale(action):
                     fresh = []
-                elif action.effect == "read" and step.key not in reads:
-                    reads.add(step.key)
-                    self._add_examples(timeline, action, step, fresh, prefetch=True)
 
     def _add_examples(
-        self, timeline: Timeline, action: Action, step: Step, before: list[tuple[str, MatchContext]], prefetch: bool
+        self, timeline: Timeline, place: ActionPlace, before: list[tuple[str, MatchContext]], prefetch: bool
     ) -> None:
+        logged = timeline.action_at(place)
+        action = replace(logged, args=plain_args(logged.tool, logged.args, timeline.folders[place[0]]))
         by_trigger: dict[str, list[MatchContext]] = defaultdict(list)
         for name, context in before:
             by_trigger[name].append(context)
         task = self.task_of[timeline.run.id]
         program = action.name.split(" ")[1] if action.name.startswith("$ ") else ""
         for name, contexts in by_trigger.items():
-            example = Example(task, timeline, action, step, contexts[-_MAX_CONTEXTS:])
+            example = Example(task, timeline, action, timeline.key_at(place), contexts[-_MAX_CONTEXTS:])
             self.examples[TriggerPair(name, action.tool, program, prefetch)].append(example)
 
 

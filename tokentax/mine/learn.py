@@ -24,7 +24,7 @@ class Learned(NamedTuple):
 
     counted: list[Candidate]
     for_review: list[Candidate]
-    """Those whose effect needs review. They were selected on top of the counted ones."""
+    """Those that need review. They were selected on top of the counted ones."""
     proposals: list[Proposal]
     """Everything that was tried."""
 

@@ -4,12 +4,14 @@ Parallel calls become one link, links that differ only in their trigger become o
 """
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from tokentax.backtest.spelling import JOIN_STDERR
 from tokentax.effects import strongest
 from tokentax.engine.guards import Previous
 from tokentax.engine.rules import Kind, Link, Rule, RuleAction
-from tokentax.engine.sources import Const, Fields
+from tokentax.engine.shell import command_key
+from tokentax.engine.sources import Const, Fields, Source, Template
 from tokentax.engine.steps import USER
 from tokentax.mine.candidates import Candidate, firing_order
 from tokentax.rules.identity import rule_id, sort_key
@@ -126,14 +128,29 @@ def _make_rule(chain: list[_MergedLink]) -> MergedRule:
 
 
 def _with_incidental_args(merged: _MergedLink) -> Link:
-    """Return the link with the captions and time limits that the model passed to each of its actions."""
-    incidental: dict[RuleAction, dict[str, Any]] = {}
+    """Return the link with the captions, time limits and `2>&1` that the model gave each of its actions."""
+    first_members: dict[RuleAction, Candidate] = {}
     for member in merged.members:
-        incidental.setdefault(member.action, member.incidental_args)
+        first_members.setdefault(member.action, member)
     actions = []
     for action in merged.link.actions:
-        fields = list(action.args.fields)
-        for name, value in sorted(incidental[action].items()):
-            fields.append((name, Const(value)))
-        actions.append(action._replace(args=Fields(tuple(fields))))
+        member = first_members[action]
+        fields = dict(action.args.fields)
+        if member.joins_stderr:
+            key = command_key(fields)
+            fields[key] = _with_stderr(fields[key])
+        for name, value in sorted(member.incidental_args.items()):
+            fields[name] = Const(value)
+        actions.append(action._replace(args=Fields(tuple(fields.items()))))
     return merged.link._replace(actions=tuple(actions))
+
+
+def _with_stderr(command: Source) -> Source:
+    match command:
+        case Const(str(text)):
+            return Const(text + JOIN_STDERR)
+        case Template((*parts, str(text)), shell):
+            return Template((*parts, text + JOIN_STDERR), shell)
+        case Template(whole, shell):
+            return Template((*whole, JOIN_STDERR), shell)
+    return command

@@ -1,18 +1,27 @@
 """Propose complete actions, with a source for every argument, that would explain a pair's examples."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from random import Random
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from tokentax.engine.output import CUT_MARK
 from tokentax.engine.rules import RuleAction
+from tokentax.engine.shell import command_key
 from tokentax.engine.sources import Fields, Items, Ref, Source, Template, constant
-from tokentax.engine.steps import essential_args
+from tokentax.engine.steps import user_messages
+from tokentax.engine.values import NoValue
 from tokentax.masking import looks_secret
 from tokentax.mine.frames import LEVELS, PATH_PARTS, WHOLE_ARGUMENTS, Frame, Slot, fill
 from tokentax.mine.index import Example, TriggerPair, value_key
+from tokentax.mine.patterns import extension_of
 from tokentax.mine.sources import ValueSource
+from tokentax.rules.identifiers import identifiers_in
+from tokentax.rules.patterns import NARROWER_FILES
+from tokentax.table.arguments import texts_in
+from tokentax.table.records import Action
 
 _MAX_EXAMPLES = 36
 _MAX_TRIES = 6
@@ -25,6 +34,7 @@ _CLEARLY_CONSTANT = 0.9
 """No source is looked for if this share of the examples have the same value in a slot."""
 _LOOP_BONUS = 1.1
 """How much a search for loops favours them."""
+_PARTICULAR = re.compile(r"(?<![\w-])(?:[A-Za-z]{0,4}[_-]?\d\d[\w-]*|[A-Z][a-z]+ [A-Z][a-z]+)")
 
 
 class _SourceSearch(NamedTuple):
@@ -48,17 +58,16 @@ class _Choice(NamedTuple):
 def propose_constants(
     pair: TriggerPair, examples: list[Example], min_repeats: float, min_tasks: int
 ) -> Iterator[RuleAction]:
-    """Yield the requests that come again and again, to the letter."""
+    """Yield the requests that come again and again, each in its commonest spelling."""
     by_request: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
-        by_request[example.step.key].append(example)
+        by_request[example.key].append(example)
     for request, repeats in by_request.items():
         if len(repeats) < min_repeats or _count_tasks(repeats) < min_tasks or not _can_be_constant(request):
             continue
-        first = repeats[0].action
-        args = constant(essential_args(first.tool, first.args))
-        action = RuleAction(first.tool, first.name, cast(Fields, args))
-        if _is_sound(action, pair):
+        spellings = Counter(_constant_action(example.action) for example in repeats)
+        action = spellings.most_common(1)[0][0]
+        if _is_sound(action, pair) and not _came_from_the_user(action.args.outline(), repeats):
             yield action
 
 
@@ -76,10 +85,59 @@ def propose_copies(pair: TriggerPair, examples: list[Example], min_tasks: int) -
             for loops in (False, True):
                 search = _SourceSearch(loops, trigger_only=level >= PATH_PARTS, min_tasks=min_tasks)
                 for action, fitting in _explain(frame, slots, search):
-                    explained.update(fitting)
+                    if not _needs_a_finer_cut(action):
+                        explained.update(fitting)
                     if action.args.refs() and _is_sound(action, pair):
                         yield action
+                        yield from _with_narrower_file(action, fitting)
         unexplained = [example for example in unexplained if example not in explained]
+
+
+def _constant_action(action: Action) -> RuleAction:
+    return RuleAction(action.tool, action.name, cast(Fields, constant(action.args)))
+
+
+def _needs_a_finer_cut(action: RuleAction) -> bool:
+    """Return whether an action holds an identifier, or a whole command from the history, which could be anything."""
+    args = dict(action.args.fields)
+    copies_command = action.name.startswith("$ ") and isinstance(args.get(command_key(args)), Ref)
+    return copies_command or any(identifiers_in(action.args.outline()))
+
+
+def _with_narrower_file(action: RuleAction, examples: list[Example]) -> Iterator[RuleAction]:
+    """Yield variants of a command that takes one kind of file from its trigger, which pass over other files.
+
+    The examples show only where the value is. Which variant also keeps still at the right times is left to the trials.
+    """
+    refs = action.refs()
+    if len(refs) != 1 or refs[0].origin != "args" or refs[0].step or not action.name.startswith("$ "):
+        return
+    (ref,) = refs
+    extensions = set()
+    for example in examples:
+        with suppress(NoValue):
+            extensions.add(extension_of(str(ref.evaluate(example.contexts[-1]))))
+    if len(extensions) != 1 or None in extensions:
+        return
+    extension = extensions.pop()
+    for form in NARROWER_FILES:
+        narrower = ref._replace(pattern=form.format(extension=extension))
+        fields = []
+        for name, source in action.args.fields:
+            if isinstance(source, Template):
+                source = source._replace(parts=tuple(narrower if part == ref else part for part in source.parts))
+            fields.append((name, source))
+        yield action._replace(args=Fields(tuple(fields)))
+
+
+def _came_from_the_user(value: Any, examples: list[Example]) -> bool:
+    """Return whether a value holds a number, a code or a name that the user gave before every one of the examples."""
+    for text in texts_in([value]):
+        for word in _PARTICULAR.findall(text):
+            alone = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])")
+            if all(any(map(alone.search, user_messages(each.contexts[-1].history))) for each in examples):
+                return True
+    return False
 
 
 def _count_tasks(examples: list[Example]) -> int:
@@ -99,8 +157,8 @@ def _varied_sample(examples: list[Example], size: int) -> list[Example]:
     repetition = {}
     for example in shuffled:
         task_counts[example.task] += 1
-        request_counts[example.step.key] += 1
-        repetition[example] = task_counts[example.task] + 3 * request_counts[example.step.key]
+        request_counts[example.key] += 1
+        repetition[example] = task_counts[example.task] + 3 * request_counts[example.key]
     return sorted(shuffled, key=repetition.__getitem__)[:size]
 
 
@@ -158,10 +216,13 @@ def _best_action(
 def _best_source(slots: dict[Example, Slot], each: Ref | None, search: _SourceSearch) -> _Choice | None:
     """Return the source that gives a slot's value in most examples. A less plain one has to explain clearly more.
 
-    `each` is the loop that an earlier slot has settled on. An action has one loop at most.
+    An identifier stays a constant only if it has no source. `each` is the loop that an earlier slot has settled on.
+    An action has one loop at most.
     """
     best = _best_constant(slots, search.min_tasks)
-    best_score: float = len(best.examples) if best else 0
+    best_score = 0.0
+    if best and not any(identifiers_in(best.source.outline(), slots[best.examples[0]].argument)):
+        best_score = len(best.examples)
     if best_score >= _CLEARLY_CONSTANT * len(slots):
         return best
 
@@ -199,7 +260,10 @@ def _best_constant(slots: dict[Example, Slot], min_tasks: int) -> _Choice | None
     key, fitting = max(by_value.items(), key=lambda item: len(item[1]))
     if _count_tasks(fitting) < min_tasks or not _can_be_constant(key):
         return None
-    return _Choice(constant(slots[fitting[0]].value), None, fitting)
+    value = slots[fitting[0]].value
+    if _came_from_the_user(value, fitting):
+        return None
+    return _Choice(constant(value), None, fitting)
 
 
 def _is_sound(action: RuleAction, pair: TriggerPair) -> bool:

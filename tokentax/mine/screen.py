@@ -14,8 +14,6 @@ from tokentax.mine.index import Example, Index, TriggerPair
 from tokentax.mine.thresholds import Thresholds
 from tokentax.mine.trials import Trial
 
-_MAX_NEXT_PAIRS = 32
-_MAX_PREFETCH_PAIRS = 16
 _EXAMPLES_PROBED = 12
 _MAX_ARGUMENT_LINES = 8
 
@@ -40,22 +38,18 @@ class Proposal(NamedTuple):
 
 
 def screen(index: Index, thresholds: Thresholds) -> SearchSpace:
-    """Return the search space for learning on all tasks: every pair, with the most promising ones traced."""
+    """Return the search space for learning on all tasks: every pair that is seen often enough."""
     min_repeats = {}
-    promise = {}
+    traced = set()
     for pair, examples in index.examples.items():
         if len(examples) < thresholds.min_tasks:
             continue
         occurrences = len(index.occurrences[pair.trigger])
         share = Thresholds.MIN_CONSTANT_PREFETCH_SHARE if pair.prefetch else Thresholds.MIN_CONSTANT_SHARE
         min_repeats[pair] = share * occurrences
-        copies = _estimate_copies(pair, examples)
-        if copies:  # A pair promises more the commoner it is, in itself and as a share of what follows its trigger.
-            promise[pair] = copies * min(1, copies / occurrences)
-    ranked = sorted(promise, key=lambda pair: (-promise[pair], pair))
-    next_pairs = [pair for pair in ranked if not pair.prefetch]
-    prefetch_pairs = [pair for pair in ranked if pair.prefetch]
-    return SearchSpace(min_repeats, frozenset(next_pairs[:_MAX_NEXT_PAIRS] + prefetch_pairs[:_MAX_PREFETCH_PAIRS]))
+        if _may_be_traced(pair, examples):
+            traced.add(pair)
+    return SearchSpace(min_repeats, frozenset(traced))
 
 
 def narrow(space: SearchSpace, proposals: Sequence[Proposal], index: Index, thresholds: Thresholds) -> SearchSpace:
@@ -87,11 +81,10 @@ def _is_near_miss(trials: list[Trial], thresholds: Thresholds) -> bool:
     return trials_paid_for >= Thresholds.NEAR_MISS * len(trials)
 
 
-def _estimate_copies(pair: TriggerPair, examples: list[Example]) -> float:
-    """Estimate, from a few of them, how many examples have arguments that may be copied from the history."""
+def _may_be_traced(pair: TriggerPair, examples: list[Example]) -> bool:
+    """Return whether any of a few of the examples has arguments that may be copied from the history."""
     probes = examples[:: max(1, len(examples) // _EXAMPLES_PROBED)]
-    copies = sum(_may_be_copied(example, pair) for example in probes)
-    return len(examples) * copies / len(probes)
+    return any(_may_be_copied(example, pair) for example in probes)
 
 
 def _may_be_copied(example: Example, pair: TriggerPair) -> bool:

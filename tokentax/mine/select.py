@@ -8,8 +8,8 @@ from tokentax.engine.steps import USER
 from tokentax.mine.candidates import Candidate, firing_order
 from tokentax.mine.index import Index, Payoff, argument_scope
 from tokentax.mine.thresholds import Thresholds
+from tokentax.rules.objections import objection_to
 
-_MAX_CANDIDATES = 40
 _SCOPE_INTRICACY = {"nothing": 0, "trigger": 1, "history": 3}
 
 _Payoffs = dict[Timeline, Payoff]
@@ -88,7 +88,10 @@ class _Selector:
         """Return whether enough of a link's requests are used, it helps in enough tasks, and it adds enough."""
         made = used = 0
         tasks_helped = set()
+        where_it_fires = 0.0
         for timeline, payoff in with_it.items():
+            if candidate.link in payoff.made:
+                where_it_fires += payoff.worth
             made += payoff.made.get(candidate.link, 0)
             used += payoff.used.get(candidate.link, 0)
             if payoff.removed_calls > without[timeline].removed_calls:
@@ -96,8 +99,8 @@ class _Selector:
         if used < Thresholds.MIN_USED_SHARE * made or len(tasks_helped) < self.min_tasks_helped:
             return False
         total = self._worth(with_it)
-        gain = total - self._worth(without)
-        return gain > max(0, Thresholds.MIN_SHARE_OF_SAVING * total)
+        needed = min(Thresholds.MIN_SHARE_OF_SAVING * total, Thresholds.MIN_SHARE_WHERE_IT_FIRES * where_it_fires)
+        return total - self._worth(without) > max(0, needed)
 
     def _play(self, candidates: list[Candidate], timelines: Iterable[Timeline]) -> _Payoffs:
         links = [candidate.link for candidate in firing_order([*self.given, *candidates])]
@@ -115,10 +118,10 @@ def _shortlist(candidates: list[Candidate]) -> list[Candidate]:
         covered = [other.covers for other in kept if other.precision >= least_precision]
         if len(candidate.covers.difference(*covered)) > Thresholds.MIN_NEW_WORK * len(candidate.covers):
             kept.append(candidate)
-    return kept[:_MAX_CANDIDATES]
+    return kept
 
 
-def _strength(candidate: Candidate) -> tuple[float, int, str]:
+def _strength(candidate: Candidate) -> tuple[float, int, int, str]:
     """Return a sort key. Of two links that do the same work, the surer and plainer one is the stronger."""
     intricacy = len(candidate.link.guards) + _SCOPE_INTRICACY[argument_scope(candidate.action)]
     if candidate.action.each:
@@ -128,4 +131,6 @@ def _strength(candidate: Candidate) -> tuple[float, int, str]:
     score = len(candidate.covers) * candidate.precision
     if not candidate.link.prefetch:
         score *= 1.1
-    return score * 0.97**intricacy, len(candidate.trigger), candidate.tie_break
+    if objection_to([candidate.link]):
+        score /= 2
+    return score * 0.97**intricacy, len(candidate.trigger), candidate.usual_spelling, candidate.tie_break

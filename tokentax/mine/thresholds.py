@@ -57,6 +57,8 @@ class Thresholds:
     """The tasks in which a link must remove a call that the other links leave."""
     MIN_SHARE_OF_SAVING = 0.01
     """A link that adds less than this share of the whole saving is not worth reading."""
+    MIN_SHARE_WHERE_IT_FIRES = 0.1
+    """It is all the same if it adds this share in the runs where it fires, since an agent may have hundreds of jobs."""
     PRICE_OF_PLAINNESS = 0.05
     """The share of the saving that is given up to have one link in place of several."""
     SAME_WORK_OVERLAP = 0.8

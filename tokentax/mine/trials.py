@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse, islice
 
-from tokentax.backtest.timeline import Timeline
+from tokentax.backtest.timeline import Timeline, may_be_read
 from tokentax.engine.guards import Guard, ItemIs
 from tokentax.engine.rules import Binder, RuleAction
 from tokentax.engine.steps import MatchContext, Request, is_due
@@ -155,7 +155,7 @@ def _only_later_read(request: Request, occurrence: Occurrence) -> Action | None:
     if len(places) != 1:
         return None
     action = timeline.action_at(places[0])
-    return action if action.effect == "read" else None
+    return action if may_be_read(action) else None
 
 
 def _streak(occurrence: Occurrence, last_hit: Trial | None) -> int:

@@ -74,7 +74,7 @@ def _rule_table(report: Report) -> str:
     for rule in report.rules:
         sentences = [prose(rule.summary)]
         if not rule.counted:
-            sentences.append(f"**Not counted:** its effect is {rule.effect}.")
+            sentences.append(f"**Not counted:** {prose(f'{rule.why}.')}")
         sentences += map(prose, rule.warnings)
         saves = _money(rule.savings.usd, report)
         rows.append([saves, f"{rule.savings.calls:,}", phrases.record(rule), " ".join(sentences), code(rule.id)])

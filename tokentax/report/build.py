@@ -44,6 +44,7 @@ from tokentax.report.plan.quoting import quoted_plan, rule_ids
 from tokentax.report.quoting import NOTE_CHARS, Quoter, name_text
 from tokentax.report.spending import Spending
 from tokentax.rules.describe import describe, shape_of
+from tokentax.rules.objections import why_review
 from tokentax.table.growth import result_tokens
 from tokentax.table.records import Call, Diagnostic, Run
 
@@ -131,6 +132,8 @@ def rule_row(finding: Finding) -> RuleRow:
         warnings=tuple(finding.warnings),
         after=tuple(sorted(triggers)),
         tools=tuple(sorted(tools)),
+        effect_guessed=finding.guessed,
+        why=None if finding.counted else why_review(rule),
     )
 
 

@@ -7,10 +7,11 @@ from msgspec import Struct
 from tokentax.advise.pricing import Citation
 from tokentax.backtest.play import Fetch, Played
 from tokentax.engine.rules import Link, Rule, RuleAction
+from tokentax.engine.steps import USER
 from tokentax.masking import printable
 from tokentax.mine.findings import Finding
 from tokentax.report.model import Answers
-from tokentax.report.quoting import reply_text, request_text
+from tokentax.report.quoting import NOTE_CHARS, reply_text, request_text
 from tokentax.rules.describe import describe_items, describe_signal, describe_source
 from tokentax.table.records import HARMLESS
 
@@ -44,8 +45,10 @@ def answers_for(finding: Finding) -> Answers:
     else:
         same = f"Nearly. The model did just this {score.hits} of {score.fired} times, and misses are charged."
     undo = _UNDO[rule.effect]
-    if rule.effect not in HARMLESS:
-        undo += " It is counted because of --safe." if finding.counted else " It is not counted unless marked --safe."
+    if finding.guessed and rule.effect in HARMLESS:
+        undo = "Probably. Its name says that it changes nothing, but that is only a guess."
+    elif finding.counted and rule.effect not in HARMLESS:
+        undo += " It is counted because of --safe."
     return Answers(printable(f"Yes: {signals}. A harness can see that without the model."), same, undo)
 
 
@@ -88,6 +91,9 @@ def _cite(played: Played, fetch: Fetch) -> Citation:
     made = request_text(request.tool, request.args, _CITED_REQUEST_CHARS)
     if fetch.hit and fetch.place:
         return Citation(run.id, fetch.place[0], made)
+    trigger = fetch.match.trigger
+    if trigger.tool == USER:  # The pattern misfired, so the message says more than what the model did next.
+        return Citation(run.id, fetch.at, f"{made} on the message: {printable(trigger.text, NOTE_CHARS)}")
     if fetch.match.link.prefetch:
         return Citation(run.id, fetch.at, f"{made} was not asked for while it was fresh")
     index = next_kept_call(fetch.at, played.removed)

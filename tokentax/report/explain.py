@@ -143,6 +143,8 @@ def _draw_rule(console: Console, rule: RuleRow) -> None:
     bound = f"at least {rule.held_out.lower_bound:.0%} with 95% confidence"
     say(console, f"{phrases.record(rule)} ({bound}); seen in {counted(rule.tasks, 'task')}", "Held out  ")
     say(console, f"{dollars(rule.savings.usd)}, {phrases.gain(rule)}", "Saves     ")
+    if rule.why:
+        say(console, prose(f"{rule.why[0].upper()}{rule.why[1:]}.", "yellow"), "Review    ")
     for warning in rule.warnings:
         say(console, Text(warning, "yellow"), "Warning   ")
     if rule.answers:

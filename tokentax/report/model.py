@@ -54,6 +54,10 @@ class RuleRow(Struct, frozen=True):
     """The steps that trigger it."""
     tools: tuple[str, ...] = ()
     """The steps that it makes."""
+    effect_guessed: bool = False
+    """It is taken for harmless only because of a tool's name."""
+    why: str | None = None
+    """Why a mined rule is not counted."""
 
 
 class Place(Struct, frozen=True):

@@ -152,9 +152,10 @@ def _rule_lines(console: Console, rule: RuleRow, report: Report, everything: boo
     details = [Text(phrases.dotted(rule.id, kind, phrases.record(rule), counted(rule.savings.calls, "call")), "dim")]
     if everything and rule.agent:
         evidence = f"{counted(rule.tasks, 'task')}, hit rate at least {rule.held_out.lower_bound:.0%}"
-        details.append(Text(phrases.dotted(rule.agent, rule.shape, rule.effect, evidence, phrases.gain(rule)), "dim"))
+        effect = f"{rule.effect} (a guess)" if rule.effect_guessed else rule.effect
+        details.append(Text(phrases.dotted(rule.agent, rule.shape, effect, evidence, phrases.gain(rule)), "dim"))
     if not rule.counted:
-        details.append(Text(f"Not counted: its effect is {rule.effect}. Review it, then use --safe.", "yellow"))
+        details.append(prose(f"Not counted: {rule.why}.", "yellow"))
     for warning in rule.warnings:
         details.append(Text(warning, "yellow"))
 

@@ -140,6 +140,7 @@ def _quoted_row(row: RuleRow, rule: Rule, quoter: Quoter) -> RuleRow:
         summary=quoter.line(row.summary, _SENTENCE_CHARS) or _summary_by_tools(rule),
         agent=row.agent and name_text(row.agent),
         answers=answers,
+        why=row.why and (quoter.line(row.why, _SENTENCE_CHARS) or "it needs review"),
     )
 
 

@@ -17,6 +17,7 @@ SUCCESS = (
 OPTIONS = "not counted, and each priced on top of the plan"
 CURVE = "The range halves and doubles re-orientation. A threshold is chosen by its cost with that doubled."
 UNTRIED = "Not tried in the real client."
+GUESSED = "Effects are only guessed from tool names: confirm them with --read, or --write."
 _SENTENCE_GAP = re.compile(r"(?<=\.) (?=[A-Z])")
 _SOURCES = {"measured": "measured in these logs", "reference": "a default", "given": "given by you"}
 
@@ -25,6 +26,8 @@ def cautions(report: AnyReport) -> list[str]:
     """Say what the dollars of a plan cannot tell."""
     plan = report.plan
     sentences = []
+    if any(rule.counted and rule.effect_guessed for rule in report.rules):
+        sentences.append(GUESSED)
     if plan.changes or plan.options:
         sentences.append(SUCCESS)
     if report.subscriptions and is_priced(report.totals):
