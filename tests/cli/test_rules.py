@@ -85,6 +85,8 @@ def test_an_edit_that_cannot_be_what_was_meant_gets_a_warning(tmp_path):
     said = tokentax("rules", "--from", file).stderr
     assert "no command is named `make build -j8`; did you mean `after: $ make build`?" in said
     assert "its effect as safe, but `git push` writes" in said
+    file.write_text(edited.replace("command: git push", "command: dropdb logs"))
+    assert "but `dropdb logs` is not shown to be harmless" in tokentax("rules", "--from", file).stderr
 
 
 def test_two_agents_share_one_rule(tmp_path):

@@ -8,11 +8,11 @@ NAMES = {
     "read": """Read Grep WebFetch read_many_files google_web_search view_image get_invoice getInvoice get-invoice
         invoice_get invoices.list mcp__billing__list_invoices mcp__delete_me__get_row github_list_issues get_issue
         get_refund_policy find_member_by_name_and_email calculate job_status git_log check_stock web_search
-        calculate_refund list_open_tickets""",
+        calculate_refund compute_total_price git_blame list_open_tickets""",
     "safe": "TodoWrite todo_write write_todos update_plan ToolSearch task_tracker run_tests lint build",
     "unknown": """Task Skill frobnicate run_script flip_status rank_list mailing_list_update get_lock verify_identity
         mcp__tracker__task reindex_and_list resend_search_alert get_and_run compute_start_instance
-        search_index_rebuild poll_vote""",
+        search_index_rebuild poll_vote compute_shutdown compute_deprovision compute_failover""",
     "write": """Edit MultiEdit apply_patch write_file KillShell get_or_create_user getOrCreateUser check_in checkOut
         check_guest_in find_and_replace find_replace mark_read user_delete list_add mcp__tracker__task_create
         task_create update_list_item send_status clear_history git_commit read_then_archive""",
@@ -58,10 +58,67 @@ def test_names(tool, effect):
         ("calendar", {"action": "list"}, "read"),
         ("calendar", {"action": "delete"}, "write"),
         ("task_list_view", {"action": "clear"}, "write"),
+        ("query_database", {"sql_query": "DELETE FROM users"}, "write"),
+        ("query_database", {"text": "VACUUM"}, "write"),
+        ("query_database", {"sql_query": "SELECT count(*) FROM users WHERE id IN (3)"}, "read"),
+        ("search_records", {"steps": [{"x": "/* a */ delete from users u where 1"}]}, "write"),
+        ("get_report", {"source": "select purge_old_rows()"}, "unknown"),
+        ("get_data", {"document": "mutation Drop($id: ID) { drop(id: $id) }"}, "write"),
+        ("fetch", {"url": "u", "options": {"method": "DELETE"}}, "write"),
+        ("fetch", {"url": "u", "init": '{"method": "put"}'}, "write"),
+        ("fetch", {"url": "u", "headers": {"X-HTTP-Method-Override": "delete"}}, "write"),
+        ("fetch", {"url": "u", "method": "MKCOL"}, "unknown"),
+        ("fetch", {"url": "u", "headers": {"Accept": "text/html"}}, "read"),
+        ("web_fetch", {"url": "u", "method": "POST"}, "write"),
+        ("get_resource", {"target": "DELETE /users/1"}, "write"),
+        ("download_file", {"url": "u", "method": "GET"}, "unknown"),
+        ("frobnicate", {"sql": "select 1"}, "unknown"),
+        ("find_duplicates", {"delete": True}, "unknown"),
+        ("find_duplicates", {"delete": False}, "read"),
+        ("find_duplicates", {"options": {"removeOlder": "yes"}}, "unknown"),
+        ("find_duplicates", {"dry_run": False}, "unknown"),
+        ("find_duplicates", {"then": "delete"}, "write"),
+        ("lint", {"auto_fix": True}, "unknown"),
+        ("list_mail", {"mark_as_read": True}, "unknown"),
+        ("get_page", {"output_path": "a.html"}, "unknown"),
+        ("get_job", {"request": {"action": "frobnicate"}}, "unknown"),
+        ("check_host", {"command": "dropdb logs"}, "unknown"),
+        ("check_host", {"command": "reboot"}, "write"),
+        ("check_host", {"probe": "rm -rf /srv"}, "write"),
+        ("check_host", {"command": ["df", "-h"]}, "read"),
+        ("inspect_page", {"code": "localStorage.clear()"}, "unknown"),
+        ("get_commit", {"commit": "abc", "merge_request_iid": 3, "include_comments": True}, "read"),
+        ("get_quote", {"payment_method": "card", "method": "express", "code": "SAVE10", "return_date": "1"}, "read"),
+        ("search_hotels", {"check_in": "2030-01-01", "check_out": "2030-01-02", "skip": 10, "start": 1}, "read"),
+        ("search_orders", {"filters": [{"field": "status", "op": "eq", "value": "cancelled"}]}, "read"),
+        ("lookup_policy", {"topic": "refund", "question": "How do I update my plan or select a seat?"}, "read"),
+        ("calculator", {"operation": "add"}, "read"),
+        ("issue_read", {"method": "get_comments"}, "read"),
+        ("Grep", {"pattern": "DELETE FROM users"}, "read"),
     ],
 )
 def test_arguments(tool, args, effect):
     assert classify(tool, args) == effect
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        'select "purge"(1)',
+        "select app.count (1)",
+        "select $$'$$; delete from t; --'",
+        "select 1 # '\n; delete from t; -- '",
+        "select 1--1; delete from t",
+        "select 1 /*! ; delete from t */",
+        "select 'a\\''; delete from t; -- '",
+        "select 1 /* /* */ ' */; delete from t; -- '",
+        "select 1 exec tidy",
+        "select * from t for update",
+        "explain analyze delete from t",
+    ],
+)
+def test_sql_cannot_hide_a_change(sql):
+    assert classify("run_sql", {"sql": sql}) in ("unknown", "write")
 
 
 JSON = st.sampled_from([None, 1, True, "", "get", "ls '", [], [1, None], ["ls"], [[]], {}, {"a": []}])

@@ -1,9 +1,9 @@
-"""What a name says about its effect, for tools and subcommands that we have never seen."""
+"""What a name says about its effect, for tools that we have never seen."""
 
 import re
 from functools import lru_cache
 
-from tokentax.effects.judges import effect_table, strongest, words_in
+from tokentax.effects.order import effect_table, strongest, words_in
 from tokentax.engine.rules import Effect
 from tokentax.table.records import HARMLESS
 
@@ -27,7 +27,8 @@ _VERBS = effect_table(
         acknowledge checkout checkin provision scale flush fix record log comment forward share ship sign withdraw
         deposit void waive refresh accept decline dismiss ban link unlink tag label launch mint allocate
         abort snooze mute pin star follow vote clean cleanup hide trash discard expire bump promote transition advance
-        complete finish finalize end
+        complete finish finalize end shutdown shut halt poweroff teardown resize overwrite invalidate evict drain nuke
+        decommission vacuum repair heal persist enroll forget unset quit destruct dedupe wake hibernate
         skip shuffle sort reorder empty fill inject configure init initialize seed credit debit""",
 )
 # These follow a read verb as its object (`get_issue`, `list_commit_files`), which no other changing verb does.
@@ -36,13 +37,13 @@ _ALSO_NOUNS = words_in(
     exchange return purchase place merge push commit upload start stop close grant invite schedule issue archive lock
     block import sync trigger claim checkout record log comment share deposit link tag label launch upgrade install
     resume scale register sign copy move drop fix forward ship run call process request test build load download open
-    type export scan login use credit debit end complete sort star
-    pin vote follow transition trash empty"""
+    type export scan login use credit debit end complete sort star pin vote follow transition trash empty"""
 )
-_JOINERS = words_in("and or then")
+_JOINER = re.compile(r"\b(?:and|or|then)\b")
 _READ_NOUNS = words_in("status info details history stats")
 _SUBJECTS = words_in("job task order account user customer service server system product flight ticket file web")
 _COMPUTATIONS = words_in("calculator weather")
+_QUANTITIES = words_in("total sum average price cost tax fee fare discount refund balance distance score hash stats")
 _PHRASAL_WRITES = {("check", "in"), ("check", "out"), ("check", "off"), ("count", "down"), ("count", "up")}
 _CERTAIN_READS = words_in("get fetch find describe retrieve lookup show read inspect")
 _MORE_OFTEN_VERBS = words_in(
@@ -66,25 +67,13 @@ def is_noun(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def name_effect(name: str) -> Effect:
     """Return the effect that a name's verbs promise. The verb may come first, last or after a product's name."""
-    clauses: list[list[str]] = [[]]
-    for word in words_of(name):
-        if word in _JOINERS:
-            clauses.append([])
-        else:
-            clauses[-1].append(word)
-    # A later clause with no verb continues the object, as in `find_user_by_name_and_zip`.
-    first, *later = clauses
+    first, *later = [clause.split() for clause in _JOINER.split(" ".join(words_of(name)))]
     lookup_keys = ("email", "tag", "label", "type") if "by" in first else ()
     effects = [_clause_effect(first)]
-    for clause in later:
+    for clause in later:  # One with no verb continues the object, as in `find_user_by_name_and_zip`.
         if clause and clause[0] in _VERBS and clause[0] not in lookup_keys:
             effects.append(_clause_effect(clause))
     return strongest(effects)
-
-
-def write_or_unknown(name: str) -> Effect:
-    """Return the effect of a name that may be believed when it says that it changes something, and only then."""
-    return "write" if name_effect(name) == "write" else "unknown"
 
 
 def _clause_effect(words: list[str]) -> Effect:
@@ -114,14 +103,12 @@ def _clause_effect(words: list[str]) -> Effect:
 
 def _is_redoing(word: str) -> bool:
     """Return whether an unlisted word is a changing verb with a prefix, as `rebuild` and `unpin` are."""
-    return word not in _VERBS and word[:2] in ("re", "un") and _VERBS.get(word[2:], "read") != "read"
+    return word not in _VERBS and word[:2] in ("re", "un", "de") and _VERBS.get(word[2:], "read") != "read"
 
 
 def _names_a_fact(words: list[str]) -> bool:
     """Return whether the words name a fact, as `job_status` does. Any other first word could be an unknown verb."""
-    if len(words) == 1 and words[0] in _COMPUTATIONS:
-        return True
-    return words[-1] in _READ_NOUNS and _SUBJECTS.issuperset(words[:-1])
+    return " ".join(words) in _COMPUTATIONS or (words[-1] in _READ_NOUNS and _SUBJECTS.issuperset(words[:-1]))
 
 
 def _reading_effect(words: list[str], verb: int) -> Effect:
@@ -131,6 +118,8 @@ def _reading_effect(words: list[str], verb: int) -> Effect:
         return "write"
     if words[verb] in ("check", "list", "count") and rest[-1:] in (["in"], ["out"], ["sale"]):
         return "write"
+    if words[verb] == "compute" and _QUANTITIES.isdisjoint(rest[-1:]):  # It is also the name of a cloud service.
+        return "unknown"
     changes = [word for word in rest if _VERBS.get(word, "read") not in HARMLESS]
     if not _ALSO_NOUNS.issuperset(changes):
         return "write" if _VERBS.get(words[-1]) == "write" else "unknown"

@@ -82,9 +82,9 @@ class Overrides:
 
     def _corrected(self, action: Action) -> Effect:
         names = _names(action)
-        if _touches_any(self.write, action.tool, names):
+        if any(_touches(self.write, action.tool, name) for name in names):
             return "write"
-        if not _touches_any(self.read, action.tool, names):
+        if not any(_touches(self.read, action.tool, name) for name in names):
             return action.effect
         command = command_line(action.tool, action.args)
         if command is None or _matches(self.read, action.tool):
@@ -95,8 +95,7 @@ class Overrides:
             if _AND not in glob or any(_matches((glob,), _unprefixed(name)) for name in names):
                 globs += glob.split(_AND)
 
-        def is_read(words: list[str]) -> bool:
-            line = " ".join(words)
+        def is_read(line: str) -> bool:
             return _matches(globs, command_name(line)) or _matches(globs, command_name(line, legacy_naming=True))
 
         return shell_effect(command, is_read)
@@ -121,10 +120,6 @@ def _matches(globs: Sequence[str], name: str) -> bool:
 def _touches(globs: tuple[str, ...], tool: str, name: str) -> bool:
     """Return whether a glob matches the tool, the name or any part of the name."""
     return any(_matches(globs, text) for text in (tool, _unprefixed(name), *_unprefixed(name).split(_AND)))
-
-
-def _touches_any(globs: Sequence[str], tool: str, names: set[str]) -> bool:
-    return any(_touches(globs, tool, name) for name in names)
 
 
 def _unmatched(kind: str, glob: str, seen: set[tuple[str, str]]) -> str:

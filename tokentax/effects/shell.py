@@ -1,151 +1,161 @@
-"""The effect of a command line: the strongest among the programs that it runs, seen through any wrappers."""
+"""The effect of a command line. It is harmless only if the table of programs accounts for every word in it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import dropwhile
 
-from tokentax.effects.judges import judged, strongest, words_in
-from tokentax.effects.naming import is_noun
-from tokentax.effects.programs import GIT_SUBCOMMANDS, PROGRAMS
-from tokentax.effects.services import subcommand_effect
-from tokentax.effects.syntax import simple_commands
+from tokentax.effects.order import strongest, words_in
+from tokentax.effects.programs import Option, Usage, pattern_of, usage_of
+from tokentax.effects.syntax import MARK, SOME_NAMES, SOME_TEXT, SOME_WORD, SOME_WORDS, simple_commands
+from tokentax.effects.values import value_effect
 from tokentax.engine.rules import Effect
-from tokentax.engine.shell import WRAPPERS
 from tokentax.table.records import HARMLESS
 
-KnownRead = Callable[[list[str]], bool] | None
+KnownRead = Callable[[str], bool] | None
 """Says whether the user has declared a simple command to be a read."""
 
-_MAX_WRAPPERS = 8
 _MAX_CACHED_CHARS = 400
-_SHELLS = words_in("bash sh zsh dash")
-_INDIRECT = {name.split()[0] for name in WRAPPERS} | _SHELLS | {"python", "find"}
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
-_INSTALLED = re.compile(r"(?:/usr(?:/local)?|/opt/.+|.*env[^/]*|.*conda.*)?/s?bin/|(?:.*/)?node_modules/\.bin/")
-_VERSIONED = re.compile(r"(python|pip)[\d.]+")
-_PYTHON_SWITCH = re.compile("-[bBdEIOqsSuv]+")
-_FIND_WRITES = words_in("-delete -fprint -fprint0 -fprintf -fls")
-_FIND_RUNS = words_in("-exec -execdir -ok -okdir")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)\+?=")
+_OPTION = re.compile(r"--?[A-Za-z]")
+_COMMAND_KINDS = words_in("command fed found python-tool node-tool script")
+_UNLISTED: Option = ("", "unknown")
 
 
 def shell_effect(line: str, is_read: KnownRead = None) -> Effect:
-    """Return the effect of running a command line. Whatever cannot be parsed is unknown."""
-    if is_read is None and len(line) <= _MAX_CACHED_CHARS:
-        return _remembered_effect(line)
-    return _line_effect(line, is_read, 0)
+    """Return the effect of running a command line."""
+    try:
+        return _line(line, is_read) if is_read or len(line) > _MAX_CACHED_CHARS else _remembered_line(line, None)
+    except RecursionError:  # Hundreds of wrappers.
+        return "unknown"
 
 
 def is_harmless_name(name: str) -> bool:
-    """Return whether a command known only by its name, such as `git status`, can be taken for harmless.
-
-    A name has no options, so `curl`, `find` and `git branch` cannot.
-    """
-    program, _, subcommand = name.partition(" ")
-    judge = GIT_SUBCOMMANDS.get(subcommand) if program == "git" else PROGRAMS.get(program)
-    return judge in HARMLESS or (shell_effect(name) == "safe" and shell_effect(f"{name} --fix -w") == "safe")
-
-
-@lru_cache(maxsize=8192)
-def _remembered_effect(line: str) -> Effect:
-    return _line_effect(line, None, 0)
+    """Return whether a command is harmless by its name alone, which has no options: `git log` is, and `curl` is not."""
+    usage = usage_of("")
+    for word in re.sub(r"^(?:python3? -m|npx|uvx|uv run|poetry run|xargs) ", "", name).split():
+        usage = usage_of(usage.branches[word]) if word in usage.branches else usage
+    can_write = any(sign == "!" for sign, _ in usage.options.values())
+    return not (can_write or usage.branches or usage.operands) and shell_effect(name) in HARMLESS
 
 
-def _line_effect(line: str, is_read: KnownRead, depth: int) -> Effect:
-    return strongest(_command_effect(words, is_read, depth) for words in simple_commands(line))
+def _line(line: str, is_read: KnownRead) -> Effect:
+    commands = (words for words in simple_commands(line) if words and not _sets_a_local(words))
+    return strongest(_command(words, is_read) for words in commands)
 
 
-def _command_effect(words: list[str], is_read: KnownRead, depth: int) -> Effect:
-    start = 0
-    while start < len(words) and "=" in words[start] and _ASSIGNMENT.match(words[start]):
-        start += 1
-    if start == len(words) or (is_read and is_read(words)):
+_remembered_line = lru_cache(maxsize=8192)(_line)
+
+
+def _sets_a_local(words: list[str]) -> bool:
+    return len(words) == 1 and "=" in words[0] and bool(pattern_of("local").fullmatch(words[0].partition("=")[0]))
+
+
+def _command(words: list[str], is_read: KnownRead) -> Effect:
+    if not words or (is_read and is_read(MARK.sub("", " ".join(words)))):
         return "read"
-    program, args = words[start], words[start + 1 :]
-    if program not in PROGRAMS:
-        program = _installed_name(program)
-    if not program or depth > _MAX_WRAPPERS:
-        return "unknown"
-    judge = PROGRAMS.get(program)
-    if judge != "write" and args in (["--version"], ["--help"]):
-        return "read"
-    if program in _INDIRECT:
-        effect = _indirect_effect(program, args, is_read, depth + 1)
-        if effect:
-            return effect
-    if judge is not None:
-        return judged(judge, args)
-    if is_noun(program) and "." not in program:
-        return subcommand_effect(args)
-    return "unknown"
+    if _ASSIGNMENT.match(words[0]):
+        return strongest([value_effect("variable", words[0]), _command(words[1:], is_read)])
+    program = _known_name(words[0])
+    skipped = 2 if words[:2] in (["cargo", "+nightly"], ["cargo", "+stable"]) else 1
+    return _use(usage_of(program), words[skipped:], is_read) if program else "unknown"
 
 
-def _installed_name(program: str) -> str:
-    """Return the name to look up. It is empty for a script, which may be called `./test` and do anything."""
+@lru_cache(maxsize=1024)
+def _known_name(program: str) -> str:
+    """Return a program's name in the table, or "". A script may be called `./test` and do anything."""
     folder, slash, name = program.rpartition("/")
-    if slash and not _INSTALLED.fullmatch(f"{folder[-200:]}/") and name not in ("gradlew", "mvnw"):
+    name = re.sub(r"\A(python|pip)[\d.]+\Z", r"\1", name)
+    if name not in usage_of("").branches or MARK.search(folder):
         return ""
-    versioned = _VERSIONED.fullmatch(name)
-    if versioned:
-        return versioned[1]
-    return name if name[:1].isalnum() and "$" not in name else ""
+    if not slash or pattern_of("system-folder").fullmatch(folder) or program in ("./gradlew", "./mvnw"):
+        return name
+    for family in ("python", "node"):
+        if pattern_of(f"{family}-tool").fullmatch(name) and pattern_of(f"{family}-folder").fullmatch(folder):
+            return name
+    return ""
 
 
-def _indirect_effect(program: str, args: list[str], is_read: KnownRead, depth: int) -> Effect | None:
-    """Return the effect of a program that runs another, or None if it is not doing so this time."""
-    if program in _SHELLS:
-        if len(args) >= 2 and re.fullmatch(r"-[elux]*c", args[0]):
-            return _line_effect(args[1], is_read, depth)
-        return "unknown"
-    if program == "find":
-        return _find_effect(args, is_read, depth)
-    if program == "python":
-        return _module_effect(args, is_read, depth)
-    if program == "command" and args[:1] in (["-v"], ["-V"]):
+def _use(usage: Usage, args: list[str], is_read: KnownRead) -> Effect:
+    """Judge the words that follow a program or a subcommand."""
+    if usage.effect != "write" and args in (["--version"], ["--help"]):
         return "read"
-    if program not in WRAPPERS:
-        program, args = " ".join([program, *args[:1]]), args[1:]
-    if program not in WRAPPERS:
-        return None
-    return _wrapped_effect(program, args, is_read, depth)
+    effects: list[Effect] = []
+    rest = iter(args)
+    count = 0
+    options_ended = False
+    for word in rest:
+        if word == "--" and word not in usage.options:
+            options_ended = True
+        elif len(word) > 1 and word[0] == "-" and (usage.further != "any" or _OPTION.match(word)):
+            for name, option, value in _options(word, usage):
+                if name in usage.branches:
+                    return _use(usage_of(usage.branches[name]), args, is_read)
+                effects.append("unknown" if options_ended else _option(option, value, rest, is_read))
+        elif not count and word in usage.branches:
+            return strongest([*effects, _use(usage_of(usage.branches[word]), list(rest), is_read)])
+        else:
+            is_further = count >= len(usage.operands)
+            kind = usage.further if is_further else usage.operands[count]
+            count += 1
+            if kind == "any" or (kind == "data" and is_further and options_ended):
+                continue
+            names_options = word.startswith("@") and usage.effect == "safe"  # Build tools read options from `@file`.
+            if names_options or word.startswith(SOME_TEXT) or (SOME_NAMES in word and not is_further):
+                effects.append("unknown")
+            effects.append(_value(kind, word, rest, is_read))
+    return strongest([*effects, usage.effect, "unknown" if count < usage.required else "read"])
 
 
-def _wrapped_effect(program: str, args: list[str], is_read: KnownRead, depth: int) -> Effect:
-    wrapper = WRAPPERS[program]
-    inner = wrapper.command(args)
-    if not inner:
-        return "read" if program in ("env", "xargs") and not args else "unknown"
-    options = args[: -len(inner)]
-    if program == "xargs":  # It adds operands, which turn `git tag` from a listing into a write.
-        inner = [*inner, "{}", "{}"]
-    effect = _command_effect(inner, is_read, depth)
-    if any(option.startswith("-") and option in wrapper.valued for option in set(options) - wrapper.vetted):
-        return strongest([effect, "unknown"])
+def _options(word: str, usage: Usage) -> Iterator[tuple[str, Option, str | None]]:
+    """Yield the options in a word such as `-rn`, `-A3` or `--color=auto`, each with its attached value."""
+    name, equals, value = word.partition("=")
+    if name in usage.options or word.startswith("--"):
+        yield name, usage.options.get(name, _UNLISTED), value if equals else None
+    elif not (word[1:].isdigit() and "#" in usage.options):
+        for end, letter in enumerate(word[1:], 2):
+            option = usage.options.get(letter, _UNLISTED)
+            if option[0] or option is _UNLISTED:
+                yield f"-{letter}", option, word[end:] or None
+                return
+            yield f"-{letter}", option, None
+
+
+def _option(option: Option, value: str | None, rest: Iterator[str], is_read: KnownRead) -> Effect:
+    """Judge an option, and take its value from the remaining words if it is not attached."""
+    sign, kind = option
+    if sign == "!":
+        return "write"
+    if value is None and sign == "=":
+        value = next(rest, None)
+        if value and kind != "any" and (_OPTION.match(value) or SOME_NAMES in value):
+            return "unknown"
+    if value is None:
+        return "unknown" if option is _UNLISTED else "read"
+    return _value(kind, value, rest, is_read) if sign else "unknown"
+
+
+def _value(kind: str, word: str, rest: Iterator[str], is_read: KnownRead) -> Effect:
+    """Judge an operand or an option's value. One that starts a command takes the remaining words."""
+    if kind == "line":  # What the outer shell expands, the inner one reads as code.
+        return "unknown" if MARK.search(word.replace(SOME_WORD, "")) else _line(word, is_read)
+    if kind not in _COMMAND_KINDS:
+        return value_effect(kind, word)
+    if kind == "found":
+        return _found_command(word, rest, is_read)
+    if kind == "script" and not pattern_of("node-tool").fullmatch(word):
+        return strongest([value_effect("target", word), _use(usage_of("npm <script>"), list(rest), is_read)])
+    effect = _command([word, *rest, SOME_WORDS] if kind == "fed" else [word, *rest], is_read)
+    if kind.endswith("-tool") and not (is_read and is_read(word)):  # Anyone's package or module may be called `ls`.
+        return strongest([effect, value_effect(kind, word)])
     return effect
 
 
-def _module_effect(args: list[str], is_read: KnownRead, depth: int) -> Effect:
-    args = list(dropwhile(_PYTHON_SWITCH.fullmatch, args))
-    if len(args) < 2 or args[0] != "-m":
-        return "unknown"
-    module = args[1:]
-    # A module may be the project's own, so only the names of developer tools count: not `python -m test`.
-    if callable(PROGRAMS.get(module[0])) or module[0] == "coverage":
-        return _command_effect(module, is_read, depth)
-    return "unknown"
-
-
-def _find_effect(args: list[str], is_read: KnownRead, depth: int) -> Effect:
-    if not _FIND_WRITES.isdisjoint(args):
-        return "write"
-    commands: list[list[str]] = []
-    running = False
-    for arg in args:
-        if arg in (";", "+"):
-            running = False
-        elif running:
-            commands[-1].append(arg)
-        elif arg in _FIND_RUNS:
-            running = True
-            commands.append([])
-    return strongest(_command_effect(words, is_read, depth) for words in commands)
+def _found_command(program: str, rest: Iterator[str], is_read: KnownRead) -> Effect:
+    """Judge the command of `find -exec`. An expansion in it could end it early, and leave the rest to `find`."""
+    words = [program]
+    for word in rest:
+        if word == ";" or (word == "+" and words[-1] == "{}"):
+            break
+        words.append(word)
+    effect = _command([word.replace("{}", f"./{SOME_NAMES}") for word in words], is_read)
+    return strongest([effect, "unknown" if MARK.search("".join(words).replace(SOME_WORD, "")) else "read"])

@@ -1,4 +1,4 @@
-"""Effects of tool calls: the tools of known harnesses, then arguments that name an operation, then the name."""
+"""Effects of tool calls: the tools of known harnesses, then the arguments, and last a guess from the name."""
 
 import re
 import shlex
@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from tokentax.effects.judges import effect_table, strongest, words_in
+from tokentax.effects.arguments import HTTP_WORDS, SQL_WORDS, argument_effects
 from tokentax.effects.naming import name_effect, words_of
-from tokentax.effects.programs import GIT_SUBCOMMANDS
-from tokentax.effects.services import graphql_effect, http_effect, sql_effect
-from tokentax.effects.shell import shell_effect
+from tokentax.effects.order import effect_table, strongest, words_in
+from tokentax.effects.shell import is_harmless_name, shell_effect
 from tokentax.engine.rules import Effect
 from tokentax.engine.shell import command_key, command_of
 from tokentax.table.records import HARMLESS
@@ -33,14 +32,9 @@ _HARNESS_TOOLS = effect_table(
         finish submit browser computer python executeipythoncell waitagent pwsh powershell""",
     write="killshell killbash taskstop savememory",
 )
-_OPERATION_ARGS = ("method", "http_method", "action", "operation", "op", "command", "mode")
-_ALL_OPERATION_ARGS = frozenset({*_OPERATION_ARGS, "sql", "query", "statement"})
-_HTTP_WORDS = words_in("http https request requests api rest curl fetch url")
-_SQL_WORDS = words_in("sql sqlite db database postgres postgresql mysql bigquery snowflake duckdb clickhouse")
-_SQL_WRITE = re.compile(
-    r"\s*(?:insert\s+into|delete\s+from|update\s+\S+\s+set|(?:drop|alter|create|truncate)\s+table|mutation\b[^{]{0,200}\{)",
-    re.IGNORECASE,
-)
+_CLIENT_WORDS = HTTP_WORDS | SQL_WORDS | words_in("graphql gql query statement execute run")
+_SHELLS = (None, True, False, "bash", "sh", "zsh", "/bin/bash", "/bin/sh", "/bin/zsh", "/usr/bin/bash")
+_SHOWING_ROLES = words_in("sql graphql method")
 
 
 class _Tool(NamedTuple):
@@ -54,31 +48,13 @@ class _Tool(NamedTuple):
 
 def classify(tool: str, args: Mapping[str, Any]) -> Effect:
     """Return the effect of one tool call, from built-in knowledge."""
-    known = _tool(tool)
-    if known.built_in:
-        return known.effect
-    command = command_line(tool, args)
-    if command and args.get("is_input") in (True, "true"):  # It is typed into a program that is already running.
-        return "unknown"
-    if command is not None:
-        return shell_effect(command)
-    if known.key == "writestdin":
-        return "unknown" if args.get("chars") or args.get("input") else "read"
-    if known.key == "open" and "path" in args and args.keys() <= {"path", "line_number"}:  # SWE-agent's viewer
-        return "read"
-    if known.key in _EDITORS:
-        return name_effect(str(args.get("command", "")).replace("undo_", "").replace("str_", ""))
-    if known.effect == "write" or _ALL_OPERATION_ARGS.isdisjoint(args):
-        return _request_effect(known, args) or known.effect
-    return _statement_effect(known, args) or _request_effect(known, args) or _operation_effect(known, args)
+    return _judged(tool, args)[0]
 
 
 def is_guess(tool: str, args: Mapping[str, Any]) -> bool:
-    """Return whether a call is taken for harmless only because of the words in its tool's name."""
-    known = _tool(tool)
-    if known.built_in or known.effect not in HARMLESS or classify(tool, args) not in HARMLESS:
-        return False
-    return command_line(tool, args) is None and not (_statement_effect(known, args) or _request_effect(known, args))
+    """Return whether a call is taken for harmless only because of the words in a name."""
+    effect, shown = _judged(tool, args)
+    return effect in HARMLESS and not shown
 
 
 def is_bookkeeping(tool: str) -> bool:
@@ -108,11 +84,11 @@ def command_line(tool: str, args: Mapping[str, Any]) -> str | None:
         return None
     words = args[command_key(args)]
     if isinstance(words, list):
-        return words[0] if len(words) == 1 else shlex.join(words)
-    extra = args.get("args")
+        command = words[0] if len(words) == 1 else shlex.join(words)
+    extra = args.get("args") or args.get("arguments")
     if isinstance(extra, list):
-        return f"{command} {shlex.join(map(str, extra))}"
-    return command
+        extra = shlex.join(map(str, extra))
+    return f"{command} {extra}" if extra else command
 
 
 @lru_cache(maxsize=4096)
@@ -128,47 +104,46 @@ def _tool(tool: str) -> _Tool:
             return _Tool(key, words, "safe", True)
         if key in _HARNESS_TOOLS:
             return _Tool(key, words, _HARNESS_TOOLS[key], True)
-    if name.startswith("git_") and isinstance(effect := GIT_SUBCOMMANDS.get(name[4:]), str):
-        return _Tool(key, words, effect, True)
+    if name.startswith("git_") and name[4:].isalpha() and is_harmless_name(f"git {name[4:]}"):
+        return _Tool(key, words, shell_effect(f"git {name[4:]}"), False)
     return _Tool(key, words, name_effect(name), False)
 
 
-def _statement_effect(tool: _Tool, args: Mapping[str, Any]) -> Effect | None:
-    text = args.get("sql", args.get("statement", args.get("query")))
-    if not isinstance(text, str):
-        return None
-    if "graphql" in tool.words:
-        return graphql_effect(text)
-    if "search" in tool.words:
-        return None
-    if _SQL_WRITE.match(text):
-        return "write"
-    if "sql" in args or "statement" in args or tool.words & _SQL_WORDS or "query" in tool.words:
-        return sql_effect(text)
-    return None
+def _judged(tool: str, args: Mapping[str, Any]) -> tuple[Effect, bool]:
+    """Return a call's effect, and whether more than a name shows it."""
+    known = _tool(tool)
+    if known.built_in:  # A team's own tool may be called `web_fetch` too, and take a method.
+        if known.effect == "read" and ("method" in args or "options" in args):
+            return _by_arguments(known, args)[0], True
+        return known.effect, True
+    command = command_line(tool, args)
+    if command and args.get("is_input") in (True, "true"):  # It is typed into a program that is already running.
+        return "unknown", True
+    if command is not None:
+        steered = args.get("env") or args.get("environment") or args.get("shell") not in _SHELLS
+        return strongest([shell_effect(command), "unknown" if steered else "read"]), True
+    if known.key == "writestdin":
+        return "unknown" if args.get("chars") or args.get("input") else "read", True
+    if known.key == "open" and "path" in args and args.keys() <= {"path", "line_number"}:  # SWE-agent's viewer
+        return "read", True
+    if known.key in _EDITORS:
+        return name_effect(str(args.get("command", "")).replace("undo_", "").replace("str_", "")), True
+    if known.effect == "write":
+        return "write", False
+    return _by_arguments(known, args)
 
 
-def _request_effect(tool: _Tool, args: Mapping[str, Any]) -> Effect | None:
-    if tool.effect == "write" or not (tool.words & _HTTP_WORDS or "url" in args):
-        return None
-    method = args.get("method", args.get("http_method"))
-    if isinstance(method, str) and http_effect(method) != "unknown":
-        return http_effect(method)
-    if any(map(args.get, ("body", "data", "json", "payload"))):
-        return "unknown"
-    return None
-
-
-def _operation_effect(tool: _Tool, args: Mapping[str, Any]) -> Effect:
-    """Judge a tool that does several things and is told which, such as `calendar(action="delete")`."""
-    effects = []
-    for value in map(args.get, _OPERATION_ARGS):
-        if isinstance(value, str) and len(value) < 60 and " " not in value:
-            effects.append(name_effect(value))
-    if "write" in effects:
-        return "write"
-    chosen = args.get("action", args.get("operation"))
-    looks = chosen in ("get", "list", "read", "search", "view", "status")
-    if tool.effect == "unknown" and looks and (len(tool.words) == 1 or "manage" in tool.words):
-        return strongest(effects)
-    return tool.effect
+def _by_arguments(tool: _Tool, args: Mapping[str, Any]) -> tuple[Effect, bool]:
+    words = tool.words | {"url"} if "url" in args else tool.words
+    found = list(argument_effects(words, args))
+    if not found:
+        return tool.effect, False
+    roles = {role for role, _ in found}
+    effects = [effect for _, effect in found]
+    # A name such as `run_sql` or `calendar` leaves it to the arguments to say what is done.
+    is_client = words & _CLIENT_WORDS and words.isdisjoint(("export", "download", "load"))
+    shown = bool(is_client and roles & _SHOWING_ROLES)
+    chosen = "action" in roles and (len(tool.words) == 1 or "manage" in tool.words)
+    if tool.effect != "unknown" or not (shown or chosen):
+        effects.append(tool.effect)
+    return strongest(effects), shown

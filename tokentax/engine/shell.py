@@ -1,7 +1,7 @@
 """Split a shell command into tokens, see through its wrappers, and name it by what it runs.
 
 Names make `cd x && make build -j8` and `sudo -u ci make V=1 build` share the trigger `$ make build`. The effects
-classifier and the hooks use the same tokens and the same table of wrappers.
+classifier and the hooks use the same tokens.
 """
 
 import re
@@ -46,44 +46,42 @@ class ValuedOptions:
 class Wrapper:
     """A program that runs its operands as a command.
 
-    Both `vetted` and `unvetted` are options of its own that take a value. The effects classifier trusts the command
-    inside only past the vetted ones. `operands` counts those that come before the command, such as a time limit. A
-    `named` wrapper stays in the command's name, as in `npx jest`.
+    `valued` holds its own options that take a value. `operands` counts those that come before the command, such as a
+    time limit. A `named` wrapper stays in the command's name, as in `npx jest`.
     """
 
-    def __init__(self, vetted: str = "", unvetted: str = "", operands: int = 0, named: bool = False) -> None:
-        self.vetted = frozenset(vetted.split())
-        self.valued = ValuedOptions(f"{vetted} {unvetted}")
+    def __init__(self, valued: str = "", operands: int = 0, named: bool = False) -> None:
+        self._valued = ValuedOptions(valued)
         self.named = named
         self._operands = operands
 
     def command(self, args: list[str]) -> list[str]:
         """Return the command that the wrapper runs, given the words after its name."""
-        return after_options(args, self.valued)[self._operands :]
+        return after_options(args, self._valued)[self._operands :]
 
 
 _UV_RUN = Wrapper(
-    "--with --python -p --project --directory --group --extra --package --from --env-file",
+    "--with --python -p --project --directory --group --extra --package --from --env-file "
     "--with-requirements --with-editable --only-group --no-group --index --index-url",
     named=True,
 )
 WRAPPERS = {
-    "sudo": Wrapper("-u -g", "--user --group -C -D --chdir -p --prompt -R -r -T -t -U"),
-    "env": Wrapper("-u -C", "--unset --chdir"),
+    "sudo": Wrapper("-u -g --user --group -C -D --chdir -p --prompt -R -r -T -t -U"),
+    "env": Wrapper("-u -C --unset --chdir"),
     "timeout": Wrapper("-s -k --signal --kill-after", operands=1),
-    "time": Wrapper("-f -o", "--format --output"),
-    "nice": Wrapper("-n", "--adjustment"),
-    "stdbuf": Wrapper(unvetted="-i -o -e"),
-    "exec": Wrapper(unvetted="-a"),
+    "time": Wrapper("-f -o --format --output"),
+    "nice": Wrapper("-n --adjustment"),
+    "stdbuf": Wrapper("-i -o -e"),
+    "exec": Wrapper("-a"),
     "nohup": Wrapper(),
     "command": Wrapper(),
     "builtin": Wrapper(),
     "xargs": Wrapper("-I -n -P -L -d -a -s -E", named=True),
-    "npx": Wrapper("-p --package", "--prefix -c -w --workspace", named=True),
-    "bunx": Wrapper(unvetted="-p --package", named=True),
+    "npx": Wrapper("-p --package --prefix -c -w --workspace", named=True),
+    "bunx": Wrapper("-p --package", named=True),
     "uvx": _UV_RUN,
     "uv run": _UV_RUN,
-    "conda run": Wrapper("-n -p --name", "--prefix --cwd", named=True),
+    "conda run": Wrapper("-n -p --name --prefix --cwd", named=True),
     "coverage run": Wrapper("--source", named=True),
     "poetry run": Wrapper(named=True),
     "pipenv run": Wrapper(named=True),

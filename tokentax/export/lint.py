@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tokentax.effects import classify
+from tokentax.effects import outline_effect
 from tokentax.engine.rules import Link
 from tokentax.engine.shell import command_name, command_of
 from tokentax.rules.file import RuleFile
@@ -10,15 +10,15 @@ from tokentax.table.records import HARMLESS
 
 
 def lint_rules(file: RuleFile) -> Iterator[str]:
-    """Yield a warning for each trigger that can never match, and each write in a rule that is called harmless."""
+    """Yield a warning for each trigger that can never match, and each command that belies a harmless effect."""
     for stored in file.enabled:
         rule = stored.rule
         for link in rule.links:
             for warning in _dead_triggers(link, file.legacy_naming):
                 yield f"rule {rule.id}: {warning}"
             if rule.effect in HARMLESS:
-                for command in _writes(link):
-                    yield f"rule {rule.id}: the file gives its effect as {rule.effect}, but `{command}` writes"
+                for doubt in _doubts(link):
+                    yield f"rule {rule.id}: the file gives its effect as {rule.effect}, but {doubt}"
 
 
 def _dead_triggers(link: Link, legacy_naming: bool) -> Iterator[str]:
@@ -33,9 +33,11 @@ def _dead_triggers(link: Link, legacy_naming: bool) -> Iterator[str]:
             yield f"no command is named `{name}`; did you mean `after: {meant}`?"
 
 
-def _writes(link: Link) -> Iterator[str]:
+def _doubts(link: Link) -> Iterator[str]:
     for action in link.actions:
-        args = action.args.outline()
-        command = command_of(action.tool, args)
-        if command and classify(action.tool, args) == "write":
-            yield command
+        command = command_of(action.tool, action.args.outline())
+        effect = outline_effect(action)
+        if command and effect == "write":
+            yield f"`{command}` writes"
+        elif command and effect == "unknown":
+            yield f"`{command}` is not shown to be harmless"

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from textwrap import dedent, indent
@@ -6,7 +7,7 @@ from textwrap import dedent, indent
 import pytest
 
 from tokentax.effects import Overrides
-from tokentax.export.program.checker import check_source
+from tokentax.export.program.checker import check_source, verdict_text
 
 HEAD = 'Bash = tool("Bash")\nget_order = tool("get_order")\nrefund = tool("send_refund")\n'
 
@@ -153,11 +154,44 @@ def test_another_encoding_and_endless_nesting_are_rejected():
         ('get_order(sql="select 1")', "read"),
         ("get_order(sql=f\"select 1 where a = '{trigger.text}'\")", "unknown"),
         ("get_order(action=trigger.text)", "unknown"),
+        ("get_order(sql_query=word(trigger.text))", "unknown"),
+        ('get_order(sql=f"select a from t where id = {word(integer(trigger.text))}")', "read"),
+        ('get_order(url="u", options={"method": trigger.text})', "unknown"),
+        ('get_order(url="u", options=trigger.data)', "unknown"),
+        ("get_order(delete=trigger.text)", "unknown"),
+        ("get_order(email=trigger.text, query=trigger.text)", "read"),
     ],
 )
 def test_the_effect_comes_from_the_calls_as_they_stand(body, effect):
     verdict = check(program(body))
     assert (verdict.problems, verdict.effect) == ([], effect)
+
+
+@pytest.mark.parametrize(
+    ("command", "harmless"),
+    [
+        *(
+            (command, False)
+            for command in (
+                *("X", "env X", "env X ls", "sudo X", "make X", "make test X", "make test-X", "make -C X test"),
+                *("npm run X", "npx X", "python -m X", "git branch X", "git -c X status", "git fetch origin X"),
+                *("gh pr X 1", "sed -n X f", "sed -n 1,Xp f", "sed s/a/X/ f", "awk X f", "uniq a X", "pytest -p X"),
+                *("curl -X X https://a", "curl X", "curl -o X https://a", "psql -c 'select X'", "bash -c X"),
+                "cat <<END\\nX\\nrm a\\nEND",
+            )
+        ),
+        *((command, True) for command in ("git show X", "rg -n X src", "curl https://a/X", "bash -c 'cat X'")),
+    ],
+)
+def test_a_plain_word_is_judged_as_any_word(command, harmless):
+    filled = re.sub(r"(?<! -)X", "{word(trigger.text)}", command)
+    assert check(program(f'Bash(command=f"{filled}")')).needs_review is not harmless
+
+
+def test_a_guess_is_told_from_what_is_shown():
+    verdict = check(program('get_order(id=1)\nBash(command="ls")\nrefund(id=1)'))
+    assert [use.guessed for use in verdict.programs[0].calls] == [True, False, False]
+    assert "read     get_order  (a guess from its name)\n  line 6    read     $ ls\n" in verdict_text(verdict)
 
 
 def test_a_function_has_the_effect_and_the_calls_of_those_it_calls():

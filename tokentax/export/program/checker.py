@@ -5,14 +5,13 @@ import codecs
 import re
 import warnings
 from collections import Counter
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from tokentax.effects import Overrides, strongest
-from tokentax.effects.placeholders import PartialText, Placeholder, override, stand_in_action
+from tokentax.effects import Overrides, is_guess, strongest
+from tokentax.effects.placeholders import Placeholder, stand_in_action
 from tokentax.engine.rules import Effect
 from tokentax.errors import TokentaxError, os_cause
 from tokentax.export.program.expressions import named_arguments
@@ -20,7 +19,7 @@ from tokentax.export.program.functions import Function, assigned_names
 from tokentax.export.program.language import RESERVED, Rejected, called, literal_text, not_allowed
 from tokentax.figures import counted
 from tokentax.masking import printable
-from tokentax.table.records import HARMLESS, Action
+from tokentax.table.records import HARMLESS, Action, Call, Run
 
 MAX_BYTES = 1_000_000
 
@@ -49,6 +48,8 @@ class ToolUse(Struct, frozen=True):
     effect: Effect
     allowed: bool
     """It is `read` or `safe`, or `--safe` covers it."""
+    guessed: bool
+    """It is `read` or `safe` only by the words of the tool's name."""
 
 
 class Program(Struct, frozen=True):
@@ -158,11 +159,13 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
         arguments = Arguments(function.node)
         for tool, call in function.expressions.tool_calls:
             actions[call] = stand_in_action(tool, arguments.of(call))
-    corrected, unmatched = override(actions.values(), overrides)
+    runs = [Run("", "", "", calls=(Call("", None, actions=tuple(actions.values())),))]
+    corrected = overrides.apply(runs)[0].all_actions()
     uses = {}
     for call, action in zip(actions, corrected, strict=True):
         allowed = action.effect in HARMLESS or overrides.marks_safe(action)
-        uses[call] = ToolUse(call.lineno, printable(action.name, 120), action.effect, allowed)
+        guessed = action.effect in HARMLESS and is_guess(action.tool, action.args)
+        uses[call] = ToolUse(call.lineno, printable(action.name, 120), action.effect, allowed, guessed)
     programs: dict[Function, Program] = {}
     for function in functions:
         calls = [uses[call] for _, call in function.expressions.tool_calls]
@@ -177,7 +180,7 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
         effect=strongest(use.effect for use in uses.values()),
         needs_review=not all(use.allowed for use in uses.values()),
         programs=list(programs.values()),
-        warnings=[warning.replace("these runs", "this file") for warning in unmatched],
+        warnings=[warning.replace("these runs", "this file") for warning in overrides.unmatched(runs)],
     )
 
 
@@ -211,20 +214,14 @@ class Arguments:
             case ast.Dict(keys, items):
                 return {literal_text(key): self._value(item) for key, item in zip(keys, items, strict=True)}
             case ast.JoinedStr(parts):
-                return PartialText(chain.from_iterable(map(self._pieces, parts)))
+                return "".join(map(self._text, parts))
             case ast.Call(_, [inner]) if called(node) == "word":
                 return Placeholder.NUMBER if called(inner) == "integer" else Placeholder.WORD
         return Placeholder.ANYTHING
 
-    def _pieces(self, part: ast.expr) -> tuple[str | Placeholder, ...]:
+    def _text(self, part: ast.expr) -> str:
         value = self._value(part.value if isinstance(part, ast.FormattedValue) else part)
-        if isinstance(value, PartialText):
-            return value
-        if isinstance(value, list | dict):
-            return (Placeholder.ANYTHING,)
-        if isinstance(value, Placeholder):
-            return (value,)
-        return (str(value),)
+        return Placeholder.ANYTHING if isinstance(value, list | dict) else str(value)
 
 
 def verdict_text(verdict: Verdict) -> str:
@@ -249,5 +246,5 @@ def verdict_text(verdict: Verdict) -> str:
 
 def _note(use: ToolUse) -> str:
     if use.effect in HARMLESS:
-        return ""
+        return "  (a guess from its name)" if use.guessed else ""
     return "  (marked --safe)" if use.allowed else "  (review)"
