@@ -1,16 +1,31 @@
 """Every secret here is made up, and is joined from parts so that no scanner takes it for a real one."""
 
+import json
 import random
 import string
 import unicodedata
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tokentax.engine.output import HEAD_CHARS, TAIL_CHARS, clip
 from tokentax.masking import looks_secret, mask, mask_value, printable
 
 RANDOM = "q7Xv2LmB9tRz" + "4KpW8nYc3HdJ6sFg1AeU5oZi"
+SHAPES = Path(__file__).with_name("secret_shapes.txt").read_text(encoding="utf-8").splitlines()
+"""Synthetic texts, in which § stands for the secret and ¶ for a line break."""
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_secret_is_masked_by_its_place_and_nothing_else_is(shape):
+    for secret in ("Zq7xK2mP9vLw", "swordfish", "p4$s!w0rd"):
+        for spell in (str, json.dumps):
+            text = spell(shape.replace("¶", "\n").replace("§", secret))
+            masked = mask(text)
+            assert masked == text.replace(secret, "[masked]")
+            assert mask(masked) == masked
 
 
 @pytest.mark.parametrize(
@@ -40,6 +55,13 @@ RANDOM = "q7Xv2LmB9tRz" + "4KpW8nYc3HdJ6sFg1AeU5oZi"
         ("https://example.com/?key={}&q=1", "9f8e7d6c5b4a"),
         ("my password is {}", "hunter2"),
         ("blob {}", RANDOM),
+        ("PASSWORD={} next", "a1&b2,c3)d"),
+        ("PASSWORD_PROD={}", "739184"),
+        ("github_token_ci: {}", "qXvLmBtRzKpWnYc"),
+        ("abc\n{}\n-----END PRIVATE KEY-----", "c2hvcnQ="),
+        ("use {}", "dapi" + "0123456789abcdef" * 2),
+        ("use {}", "hvs." + "abcd1234efgh5678"),
+        ("use {}", "acme_live_" + "abcd1234efgh5678"),
         ("https://example.com/hooks/{}/run", RANDOM),
     ],
 )
@@ -63,6 +85,14 @@ def test_secrets_are_masked(template, secret):
         'API_KEY=$API_KEY password = os.environ["P"] "token": null',
         "PWD=/home/dev OLDPWD=/tmp password_file=/run/p",
         "Unexpected token: else. Basic arithmetic. The password is wrong.",
+        "sort -a; ls -p src; mkdir -p a; ssh -p 22 host; mysql -P 3306 -p shop; redis-cli -p 6379 && ls -a src",
+        "token count, password: required, secret_name=db, PASSWORD_MIN_LENGTH=12, TOKEN_THRESHOLD=200000",
+        '{"required": ["user", "password", "email"], "env": ["API_KEY", "DB_HOST"], "token_id": "tok_8f3k2j9d"}',
+        '[{"name": "API_KEY", "valueFrom": {"ref": "db"}}, {"name": "PORT", "value": "8080"}]',
+        "login <user> <password> to go on. A row is identified by its id. Reset your password now.",
+        "src/secrets.py:12:import os; secretary=Ann; passenger=Bob2000X; author=sam12345; bypass=always",
+        "password = get_password(user); private_key: Vec<u8>, refreshToken: result.refreshToken,",
+        "Unexpected token 'else'; id-token: write; Authorization: Bearer $TOKEN",
         "task-management-service-2026 https://example.com:8080/a@b",
         "AbstractSingletonProxyFactoryBeanV2Configuration test_parses_utf8_and_base64_in_http2_headers",
     ],
@@ -78,7 +108,23 @@ def test_nearly_every_random_key_is_masked():
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", "key=", "eyJ-", "://a:", "curl ", "sk-", '"', "a ", "token:", "-----BEGIN ", "Ab1/"]
+    "unit",
+    [
+        "a",
+        "key=",
+        "eyJ-",
+        "://a:",
+        "curl ",
+        "sk-",
+        '"',
+        "a ",
+        "token:",
+        "-----BEGIN ",
+        "Ab1/",
+        "\\",
+        "<token>",
+        "name=key.value=",
+    ],
 )
 def test_long_repetitive_text_is_handled(unit):
     assert mask(unit * 30_000 + "\n\npassword=hunter").endswith("[masked]")
@@ -92,6 +138,38 @@ def test_nested_values_are_masked_by_name_and_by_content():
         "max_tokens": 5,
     }
     assert value["auth"]["password"] == 1234
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"DB_PASSWORD_PROD": "§"},
+        {"env": [{"Value": "§", "Name": "SECRET_KEY_BASE"}, {"Name": "HOST", "Value": "db"}]},
+        {"key": "password", "value": {"stringValue": "§"}},
+        {"element": "Password field", "ref": "e12", "text": "§"},
+        {"passwords": {"prod": "§", "owner": "sam"}},
+        {"headers": [["Accept", "text/plain"], ["X-Api-Key", "§"]]},
+        {"argv": ["docker", "exec", "cache", "redis-cli", "-p", "6379", "-a", "§", "ping"]},
+        {"argv": ["mysql", "-u", "root", "-p§", "shop"]},
+        {"query": "CREATE USER a WITH PASSWORD '§'"},
+    ],
+)
+def test_structured_secrets_are_masked_and_kept_out_of_rules(value):
+    secret, masked = (json.loads(json.dumps(value).replace("\\u00a7", text)) for text in ("Zq7xK2mP9vLw", "[masked]"))
+    assert mask_value(secret) == masked
+    assert looks_secret(secret)
+
+
+@pytest.mark.parametrize("line", ["DB_PASSWORD=§", '"password": "§"', "postgres://sam:§@db", "<secret>§</secret>"])
+def test_a_secret_that_an_extract_cuts_through_is_masked(line):
+    secret = "Zq7xK2mP9vLw"
+    text = line.replace("§", secret)
+    for kept in range(1, len(text)):
+        head = "." * (HEAD_CHARS - kept - 1) + f" {text} " + "." * 2000
+        tail = "." * 2000 + f" {text} " + "." * (TAIL_CHARS - kept - 1)
+        for masked in (mask(clip(head)), mask(clip(tail))):
+            assert secret[:5] not in masked
+            assert secret[-5:] not in masked
 
 
 def test_looks_secret():
