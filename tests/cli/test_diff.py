@@ -93,6 +93,11 @@ def test_a_fall_in_success_is_in_the_cost_gates_verdict_and_fails_its_own(broken
     assert tokentax("diff", *broken, "--fail-on-success-drop", "5").status == 2
 
 
+def test_the_success_gate_can_live_in_the_settings_file(broken, tmp_path):
+    (tmp_path / "tokentax.toml").write_text('fail-on-success-drop = "5%"')
+    assert tokentax("diff", *broken, "--config", tmp_path / "tokentax.toml").status == 1
+
+
 @pytest.mark.parametrize("forged", [True, False])
 def test_a_deployed_rule_is_not_gone_and_its_results_are_no_larger(tmp_path, forged):
     mine(tmp_path / "base", scripts_of(build_and_test))

@@ -10,7 +10,7 @@ from tokentax.analysis.settings import Settings
 from tokentax.cli.options import MINING, Output, with_settings
 from tokentax.cli.output import emit, emit_text, enforce_gates, goes_to_terminal, refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
-from tokentax.report.limits import Limits, _percentage
+from tokentax.report.limits import Limits
 
 if TYPE_CHECKING:
     from tokentax.compare.side import SavedPlan, Side
@@ -33,14 +33,6 @@ def diff(
         Path | None,
         Option(metavar="FILE", help="A saved plan, or the folder of `plan -o`, to test in place of BASE's own."),
     ] = None,
-    fail_on_success_drop: Annotated[
-        str | None,
-        Option(
-            metavar="N%",
-            help="Exit 1 if the success rate fell by more than this many points, and that is not noise.",
-            rich_help_panel="Gate",
-        ),
-    ] = None,
     form: Annotated[DiffFormat, Option("--format", help="The output format.")] = DiffFormat.TEXT,
     output: Output = None,
 ) -> None:
@@ -52,14 +44,13 @@ def diff(
 
     if base == "-" and new == "-":
         raise TokentaxError("only one of BASE and NEW can be standard input")
-    success_drop = _percentage("--fail-on-success-drop", fail_on_success_drop)
     model = None
     if settings.model:
         model = load_prices(settings.prices).require(settings.model).name
     saved_plan = _read_plan(plan, output) if plan else None
     base_side = _read_side("BASE", base, settings, output)
     new_side = _read_side("NEW", new, settings, output)
-    result = build_diff(base_side, new_side, limits, model, saved_plan, success_drop)
+    result = build_diff(base_side, new_side, limits, model, saved_plan)
     if form is DiffFormat.JSON:
         emit(to_json(result), output)
     elif form is DiffFormat.MARKDOWN:

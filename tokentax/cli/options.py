@@ -45,6 +45,9 @@ _GATES: dict[str, Any] = {
     "fail_on_increase": Annotated[
         str, Flag("Gate", "N%", "Exit 1 if the cost per run rose by more than this, and that is not noise.")
     ],
+    "fail_on_success_drop": Annotated[
+        str, Flag("Gate", "N%", "Exit 1 if the success rate fell by more than this many points, and that is not noise.")
+    ],
     "gate_small_samples": Annotated[
         bool, Flag("Gate", None, "With too few runs for an interval, gate on the plain figure.")
     ],

@@ -20,14 +20,7 @@ from tokentax.report.limits import Limits
 from tokentax.report.model import GateResult
 
 
-def build_diff(
-    base: Side,
-    new: Side,
-    limits: Limits,
-    model: str | None = None,
-    plan: SavedPlan | None = None,
-    success_drop: float | None = None,
-) -> Diff:
+def build_diff(base: Side, new: Side, limits: Limits, model: str | None = None, plan: SavedPlan | None = None) -> Diff:
     """Compare two sides, and hold the change against `plan`, or else against the base's own plan.
 
     `model` is the listed name of the model that the user asked both to be priced as.
@@ -46,11 +39,11 @@ def build_diff(
         notes=tuple(_notes(base, new, change)),
         settings=tuple(setting_changes(base, new)),
     )
-    gates = tuple(_gates(diff, base, new, limits, success_drop))
+    gates = tuple(_gates(diff, base, new, limits))
     return replace(diff, gates=gates, plan=check_plan(plan, base, new, diff))
 
 
-def _gates(diff: Diff, base: Side, new: Side, limits: Limits, success_drop: float | None) -> Iterator[GateResult]:
+def _gates(diff: Diff, base: Side, new: Side, limits: Limits) -> Iterator[GateResult]:
     """Yield a verdict for each limit that is set. The one on cost never hides a clear fall in success."""
     small_samples = limits.gate_small_samples
     if limits.fail_on_increase is not None:
@@ -58,8 +51,8 @@ def _gates(diff: Diff, base: Side, new: Side, limits: Limits, success_drop: floa
         if fall := clear_fall(diff):
             gate = replace(gate, message=f"{gate.message} This gate judges only the cost, and {fall}.")
         yield gate
-    if success_drop is not None:
-        yield success_gate(diff.success, base.runs, new.runs, success_drop, small_samples)
+    if limits.fail_on_success_drop is not None:
+        yield success_gate(diff.success, base.runs, new.runs, limits.fail_on_success_drop, small_samples)
 
 
 def _figures(side: Side) -> Figures:

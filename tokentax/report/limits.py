@@ -15,6 +15,7 @@ class Limits:
     max_cost_per_run: float | None = None
     max_avoidable_share: float | None = None
     fail_on_increase: float | None = None
+    fail_on_success_drop: float | None = None
     gate_small_samples: bool = False
 
     @classmethod
@@ -23,6 +24,7 @@ class Limits:
         max_cost_per_run: str | None = None,
         max_avoidable_share: str | None = None,
         fail_on_increase: str | None = None,
+        fail_on_success_drop: str | None = None,
         gate_small_samples: bool = False,
     ) -> "Limits":
         avoidable = _percentage("--max-avoidable-share", max_avoidable_share)
@@ -32,6 +34,7 @@ class Limits:
             max_cost_per_run=_dollars("--max-cost-per-run", max_cost_per_run),
             max_avoidable_share=avoidable,
             fail_on_increase=_percentage("--fail-on-increase", fail_on_increase),
+            fail_on_success_drop=_percentage("--fail-on-success-drop", fail_on_success_drop),
             gate_small_samples=gate_small_samples,
         )
 
