@@ -38,11 +38,11 @@ class Overrides:
         """Return the runs with their actions' effects corrected."""
         if not (self.read or self.write):
             return runs
+        return [run.with_calls(lambda call: call.with_actions(self.correct)) for run in runs]
 
-        def correct(action: Action) -> Action:
-            return replace(action, effect=self._corrected(action))
-
-        return [run.with_calls(lambda call: call.with_actions(correct)) for run in runs]
+    def correct(self, action: Action) -> Action:
+        """Return the action with its effect corrected."""
+        return replace(action, effect=self._effect(action))
 
     def unmatched(self, runs: Iterable[Run]) -> list[str]:
         """Return a warning for each glob that matches nothing in the runs."""
@@ -62,7 +62,7 @@ class Overrides:
 
     def marks_read(self, action: Action) -> bool:
         """Return whether `--read` names this action."""
-        return _touches_any(self.read, action.tool, _names(action))
+        return any(_touches(self.read, action.tool, name) for name in _names(action))
 
     def marks_safe(self, action: Action) -> bool:
         """Return whether `--safe` lets this action be counted. Its effect stays what it is."""
@@ -80,11 +80,11 @@ class Overrides:
                 return False
         return True
 
-    def _corrected(self, action: Action) -> Effect:
+    def _effect(self, action: Action) -> Effect:
         names = _names(action)
         if any(_touches(self.write, action.tool, name) for name in names):
             return "write"
-        if not any(_touches(self.read, action.tool, name) for name in names):
+        if not self.marks_read(action):
             return action.effect
         command = command_line(action.tool, action.args)
         if command is None or _matches(self.read, action.tool):

@@ -16,7 +16,9 @@ _SPACE = rf"(?:\s|{NEWLINE}){{0,40}}+"
 _OPENS = r"(?:<|&lt;|\\u003c)"
 _CLOSES = r"(?:>|&gt;|\\u003e)"
 _ASSIGNED = re.compile(
-    rf"{QUOTE}?\]?(?:\*\*)?[ \t]*+(?::[ \w.|\[\]]{{1,40}} = |=>|[:?]=|:-(?=[^\s{{}}]{{1,200}}\}})|===? ?(?={QUOTE})|%3[Dd]|:\*\*|[:=](?![:=]))[ \t]*+"
+    rf"{QUOTE}?\]?(?:\*\*)?[ \t]*+"
+    rf"(?::[ \w.|\[\]]{{1,40}} = |=>|[:?]=|:-(?=[^\s{{}}]{{1,200}}\}})|===? ?(?={QUOTE})|%3[Dd]|:\*\*|[:=](?![:=]))"
+    r"[ \t]*+"
     rf"(?:(?:Bearer|Basic|Token) (?=\w)|\{{[^{{}}]{{0,100}}?(?:[Vv]alue|default){SIGN})?"
 )
 _LINE = r"(?:(?!\\{1,4}n).)*+"
@@ -122,13 +124,11 @@ def _paired(name: str, text: str, start: int, end: int) -> Iterator[Span]:
     """Yield the `value` beside `name: NAME` in the same object, list item or tag, be it before or after."""
     for key in _VALUE_KEY.finditer(text, max(0, start - _NEARBY_CHARS), end + _NEARBY_CHARS):
         value = Value(text, key.end())
-        if key.start() >= end:
-            between = text[end : key.start()]
-        else:
-            between = text[value.opening_end : start]
+        follows = key.start() >= end
+        between = text[end : key.start()] if follows else text[value.opening_end : start]
         if not _OTHER_PAIR.search(between) and is_secret(name, value.opening):
             yield value.span()
-            if key.start() >= end:
+            if follows:
                 return
 
 

@@ -10,7 +10,8 @@ _PREFIXED = re.compile(
     r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?=[\w.:-]{12})("
     r"sk-(?:ant|proj|or|svcacct|admin|live|test|lf)-[\w-]{8,}|sk-[A-Za-z]{20,}|[sr]k_(?:live|test|prod)_\w{8,}"
     r"|(?:gh[pousr]|whsec|gsk|hf|npm|r8|shp(?:at|ca|pa|ss))_[A-Za-z0-9]{20,}"
-    r"|(?:github_pat|do[opr]_v1|lsv2_(?:pt|sk)|lin_api)_\w{20,}|gl(?:pat|dt|rt|ptt|cbt|oas|soat|ft|ffct|imt|agent)-[\w.-]{16,}"
+    r"|(?:github_pat|do[opr]_v1|lsv2_(?:pt|sk)|lin_api)_\w{20,}"
+    r"|gl(?:pat|dt|rt|ptt|cbt|oas|soat|ft|ffct|imt|agent)-[\w.-]{16,}"
     r"|(?:xox[a-z]|xapp)-[\w-]{10,}|pypi-Ag[\w-]{20,}|(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b|AIza[\w-]{30,}"
     r"|ya29\.[\w.-]{20,}|SG\.[\w-]{16,64}\.[\w-]{16,}|(?<![_-])eyJ[\w-]{8,}+\.[\w-]{4,}+(?:\.[\w-]*)*"
     r"|(?:SK|dapi|key-)[0-9a-f]{32}\b|[0-9a-f]{32}-us\d{1,2}\b|\d{8,10}:AA[\w-]{30,}|AGE-SECRET-KEY-1\w{20,}"
@@ -19,17 +20,20 @@ _PREFIXED = re.compile(
     # These prefixes could start a name too, so a long mixed word must follow.
     r"|(?:(?:sk|csk|xai|pplx|tvly|nvapi|xkeysib|GOCSPX|PMA[KT]|FLWSECK(?:_TEST)?|NRAK|sq0atp|sq0csp|pul|rpa)-"
     r"|(?:sbp|sb_secret|ntn|secret|dckr_pat|glsa|glc|sntry[su]|pscale_(?:tkn|pw)|figd|pcsk|nfp|rubygems|sq[apu]|tfp"
-    r"|sgp|CCIPAT|CCIPRJ|fw|e2b|jina|ops|phx|bkua|napi|apify_api|wandb_v1)_|(?:hv[sbr]|mlsn)\.|dp\.(?:pt|st|sa|ct)\.|tskey-[a-z]{3,6}-"
+    r"|sgp|CCIPAT|CCIPRJ|fw|e2b|jina|ops|phx|bkua|napi|apify_api|wandb_v1)_"
+    r"|(?:hv[sbr]|mlsn)\.|dp\.(?:pt|st|sa|ct)\.|tskey-[a-z]{3,6}-"
     r"|pat-(?:na|eu)1-|ATATT3)(?=[\w-]{0,40}\d)[\w-]{16,}"
     r")",
     re.ASCII,
 )
 _PATTERNS = {
-    "-----BEGIN ": r"(?s)(-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z0-9 ]{1,50}-----|\Z))",
+    "-----BEGIN ": r"(?s)(-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+    r".*?(?:-----END [A-Z0-9 ]{1,50}-----|\Z))",
     "-----END ": rf"(?<![\w+/=])([\w+/=]{{1,80}}+){NEWLINE}-----END [A-Z0-9 ]{{0,30}}PRIVATE KEY",
     "@": r":(?:\\?/){2}[^\s/:@]{0,100}:(?!\d{1,5}[/?])([^\s/]{1,200}|[^\s@\"']{1,100})@|https?://([\w-]{20,200})@"
     r"|:([^\s:]{1,100})@(?:tcp|unix)\(|:thin:\w{1,60}/([^\s@]{1,100})@",
-    "hook": r"(?:hooks\.slack\.com/\w{1,12}|discord(?:app)?\.com/api/webhooks|webhook\.office\.com/\w{1,12})/([\w/@-]+)",
+    "hook": r"(?:hooks\.slack\.com/\w{1,12}|discord(?:app)?\.com/api/webhooks|webhook\.office\.com/\w{1,12})"
+    r"/([\w/@-]+)",
     "uthorization": rf"uthorization{SIGN}{QUOTE}?(?i:bearer|basic|token|apikey|bot|ssws|ntlm|negotiate) ([\w.~+/=:-]+)",
     "earer ": r"\b[Bb]earer (?=[\w.~+/-]{0,60}[\d=])([\w.~+/=-]{8,})",
     "Basic ": r"\bBasic (?=[\w.~+/-]{0,60}[\d=])([\w.~+/=-]{8,})",

@@ -11,7 +11,7 @@ from typing import Any
 from tokentax.backtest.spelling import joins_stderr
 from tokentax.backtest.timeline import Timeline
 from tokentax.effects import Overrides, is_guess, strongest
-from tokentax.effects.placeholders import override, stand_in_action, with_placeholders
+from tokentax.effects.placeholders import stand_in_action, with_placeholders
 from tokentax.engine.guards import Failed, Guard
 from tokentax.engine.rules import MAX_RULE_TURNS, Effect, Kind, Link, RuleAction
 from tokentax.engine.shell import command_of
@@ -211,8 +211,7 @@ def _kind(link: Link, tally: Tally) -> Kind:
 def _effect(action: RuleAction, logged: list[Action], overrides: Overrides) -> Effect:
     """Return the effect of the actions that a link stood in for, and of any other that it could make."""
     stand_in = stand_in_action(action.tool, with_placeholders(action.args))
-    corrected, _ = override([stand_in], overrides)
-    return strongest(each.effect for each in [*logged, *corrected])
+    return strongest(each.effect for each in [*logged, overrides.correct(stand_in)])
 
 
 def _incidental_args(actions: list[Action]) -> dict[str, Any]:

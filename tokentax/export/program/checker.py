@@ -158,13 +158,12 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
     for function in functions:
         arguments = Arguments(function.node)
         for tool, call in function.expressions.tool_calls:
-            actions[call] = stand_in_action(tool, arguments.of(call))
+            actions[call] = overrides.correct(stand_in_action(tool, arguments.of(call)))
     runs = [Run("", "", "", calls=(Call("", None, actions=tuple(actions.values())),))]
-    corrected = overrides.apply(runs)[0].all_actions()
     uses = {}
-    for call, action in zip(actions, corrected, strict=True):
+    for call, action in actions.items():
         allowed = action.effect in HARMLESS or overrides.marks_safe(action)
-        guessed = action.effect in HARMLESS and is_guess(action.tool, action.args)
+        guessed = action.effect in HARMLESS and is_guess(action.tool, action.args) and not overrides.marks_read(action)
         uses[call] = ToolUse(call.lineno, printable(action.name, 120), action.effect, allowed, guessed)
     programs: dict[Function, Program] = {}
     for function in functions:
