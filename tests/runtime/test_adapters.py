@@ -11,6 +11,8 @@ from tokentax.runtime import SpendingCap, SpendingCapError
 from tokentax.runtime._core import ModelRequest
 
 TASK = ["Check parser"]
+THOUGHT = {"content": [{"type": "thinking", "thinking": "Hm.", "signature": "x"}]}
+SERVER_CALL = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
 
 
 def built(**extras):
@@ -34,9 +36,15 @@ def fires(runtime, messages, settings, model=GPT):
         ({"tool_choice": {"type": "tool", "name": "bash"}}, CLAUDE, {}, "forces or disables"),
         ({"extra_body": {"tool_choice": "required"}}, GPT, {}, "forces or disables"),
         ({"n": 2}, GPT, {}, "several replies"),
-        ({"thinking": {"type": "adaptive"}}, CLAUDE, {}, "thinking is on"),
+        ({"thinking": {"type": "enabled", "budget_tokens": 1024}}, CLAUDE, {}, "manual thinking is on"),
         ({"reasoning_effort": "low"}, f"anthropic/{CLAUDE}", {}, "thinking is on"),
-        ({}, CLAUDE, {"content": [{"type": "redacted_thinking", "data": "x"}]}, "signs or wants back"),
+        ({}, "", THOUGHT, "signs or wants back"),
+        ({"compaction": {"type": "summarize"}}, CLAUDE, {}, "only the provider"),
+        ({"max_tokens": 0}, CLAUDE, {}, "only the provider"),
+        ({"extra_body": {"prompt_cache_options": {"prewarm": True}}}, GPT, {}, "only the provider"),
+        ({}, CLAUDE, {"content": [SERVER_CALL]}, "only the provider"),
+        ({}, "moonshotai/kimi-k2.5", {}, "Kimi"),
+        ({"thinking": {"type": "disabled"}}, "kimi-k3", {}, "Kimi"),
         ({}, "gateway-alias", {"reasoning_content": "Hm."}, "signs or wants back"),
         ({}, "google/gemini-3-pro", {}, "Gemini"),
         ({}, "deepseek-v4-flash", {}, "DeepSeek"),
@@ -57,10 +65,69 @@ def test_passes_through_and_says_why_once(settings, model, extras, reason, tmp_p
         ({"tool_choice": {"type": "auto"}, "thinking": {"type": "disabled"}}, CLAUDE),
         ({"extra_body": {"thinking": {"type": "disabled"}}}, "deepseek-v4-flash"),
         ({}, "gemini-2.5-flash"),
+        ({"thinking": {"type": "disabled"}}, "kimi-k2.5"),
+        ({"max_tokens": 4096, "prompt_cache_options": {"prewarm": False}}, GPT),
     ],
 )
 def test_harmless_settings_do_not_stop_a_rule(settings, model, tmp_path):
     assert fires(runtime_of(tmp_path, BUILD_THEN_TEST), built(), settings, model)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model": "claude-sonnet-4-6", "thinking": {"type": "adaptive"}},
+        {"model": "gateway-alias", "thinking": {"type": "adaptive"}},
+        {"model": "claude-sonnet-5-5", "thinking": {"type": "between_tools"}},
+        {"model": "claude-opus-5-5"},
+        {"model": "anthropic/claude-opus-5-5", "reasoning_effort": "high"},
+    ],
+)
+def test_rules_fire_under_adaptive_thinking(options, tmp_path):
+    assert runtime_of(tmp_path, BUILD_THEN_TEST).next_calls(built(**THOUGHT), ["bash"], options)
+
+
+def test_a_server_tool_that_has_its_result_is_no_obstacle(tmp_path):
+    result = {"type": "web_search_tool_result", "tool_use_id": SERVER_CALL["id"], "content": []}
+    assert fires(runtime_of(tmp_path, BUILD_THEN_TEST), built(content=[SERVER_CALL, result]), {}, CLAUDE)
+
+
+def anthropic_build(**extras):
+    call = {"type": "tool_use", "id": "t1", "name": "bash", "input": {"command": "make build"}} | extras
+    result = {"type": "tool_result", "tool_use_id": "t1", "content": "compiled"}
+    return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+
+
+def responses_build(**extras):
+    call = {"type": "function_call", "call_id": "t1", "name": "bash", "arguments": '{"command": "make build"}'}
+    return [call | extras, {"type": "function_call_output", "call_id": "t1", "output": "compiled"}]
+
+
+@pytest.mark.parametrize("build", [anthropic_build, responses_build])
+def test_a_result_that_paused_code_waits_for_goes_to_the_provider(build, tmp_path):
+    runtime = runtime_of(tmp_path, BUILD_THEN_TEST)
+    assert runtime.next_calls(build(caller={"type": "direct"}), ["bash"])
+    assert not runtime.next_calls(build(caller={"type": "code_execution_20260120", "tool_id": "s1"}), ["bash"])
+
+
+def test_a_compaction_trigger_goes_to_the_provider(tmp_path):
+    messages = [*responses_build(), {"type": "compaction_trigger"}]
+    assert not runtime_of(tmp_path, BUILD_THEN_TEST).next_calls(messages, ["bash"])
+
+
+@pytest.mark.parametrize(("callers", "calls"), [(["direct", "code_execution"], 1), (["code_execution"], 0)])
+def test_a_tool_that_only_code_may_call_is_not_called(callers, calls, tmp_path):
+    tool = {"name": "bash", "input_schema": {}, "allowed_callers": callers}
+    assert len(runtime_of(tmp_path, BUILD_THEN_TEST).next_calls(anthropic_build(), [tool])) == calls
+
+
+def test_a_tool_that_the_conversation_took_away_is_not_called(tmp_path):
+    def change(kind):
+        return {"role": "system", "content": [{"type": kind, "tool": {"type": "tool_reference", "name": "bash"}}]}
+
+    runtime = runtime_of(tmp_path, BUILD_THEN_TEST)
+    assert not runtime.next_calls([change("tool_removal"), *anthropic_build()], ["bash"])
+    assert runtime.next_calls([change("tool_removal"), change("tool_addition"), *anthropic_build()], ["bash"])
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,14 @@
 
 from functools import partial
 from pathlib import Path
+from textwrap import fill
 from typing import NamedTuple
 
+from tokentax.engine.steps import RULE_ID_PREFIX
 from tokentax.export.target import Export, Target
+from tokentax.providers.obstacles import Obstacle, obstacles_in
 from tokentax.rules.file import RuleFile
+from tokentax.table.records import Call, Run
 
 MODULE = "tokentax_adapter"
 
@@ -13,6 +17,8 @@ _TEMPLATE = '''\
 """Apply the rules in rules.yaml, which is read from this folder when the agent starts.
 
 {usage}
+
+{failures}
 
 Set TOKENTAX_RULES=shadow to only record how often the model agrees, or TOKENTAX_RULES=off to stop the rules.
 """
@@ -23,6 +29,12 @@ runtime = Runtime(Path(__file__).with_name("rules.yaml"))
 {code}
 '''
 _STORED = "With the Responses API, rules that follow a user's message fire only where `store` is False."
+_CAUGHT = "If a tool raises in a call that a rule made, the model gets a failed result and the run goes on."
+_YOURS_TO_CATCH = (
+    "A rule can make a call that the model would not have made, so its failure must not end the run. Where your loop "
+    f"runs a call whose id starts with `{RULE_ID_PREFIX}`, catch any exception and send the model a result that starts "
+    "with `Error:`."
+)
 
 
 class _Adapter(NamedTuple):
@@ -35,6 +47,30 @@ class _Adapter(NamedTuple):
     value: str
     usage: tuple[str, ...]
     caveat: str | None = None
+    runs_tools: bool = True
+    """The library runs the tools, so the adapter can catch their exceptions."""
+    streams: bool = True
+    """Rules answer streamed requests too."""
+    stores: bool = False
+    """The next request may continue from a stored response, and the adapter cannot tell beforehand."""
+    forces_output: bool = False
+    """For structured output, the library forces a tool call after the adapter has seen the request."""
+
+
+def _obstacles(adapter: _Adapter, run: Run, call: Call) -> list[Obstacle]:
+    """Return the obstacles that this adapter would have met in a logged call's request."""
+    if call.terms:
+        found = [Obstacle[name] for name in call.terms.obstacles]
+    else:  # The log shows at most that the model thought, and that the API was Chat Completions.
+        thought = run.carries_reasoning or any(each.usage.reasoning_tokens for each in run.calls)
+        is_chat = (call.id or "").startswith("chatcmpl")
+        found = list(obstacles_in({"reasoning": thought}, call.model or "", stores=not is_chat))
+    unseen = {
+        Obstacle.STREAMED: adapter.streams,
+        Obstacle.STORED: not adapter.stores,
+        Obstacle.ANY_TOOL: adapter.forces_output and bool(run.calls[-1].actions),
+    }
+    return [obstacle for obstacle in found if not unseen.get(obstacle)]
 
 
 def _export(adapter: _Adapter, _: RuleFile, folder: Path) -> Export:
@@ -45,24 +81,28 @@ def _export(adapter: _Adapter, _: RuleFile, folder: Path) -> Export:
         imports.append(f"from tokentax.runtime.{adapter.imported}")
     usage = [f"    from {MODULE} import {adapter.name}", "", *(f"    {line}" for line in adapter.usage)]
     code = f"{adapter.name} = {adapter.value}"
-    text = _TEMPLATE.format(usage="\n".join(usage), imports="\n".join(imports), code=code)
+    failures = fill(_CAUGHT if adapter.runs_tools else _YOURS_TO_CATCH, 120)
+    text = _TEMPLATE.format(usage="\n".join(usage), failures=failures, imports="\n".join(imports), code=code)
     extra = f" with its `{adapter.extra}` extra" if adapter.extra else ""
     steps = [
         f"Install tokentax{extra} where the agent runs, and add the lines at the top of `{folder / MODULE}.py`.",
         "Run it first with TOKENTAX_RULES=shadow, which changes nothing and records how often the model agrees.",
     ]
+    if not adapter.runs_tools:
+        steps.append(_YOURS_TO_CATCH)
     if adapter.caveat:
         steps.append(adapter.caveat)
     return Export({f"{MODULE}.py": text}, next_steps=steps)
 
 
 def _target(adapter: _Adapter) -> Target:
-    return Target(partial(_export, adapter), forged=True)
+    return Target(partial(_export, adapter), forged=True, obstacles=partial(_obstacles, adapter))
 
 
-def _client(library: str, usage: str, caveat: str) -> Target:
+def _client(library: str, usage: str, caveat: str, stores: bool) -> Target:
     value = "partial(with_rules, runtime=runtime)"
-    return _target(_Adapter(library, f"{library} import with_rules", "apply_rules", value, (usage,), caveat))
+    adapter = _Adapter(library, f"{library} import with_rules", "apply_rules", value, (usage,), caveat)
+    return _target(adapter._replace(runs_tools=False, streams=False, stores=stores))
 
 
 RUNTIME = _target(
@@ -72,18 +112,20 @@ RUNTIME = _target(
         name="next_calls",
         value="runtime.next_calls",
         usage=(
-            "if calls := next_calls(messages, tools):",
+            "if calls := next_calls(messages, tools, options):  # The request's other parameters, such as `model`.",
             "    ...  # Add them to `messages` as the assistant's turn, with their ids, and run them.",
             "else:",
             "    ...  # Ask the model.",
         ),
+        runs_tools=False,
     )
 )
-OPENAI = _client("openai", "client = apply_rules(OpenAI())  # Or AsyncOpenAI().", _STORED)
+OPENAI = _client("openai", "client = apply_rules(OpenAI())  # Or AsyncOpenAI().", _STORED, stores=True)
 ANTHROPIC = _client(
     "anthropic",
     "client = apply_rules(Anthropic())  # Or AsyncAnthropic().",
-    "Rules do not fire while thinking is on. The `python` target works there.",
+    "Rules fire under adaptive thinking, but not under manual thinking. Only ever append to the history.",
+    stores=False,
 )
 LANGCHAIN = _target(
     _Adapter(
@@ -92,6 +134,7 @@ LANGCHAIN = _target(
         name="rules",
         value="RulesMiddleware(runtime)",
         usage=("agent = create_agent(model, tools, middleware=[rules])",),
+        forces_output=True,
     )
 )
 OPENAI_AGENTS = _target(
@@ -102,6 +145,7 @@ OPENAI_AGENTS = _target(
         value="RulesProvider(runtime)",
         usage=("result = await Runner.run(agent, task, run_config=RunConfig(model_provider=rules))",),
         caveat=f"An agent whose model is an object, not a name, needs `RulesModel(model, runtime)`. {_STORED}",
+        stores=True,
     )
 )
 PYDANTIC_AI = _target(
@@ -111,5 +155,6 @@ PYDANTIC_AI = _target(
         name="rules",
         value="RulesCapability(runtime)",
         usage=("agent = Agent(model, tools=tools, capabilities=[rules])",),
+        forces_output=True,
     )
 )

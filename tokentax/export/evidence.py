@@ -10,6 +10,7 @@ from tokentax.analysis.traces import PricedTraces
 from tokentax.analysis.verify import Deployment, Verification, verify_rules
 from tokentax.backtest.score import Score
 from tokentax.effects import strongest
+from tokentax.export.left_out import RuntimeGate
 from tokentax.export.target import Target
 from tokentax.mine.findings import Finding
 from tokentax.rules.describe import describe
@@ -59,12 +60,15 @@ def verify_as_run(target: Target, file: RuleFile, traces: PricedTraces) -> Verif
     shortened = {each.rule.id: each.rule for each in export.shortened}
     rules = tuple(replace(stored, rule=shortened.get(stored.rule.id, stored.rule)) for stored in file.rules)
     unsupported = {each.rule for each in export.unsupported}
-    return verify_rules(replace(file, rules=rules), traces, Deployment(target.forged, unsupported, target.acts_on))
+    acts_on = target.acts_on
+    if target.obstacles:
+        acts_on = RuntimeGate(target.obstacles, file, traces.runs).acts_on
+    return verify_rules(replace(file, rules=rules), traces, Deployment(target.forged, unsupported, acts_on))
 
 
 def discounted(target: Target, file: RuleFile, traces: PricedTraces) -> RuleFile:
     """Return the file with each rule's evidence cut to the share of its work that the target does on these runs."""
-    if target.acts_on is None:
+    if not (target.acts_on or target.obstacles):
         return file
     whole = verify_rules(file, traces, Deployment(target.forged)).checks
     kept = verify_as_run(target, file, traces).checks

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from tokentax.backtest.play import ActsOn
 from tokentax.engine.rules import Rule
+from tokentax.providers.obstacles import Obstacle
 from tokentax.rules.file import RuleFile
-from tokentax.table.records import Run
+from tokentax.table.records import Call, Run
 
 
 class Unsupported(NamedTuple):
@@ -54,3 +55,5 @@ class Target(NamedTuple):
     """More files, from examples in the runs or, with no runs, from those that it wrote to this folder before."""
     acts_on: ActsOn | None = None
     """For a target that must pass over some of the matcher's calls."""
+    obstacles: Callable[[Run, Call], Sequence[Obstacle]] | None = None
+    """For a target that runs on the runtime: what could have kept rules from answering a logged call."""

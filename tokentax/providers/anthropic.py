@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tokentax.providers.fields import Fields, count, object_in
-from tokentax.providers.messages import Message, ToolCall, ToolResult, parse_tool_call, summary_id
+from tokentax.providers.fields import Fields, count, fields_of, listed, object_in
+from tokentax.providers.messages import Message, ToolCall, ToolResult, parse_tool_call, paused_by, summary_id
 from tokentax.providers.usage import SideUsage
 from tokentax.table.records import Usage
 
@@ -22,6 +22,7 @@ def add_block(message: Message, block: Fields) -> None:
     kind = block["type"]
     if kind == "tool_use":
         message.tool_calls.append(parse_tool_call(block))
+        message.pending += paused_by(block)
     elif kind == "tool_result":
         call_id = str(block.get("tool_use_id") or "")
         message.results.append(ToolResult(call_id, block.get("content"), block.get("is_error") is True))
@@ -29,6 +30,30 @@ def add_block(message: Message, block: Fields) -> None:
         message.compaction = summary_id(block.get("content"))
     else:
         message.reasoning = message.signed = True
+
+
+def track_server_tool(message: Message, block: Fields) -> None:
+    """Keep in `pending` the server tools that a reply starts and has no result for. LangChain renames the blocks."""
+    answered = block.get("tool_use_id") or block.get("tool_call_id")
+    if answered:
+        message.pending = tuple(call_id for call_id in message.pending if call_id != answered)
+    elif block.get("type") in ("server_tool_use", "mcp_tool_use", "server_tool_call"):
+        message.pending += (str(block.get("id")),)
+
+
+def withdrawn_tools(messages: Sequence[Any]) -> set[str]:
+    """Return the tools that system messages have taken away in the course of the conversation, and not given back."""
+    withdrawn: set[str] = set()
+    for message in map(fields_of, messages):
+        if message.get("role") != "system":
+            continue
+        for block in map(fields_of, listed(message.get("content"))):
+            name = str(fields_of(block.get("tool")).get("name"))
+            if block.get("type") == "tool_removal":
+                withdrawn.add(name)
+            elif block.get("type") == "tool_addition":
+                withdrawn.discard(name)
+    return withdrawn
 
 
 def parse_usage(usage: Fields) -> Usage:

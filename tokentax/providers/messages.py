@@ -60,6 +60,8 @@ class Message(Struct, gc=False):
     """Identifies the summary with which the provider replaced the history, if this holds one."""
     signed: bool = False
     """It holds reasoning that the provider signs, or wants back with every tool call."""
+    pending: tuple[str, ...] = ()
+    """The ids of work that the provider takes up with the next request, such as a paused server tool or program."""
 
     def add_text(self, text: str) -> None:
         """Append a block of text, on a new line."""
@@ -111,6 +113,14 @@ def parse_tool_call(call: Fields) -> ToolCall:
         name = ""
     arguments = body["arguments"] if "arguments" in body else body.get("input", body.get("args"))
     return ToolCall(str(call.get("id") or ""), name, arguments)
+
+
+def paused_by(call: Fields) -> tuple[str, ...]:
+    """Return a tool call's id, for `Message.pending`, if code at the provider made it and waits for its result."""
+    caller = call.get("caller")
+    if caller and fields_of(caller).get("type") != "direct":
+        return (str(call.get("call_id") or call.get("id")),)
+    return ()
 
 
 def parse_arguments(arguments: Any) -> dict[str, Any]:

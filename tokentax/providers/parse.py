@@ -84,6 +84,8 @@ def _add_block(message: Message, block: Any) -> None:
     kind = block.get("type")
     if kind in anthropic.BLOCKS:
         anthropic.add_block(message, block)
+    elif kind in ("function_call", "compaction_trigger", "mcp_approval_response"):  # LangChain's form of an item.
+        message.pending += responses.parse_item(block).pending
     elif kind == "reasoning":
         message.reasoning = True
     elif kind in _MEDIA:
@@ -92,6 +94,8 @@ def _add_block(message: Message, block: Any) -> None:
         text = block.get("text") or block.get("refusal")
         if isinstance(text, str):
             message.add_text(text)
+        else:
+            anthropic.track_server_tool(message, block)
 
 
 # Requests
@@ -144,20 +148,21 @@ def _declared_effect(annotations: Any) -> Effect | None:
     return None
 
 
-def callable_tools(tools: Any) -> Iterator[str]:
+def callable_tools(tools: Any, messages: Sequence[Any] = ()) -> Iterator[str]:
     """Yield the names of the tools that a forged reply may call. `tools` holds definitions or names.
 
-    Those take JSON arguments, are run by the harness and are already shown to the model.
+    Those take JSON arguments, are run by the harness, and are shown to the model at the end of `messages` for it to
+    call directly.
     """
+    withdrawn = anthropic.withdrawn_tools(messages)
     for raw in listed(tools):
-        if isinstance(raw, str):
-            yield raw
-            continue
-        tool = fields_of(raw)
-        kind = tool.get("type") or "function"
+        tool = {"name": raw} if isinstance(raw, str) else fields_of(raw)
+        name = str(fields_of(tool.get("function") or tool).get("name"))
+        kind = str(tool.get("type") or "function")
         takes_json = kind.startswith(_CLIENT_TOOL_TYPES) or tool.get("input_schema") is not None
-        if takes_json and not tool.get("defer_loading"):
-            yield fields_of(tool.get("function") or tool).get("name", "")
+        direct = "direct" in listed(tool.get("allowed_callers") or "direct")
+        if takes_json and direct and not tool.get("defer_loading") and name not in withdrawn:
+            yield name
 
 
 # Usage

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tokentax.providers.fields import Fields, fields_of, name_in
-from tokentax.providers.messages import Message, ToolCall, ToolResult, compact_json, summary_id
+from tokentax.providers.messages import Message, ToolCall, ToolResult, compact_json, paused_by, summary_id
 
 _ARGUMENT_FIELDS = {
     "function_call": "arguments",
@@ -24,7 +24,7 @@ def parse_item(item: Fields) -> Message:
     call_id = str(item.get("call_id") or item.get("id") or "")
     if kind in _ARGUMENT_FIELDS:
         name = str(item.get("name") or kind.removesuffix("_call"))
-        return Message("assistant", "", [ToolCall(call_id, name, _arguments(kind, item))])
+        return Message("assistant", "", [ToolCall(call_id, name, _arguments(kind, item))], pending=paused_by(item))
     if kind == "shell_call_output" and isinstance(item.get("output"), list):
         return Message("tool", results=[_shell_result(call_id, item["output"])])
     if kind.removesuffix("_output") in _ARGUMENT_FIELDS:
@@ -35,6 +35,8 @@ def parse_item(item: Fields) -> Message:
         return Message("assistant", reasoning=True)
     if kind == "mcp_list_tools" or kind.endswith("_call"):
         return Message("assistant")
+    if kind in ("compaction_trigger", "mcp_approval_response"):
+        return Message("other", pending=(kind,))
     return Message("other")
 
 

@@ -98,6 +98,5 @@ class _Gate(NamedTuple):
         given = options.get(self.endpoint.history)
         if given and not listed(given):
             raise TypeError(f"`{self.endpoint.history}` must be a list or a tuple for rules to read it")
-        stored = self.endpoint.stores and options.get("store") is not False
-        tools = callable_tools(options.get("tools"))
-        return ModelRequest(listed(given), tools, options, options.get("model") or "", stored=stored)
+        tools = callable_tools(options.get("tools"), listed(given))
+        return ModelRequest(listed(given), tools, options, options.get("model") or "", stores=self.endpoint.stores)

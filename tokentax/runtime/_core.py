@@ -3,16 +3,15 @@
 import json
 import logging
 import os
-import re
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from tokentax.engine.rules import MAX_RULE_TURNS, SWITCH, Match, Matcher
-from tokentax.engine.steps import RULE_ID_PREFIX, USER, WINDOW
+from tokentax.engine.rules import MAX_RULE_TURNS, Match, Matcher, switch_mode
+from tokentax.engine.steps import RULE_ID_PREFIX, WINDOW
 from tokentax.errors import TokentaxError
-from tokentax.providers.fields import fields_of
 from tokentax.providers.messages import Message, ToolCall
+from tokentax.providers.obstacles import Obstacle, continues_on_server, first_in_the_way, obstacles_in
 from tokentax.providers.parse import callable_tools, parse_message
 from tokentax.rules.file import load_rules
 from tokentax.runtime._history import LazyHistory
@@ -22,10 +21,6 @@ MAX_ID_CHARS = 40
 """The longest tool-call id that Chat Completions takes. Other APIs allow more."""
 MAX_RULE_ID_CHARS = MAX_ID_CHARS - len(RULE_ID_PREFIX) - len("_12345678")
 """Of a longer rule id, a tool call's id holds the end, where a mined rule has its checksum."""
-_SERVER_STATE = ("previous_response_id", "previous_message_id", "conversation", "conversation_id", "thread", "prompt")
-_THINKING = ("thinking", "reasoning", "reasoning_effort")
-_SIGNING_GEMINI = re.compile(r"gemini-(?![12]\b)")
-_MISTRAL = re.compile(r"(?:mis|mix|codes|devs|magis|minis|pix)tral")
 
 log = logging.getLogger("tokentax.runtime")
 Forged = TypeVar("Forged")
@@ -42,8 +37,8 @@ class ModelRequest(NamedTuple):
     model: str = ""
     parse: Callable[[Any], Message] = parse_message
     """Parses one of `messages`."""
-    stored: bool = False
-    """The server keeps the response, so the next request may continue from its id."""
+    stores: bool = False
+    """The server keeps the response unless told not to, and the next request may continue from its id."""
 
 
 class Runtime:
@@ -65,12 +60,20 @@ class Runtime:
         self._recorder = StatsRecorder([rule.id for rule in rules], prefetches)
         self._logged_reasons: dict[str, object] = {}
 
-    def next_calls(self, messages: Sequence[Any], tools: Sequence[Any]) -> list[ToolCall]:
+    def next_calls(
+        self, messages: Sequence[Any], tools: Sequence[Any], options: Mapping[str, Any] | None = None
+    ) -> list[ToolCall]:
         """Return the calls to make instead of asking the model. Empty when the turn is the model's.
 
         `messages` are those of Chat Completions, Responses or Anthropic Messages. `tools` are definitions or names.
+        `options` are the request's other parameters, such as `model`, which show whether only the model may answer.
         """
-        return self._answer(lambda: ModelRequest(messages, callable_tools(tools)), list) or []
+
+        def describe() -> ModelRequest:
+            settings = {**(options or {}), "stream": False}  # The caller makes the turn, so no stream is needed.
+            return ModelRequest(messages, callable_tools(tools, messages), settings, settings.get("model") or "")
+
+        return self._answer(describe, list) or []
 
     def stats(self) -> dict[str, RuleStats]:
         """Return the record of every enabled rule, by rule id."""
@@ -94,19 +97,14 @@ class Runtime:
 
     def _mode(self) -> str:
         """Return `on`, `off` or `shadow`. The environment can hold rules back, but cannot override shadow mode."""
-        mode = os.environ.get(SWITCH, "").strip().lower()
-        if mode in ("", "on"):
-            return "shadow" if self._in_shadow else "on"
-        if mode not in ("off", "shadow"):
-            self._decline(f"{SWITCH} is {mode!r}, which is not on, off or shadow")
-            return "off"
-        return mode
+        mode = switch_mode(self._decline)
+        return "shadow" if mode == "on" and self._in_shadow else mode
 
     def _match(self, request: ModelRequest, in_shadow: bool) -> list[Match]:
         """Return the calls that rules are to make for this request. In shadow mode they are only recorded."""
         history = LazyHistory(request.messages, request.parse, self._legacy_naming)
         matches = self._matcher.match(history) if history.has_news else []
-        reason = _obstacle(request, history, matches)
+        reason = _reason_to_ask(request, history, matches)
         if reason:
             self._decline(reason)
             matches = []
@@ -132,66 +130,18 @@ def _tool_call(match: Match) -> ToolCall:
     return ToolCall(call_id, match.request.tool, json.loads(json.dumps(match.request.args)))
 
 
-def _obstacle(request: ModelRequest, history: LazyHistory, matches: list[Match]) -> str | None:
+def _reason_to_ask(request: ModelRequest, history: LazyHistory, matches: list[Match]) -> str | None:
     """Return why the model must answer this request, as a clause. None if rules may."""
-    settings = request.settings
-    extra = settings.get("extra_body")
-    if isinstance(extra, Mapping):
-        settings = {**settings, **extra}
-    if any(map(settings.get, _SERVER_STATE)):
-        return "the server holds the history or the prompt"
-    if not matches:
-        return None
-    return (
-        _obstacle_in_settings(settings, len(matches))
-        or _obstacle_at_provider(request.model.lower(), settings)
-        or _obstacle_in_history(request, history)
-        or _obstacle_in_tools(request.tools, matches)
-    )
+    if not matches:  # A history that the server holds is worth a word even so: it hides the triggers.
+        return _clause(Obstacle.SERVER_HISTORY) if continues_on_server(request.settings) else None
+    obstacles = list(obstacles_in(request.settings, request.model, history.tail, request.stores))
+    offered = set(request.tools)
+    obstacle = first_in_the_way(obstacles, offered, history, matches)
+    if obstacle is Obstacle.TOOL:
+        match = next(match for match in matches if match.request.tool not in offered)
+        return f"rule {match.rule.id} calls {match.request.tool!r}, which the request does not offer for direct calls"
+    return _clause(obstacle) if obstacle else None
 
 
-def _obstacle_in_settings(settings: Mapping[str, Any], calls: int) -> str | None:
-    choice = settings.get("tool_choice")
-    if settings.get("stream") or settings.get("background"):
-        return "the response is streamed or made in the background"
-    is_auto = not choice or choice == "auto" or fields_of(choice).get("type") == "auto"
-    if not is_auto or settings.get("prefill"):
-        return "the request forces or disables tool calls"
-    if (settings.get("n") or 1) > 1:
-        return "the request asks for several replies"
-    one_at_a_time = settings.get("parallel_tool_calls") is False or fields_of(choice).get("disable_parallel_tool_use")
-    if calls > 1 and one_at_a_time:
-        return "parallel tool calls are off, and rules would make several"
-    return None
-
-
-def _obstacle_at_provider(model: str, settings: Mapping[str, Any]) -> str | None:
-    thinking = fields_of(settings.get("thinking")).get("type")
-    efforts = map(settings.get, _THINKING)
-    claude_has_effort = "claude" in model and any(effort and effort != "none" for effort in efforts)
-    if thinking != "disabled" and (thinking or claude_has_effort):
-        return "thinking is on, and a rule cannot write the thinking that the provider expects"
-    if _SIGNING_GEMINI.search(model):
-        return "Gemini wants a thought signature on every tool call"
-    if "deepseek" in model and thinking != "disabled" and not model.endswith("deepseek-chat"):
-        return "DeepSeek wants reasoning with every tool call unless thinking is disabled"
-    if _MISTRAL.search(model):
-        return "Mistral takes only tool-call ids of nine characters, which cannot be marked as a rule's"
-    return None
-
-
-def _obstacle_in_history(request: ModelRequest, history: LazyHistory) -> str | None:
-    if history.signed:
-        return "the last reply holds reasoning that the provider signs or wants back"
-    # The first request of a server-held conversation looks like any other. Tool calls that were sent back do not.
-    if request.stored and history[-1].steps[0].tool == USER:
-        return "the next request might continue from this response's id (pass store=False if it never does)"
-    return None
-
-
-def _obstacle_in_tools(tools: Iterable[str], matches: list[Match]) -> str | None:
-    offered = set(tools)
-    for match in matches:
-        if match.request.tool not in offered:
-            return f"rule {match.rule.id} calls {match.request.tool!r}, which the request does not offer"
-    return None
+def _clause(obstacle: Obstacle) -> str:
+    return f"{obstacle.when} ({obstacle.remedy})" if obstacle.remedy else obstacle.when

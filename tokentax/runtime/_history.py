@@ -55,8 +55,8 @@ class LazyHistory(Sequence[Turn]):
         self._newest_first = _turns(reply, following, self._step_type)
         self.has_news = bool(following and self._newest_first)
         """The request ends with results or with the user's words. Otherwise the last turn was already acted on."""
-        self.signed = any(message.signed for message in reply)
-        """The latest reply holds signed reasoning."""
+        self.tail = reply + following
+        """The messages from the latest reply on."""
 
     def _reach(self, depth: int) -> bool:
         """Convert this many turns. Return False if there are fewer."""

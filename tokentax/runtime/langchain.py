@@ -17,7 +17,10 @@ from tokentax.table.records import Usage
 
 __all__ = ["RulesMiddleware"]
 
-_MODEL_OPTIONS = ("n", "thinking", "reasoning", "reasoning_effort", "extra_body")
+_MODEL_OPTIONS = (
+    *("n", "max_tokens", "thinking", "reasoning", "reasoning_effort", "extra_body"),
+    *("service_tier", "inference_geo", "prompt_cache_options"),
+)
 
 
 class RulesMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -43,17 +46,29 @@ class RulesMiddleware(AgentMiddleware[Any, Any, Any]):
 
 
 def _describe(request: ModelRequest[Any]) -> _core.ModelRequest:
+    offered = []
+    for tool in request.tools:
+        if isinstance(tool, dict):
+            offered.append(tool)
+        elif not tool.return_direct:  # A call of such a tool would end the run.
+            offered.append({**(tool.extras or {}), "name": tool.name})
+    settings = _settings(request)
+    return _core.ModelRequest(request.messages, callable_tools(offered), settings, settings["model"] or "", _parse)
+
+
+def _settings(request: ModelRequest[Any]) -> dict[str, Any]:
+    """Return the request's options and its `model`, gathered from the places where LangChain keeps them."""
     wrapper = fields_of(request.model)
     model = wrapper.get("bound") or request.model  # `bind` wraps a model and keeps its options beside it.
     options = fields_of(model)
     settings = {name: options.get(name) for name in _MODEL_OPTIONS}
+    settings["model"] = _model_name(model)
     settings["previous_response_id"] = options.get("use_previous_response_id")
     settings.update(options.get("model_kwargs") or {})
     settings.update(wrapper.get("kwargs") or {})
     settings.update(request.model_settings)
     settings["tool_choice"] = request.tool_choice or settings.get("tool_choice")
-    tools = callable_tools([tool if isinstance(tool, dict) else tool.name for tool in request.tools])
-    return _core.ModelRequest(request.messages, tools, settings, _model_name(model) or "", _parse)
+    return settings
 
 
 def _model_name(source: Any) -> str | None:

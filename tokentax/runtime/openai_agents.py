@@ -11,6 +11,7 @@ from openai.types.responses import Response, ResponseCompletedEvent, ResponseOut
 
 from tokentax.providers.fields import listed
 from tokentax.providers.messages import ToolCall
+from tokentax.providers.parse import callable_tools
 from tokentax.providers.responses import forge_reply
 from tokentax.runtime._cap import CapCharge, charge_caps, charge_for, check_caps
 from tokentax.runtime._core import ModelRequest, Runtime
@@ -69,11 +70,13 @@ class RulesModel(Model):
     def _describe(self, call: dict[str, Any]) -> ModelRequest:
         given = call["model_settings"]
         settings = {**vars(given), **call, **(given.extra_args or {})}
-        tools = (
-            tool.qualified_name for tool in call["tools"] if isinstance(tool, FunctionTool) and not tool.defer_loading
-        )
-        stored = isinstance(self._model, OpenAIResponsesModel) and given.store is not False
-        return ModelRequest(listed(call["input"]), tools, settings, self._name, stored=stored)
+        offered = [
+            {"name": tool.qualified_name, "defer_loading": tool.defer_loading, "allowed_callers": tool.allowed_callers}
+            for tool in call["tools"]
+            if isinstance(tool, FunctionTool)
+        ]
+        stores = isinstance(self._model, OpenAIResponsesModel)
+        return ModelRequest(listed(call["input"]), callable_tools(offered), settings, self._name, stores=stores)
 
     def _charge(self, call: dict[str, Any], reply: ModelResponse | Response) -> CapCharge:
         tier = (call["model_settings"].extra_args or {}).get("service_tier")

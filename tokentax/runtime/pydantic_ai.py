@@ -10,6 +10,8 @@ from pydantic_ai.messages import (
     CompactionPart,
     ModelMessage,
     ModelResponse,
+    NativeToolCallPart,
+    NativeToolReturnPart,
     RetryFeedbackPart,
     ThinkingPart,
     ToolCallPart,
@@ -55,12 +57,20 @@ class RulesCapability(AbstractCapability[Any]):
 
 
 def _describe(context: ModelRequestContext) -> ModelRequest:
+    tools = (tool.name for tool in context.model_request_parameters.declared_function_tools)
+    return ModelRequest(context.messages, tools, _settings(context), context.model.model_name, _parse)
+
+
+def _settings(context: ModelRequestContext) -> dict[str, Any]:
+    """Return the request's options under the APIs' names. A provider's own setting wins over the unified one."""
     given = {**(context.model.settings or {}), **(context.model_settings or {})}
-    settings = {name.removeprefix("openai_").removeprefix("anthropic_"): value for name, value in given.items()}
+    settings = dict(given)
+    for name, value in given.items():
+        if name.startswith(("openai_", "anthropic_")):
+            settings[name.partition("_")[2]] = value
     if settings.get("transport") == "websocket":  # It continues from the last response unless told otherwise.
         settings.setdefault("previous_response_id", "auto")
-    tools = (tool.name for tool in context.model_request_parameters.declared_function_tools)
-    return ModelRequest(context.messages, tools, settings, context.model.model_name, _parse)
+    return settings
 
 
 def _parse(message: ModelMessage) -> Message:
@@ -83,6 +93,10 @@ def _parse_reply(response: ModelResponse) -> Message:
             reply.tool_calls.append(ToolCall(part.tool_call_id, part.tool_name, part.args))
         elif isinstance(part, CompactionPart):
             reply.compaction = summary_id(part.content)
+        elif isinstance(part, NativeToolCallPart):
+            reply.pending += (part.tool_call_id,)
+        elif isinstance(part, NativeToolReturnPart):
+            reply.pending = tuple(call_id for call_id in reply.pending if call_id != part.tool_call_id)
         elif isinstance(part, ThinkingPart):
             # OpenAI's reasoning items need only stay beside the calls that they came with.
             is_openai_item = (part.id or "").startswith("rs_")

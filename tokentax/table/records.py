@@ -68,6 +68,15 @@ class Action(Struct, frozen=True, eq=False, gc=False, array_like=True):
         return step
 
 
+class RequestTerms(Struct, frozen=True, gc=False, array_like=True):
+    """What a logged request shows of whether rules could have answered it."""
+
+    obstacles: tuple[str, ...]
+    """Names of `providers.obstacles.Obstacle`."""
+    tools: tuple[str, ...] | None
+    """The tools that a rule could have called. None if the log leaves the tools out."""
+
+
 class Call(Struct, frozen=True, eq=False, gc=False, array_like=True):
     """One billed request to a model."""
 
@@ -105,6 +114,8 @@ class Call(Struct, frozen=True, eq=False, gc=False, array_like=True):
     """Turns that the tokentax runtime made just before this call, in place of the model."""
     then_summarised: bool = False
     """A harness's log says that a model summarised the history after this call. A trim or a clearing does not count."""
+    terms: RequestTerms | None = None
+    """None if the log does not hold the request's options."""
 
     def rule_actions(self) -> list[Action]:
         """Return the actions of the rule turns, in order."""

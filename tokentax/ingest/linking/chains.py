@@ -10,7 +10,10 @@ from tokentax.ingest.building.estimates import made_by_rule, reply_tokens, with_
 from tokentax.ingest.building.events import HarnessText, Input, Reply, Reset, System, ToolOutput, UserText
 from tokentax.ingest.linking.exchange import Exchange
 from tokentax.ingest.linking.linker import Predecessor
-from tokentax.table.records import Call, ResetKind, Run
+from tokentax.providers.obstacles import Obstacle
+from tokentax.table.records import Call, RequestTerms, ResetKind, Run
+
+_SERVER_HISTORY = Obstacle.SERVER_HISTORY.name
 
 
 class Chain(NamedTuple):
@@ -53,6 +56,8 @@ class _Trees:
             for follower in self._followers[index]:
                 self._exchanges[follower] = _with_stored_history(self._exchanges[follower], self._exchanges[index])
                 downward.append(follower)
+                if _SERVER_HISTORY in _obstacles(exchanges[follower]):
+                    self._exchanges[index] = _as_server_held(self._exchanges[index])
         self._heights = [1] * len(exchanges)
         for index in reversed(downward):
             if index in predecessors:
@@ -84,6 +89,16 @@ def _with_stored_history(exchange: Exchange, predecessor: Exchange) -> Exchange:
     history_tokens = predecessor.call.usage.input_tokens + predecessor.call.usage.output_tokens
     usage = replace(call.usage, input_tokens=call.usage.input_tokens + history_tokens)
     return replace(exchange, call=replace(call, usage=usage))
+
+
+def _obstacles(exchange: Exchange) -> tuple[str, ...]:
+    return exchange.call.terms.obstacles if exchange.call.terms else ()
+
+
+def _as_server_held(exchange: Exchange) -> Exchange:
+    """Mark an exchange whose response the next one continues on the server. Its own request may not show that."""
+    terms = RequestTerms((_SERVER_HISTORY,), None)
+    return replace(exchange, call=replace(exchange.call, terms=terms))
 
 
 class _Conversation:

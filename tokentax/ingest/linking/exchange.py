@@ -3,9 +3,10 @@
 import sys
 from collections import deque
 from collections.abc import Container, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokentax.engine.output import clip
 from tokentax.engine.steps import is_rule_turn
@@ -17,8 +18,10 @@ from tokentax.ingest.fields import Labels
 from tokentax.ingest.linking.fingerprints import Messages, PromptPrint, ReplyPrint, reply_print
 from tokentax.providers.fields import name_in
 from tokentax.providers.messages import Message, merge_reply, spoken_text
+from tokentax.providers.obstacles import Obstacle, obstacles_in
 from tokentax.providers.parse import (
     billing_fields,
+    callable_tools,
     has_counts,
     messages_in,
     parse_response,
@@ -27,7 +30,7 @@ from tokentax.providers.parse import (
     tools_in,
 )
 from tokentax.providers.responses import stored_history
-from tokentax.table.records import Action, Call, Diagnostic, ToolDefinition
+from tokentax.table.records import Action, Call, Diagnostic, RequestTerms, ToolDefinition
 
 MAX_REPLIES_BACK = 3
 """How many replies back a request's predecessor is looked for. Harnesses forge turns, and logs lose lines."""
@@ -166,6 +169,14 @@ def _inputs(messages: list[Message]) -> list[Input]:
     return shortened([event for event in events if not isinstance(event, System)])
 
 
+class _Toolset(NamedTuple):
+    """The tools of a request."""
+
+    logged: Any
+    definitions: tuple[ToolDefinition, ...]
+    callable: tuple[str, ...] | None
+
+
 class ExchangeReader:
     """Makes the exchanges of one request log. The work for each grows with its history only if usage is missing."""
 
@@ -173,7 +184,7 @@ class ExchangeReader:
         self._path = path
         self._diagnostics = diagnostics
         self._replies: set[ReplyPrint] = set()
-        self._toolsets: deque[tuple[Any, tuple[ToolDefinition, ...]]] = deque(maxlen=8)
+        self._toolsets: deque[_Toolset] = deque(maxlen=8)
 
     def read(self, request: dict[str, Any], response: dict[str, Any], labels: Labels, line: int | None) -> Exchange:
         """Return the exchange. If its history or reply is malformed and its usage is logged, it has that alone."""
@@ -194,7 +205,13 @@ class ExchangeReader:
         previous_id, conversation = stored_history(request, raw)
         replies_back = 0 if previous_id or conversation else MAX_REPLIES_BACK
         system = system_in(request)
-        prompt = read_prompt(messages, system, self._tools(request), replies_back, self._replies)
+        toolset = self._toolset(request)
+        prompt = read_prompt(messages, system, toolset.definitions, replies_back, self._replies)
+        if messages:
+            obstacles = list(obstacles_in(request, call.model or "", _tail(messages), stores="output" in raw))
+            if previous_id or conversation:
+                obstacles = [Obstacle.SERVER_HISTORY]
+            call = replace(call, terms=RequestTerms(tuple(each.name for each in obstacles), toolset.callable))
         if response.receipt.incomplete:
             prompt_tokens = _prompt_tokens(messages, system) + tool_tokens(prompt.tools)
             call = with_estimates(call, prompt_tokens, message_tokens(response.message))
@@ -213,15 +230,21 @@ class ExchangeReader:
             compacts=bool(response.message.compaction),
         )
 
-    def _tools(self, request: dict[str, Any]) -> tuple[ToolDefinition, ...]:
+    def _toolset(self, request: dict[str, Any]) -> _Toolset:
         """Return the tools on offer. Every request of a run repeats them, so recent sets are remembered."""
         offered = tools_in(request)
-        for raw, tools in self._toolsets:
-            if raw == offered:
-                return tools
-        tools = tool_definitions(offered)
-        self._toolsets.appendleft((offered, tools))
-        return tools
+        for toolset in self._toolsets:
+            if toolset.logged == offered:
+                return toolset
+        names = tuple(callable_tools(request.get("tools"))) if isinstance(offered, list) else None
+        self._toolsets.appendleft(_Toolset(offered, tool_definitions(offered), names))
+        return self._toolsets[0]
+
+
+def _tail(messages: Messages) -> list[Message]:
+    """Return the messages from the last reply on."""
+    reply_end = _start_of(messages, len(messages), replies=False)
+    return messages.between(_start_of(messages, reply_end, replies=True), len(messages))
 
 
 def _prompt_tokens(messages: Messages, system: str) -> int:

@@ -45,7 +45,10 @@ class RequestLogReader(Reader[Exchange | Labels]):
         return is_response(response) or (isinstance(response, list) and any(map(is_stream_event, response[:3])))
 
     def feed(self, record: Record, line: int | None) -> None:
-        request, response, labels = _request(record), _response(record), labels_of(record)
+        body = _body(first_of(record, *_RESPONSES))
+        request, response, labels = _request(record), _response(record, body), labels_of(record)
+        if request and isinstance(body, list):  # The clients' `stream` methods take no such option.
+            request = request | {"stream": True}
         if response is not None:
             self._parts.append(self._exchange(record, request, response, labels, line))
             return
@@ -96,11 +99,9 @@ def _request(record: Record) -> Record:
     return record if any(field in record for field in _PROMPTS) else {}
 
 
-def _response(record: Record) -> Record | None:
-    """Return the whole response, or None if the request failed or is still running."""
-    response = _body(first_of(record, *_RESPONSES))
-    if isinstance(response, list):
-        response = assemble_stream(response)
+def _response(record: Record, body: object) -> Record | None:
+    """Return the whole response of a logged body, or None if the request failed or is still running."""
+    response = assemble_stream(body) if isinstance(body, list) else body
     http_status = first_of(object_in(record, *_RESPONSES), "status_code", "status")
     if not response or str(http_status).startswith(("4", "5")):
         return None
