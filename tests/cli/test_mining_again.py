@@ -94,6 +94,13 @@ def test_a_deployed_rule_stays_with_its_evidence_and_its_code(folder, share):
     assert "kept 1 rule, added 0" in said and "(kept, deployed in these runs)" in said
 
 
+def test_a_rule_that_never_triggers_in_the_new_runs_keeps_its_examples(folder):
+    folder.mine(TEST)
+    folder.mine(STATUS)
+    examples = folder.file.with_name("test_tokentax_rules.py").read_text()
+    assert "make test" in examples and "git status" in examples
+
+
 def test_new_rules_are_added_after_the_owners_text_and_the_code_has_all(folder):
     folder.mine(TEST)
     edited = folder.edit("enabled: true", "enabled: yes  # Ann reviewed this.")

@@ -116,6 +116,20 @@ def test_a_rule_for_review_is_off_until_it_is_edited_and_written_again(tmp_path)
     assert "git push" not in code.read_text()
 
 
+def test_one_customers_rule_is_off_with_its_reason_and_warned_of_when_switched_on(tmp_path):
+    said = mine(tmp_path, scripts_of(lambda script, rng, _: script.call("get_customer", {"phone": "555-010-7788"})))
+    assert "1 rule off" in said.stdout and "identifies one person or record" in said.stdout
+    file = tmp_path / "out/rules.yaml"
+    file.write_text(file.read_text().replace("enabled: false", "enabled: true"))
+    assert "identifies one person or record" in tokentax("rules", "--from", file).stderr
+
+
+def test_an_effect_that_is_only_guessed_is_said_to_be(tmp_path):
+    scripts = scripts_of(lambda script, rng, _: script.sh(f"make build TARGET={word(rng)}").call("list_jobs", {}))
+    assert "only guessed" in mine(tmp_path, scripts).stdout
+    assert "only guessed" not in mine(tmp_path, scripts, "--read", "list_jobs").stdout
+
+
 def test_no_rules_is_said_plainly(tmp_path):
     result = mine(tmp_path, scripts_of(build_and_test, runs=3))
     assert result.exit_code == 0

@@ -98,6 +98,7 @@ mvn -q test
 gcc -std=c11 -Wall -O2 -o app main.c
 """
 UNKNOWN = r"""
+echo v1 | xargs git tag
 python fix.py
 python -c 'print(1)'
 python -m test
@@ -271,7 +272,6 @@ docker build --push .
 git branch -D old
 git branch new
 git tag v1
-echo v1 | xargs git tag
 curl -dGreeting=1 https://example.com
 git stash
 git config user.name Sam

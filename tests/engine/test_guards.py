@@ -106,6 +106,14 @@ def test_a_process_that_is_still_running_has_neither_succeeded_nor_failed(args, 
     assert [guard for guard in guards if guard.holds(context)] == [Running()]
 
 
+def test_a_command_whose_script_printed_no_exit_code_is_not_known_to_have_succeeded():
+    output = "Script completed\nWall time 0.2 seconds\nOutput:\n3 failed"
+    unknown = Step("exec_command", {"cmd": "pytest"}, output)
+    assert (unknown.succeeded, unknown.failed) == (False, False)
+    assert Step("exec_command", {"cmd": "pytest"}, output, exit_code=0).succeeded
+    assert Step("apply_patch", {"input": "*** Begin Patch"}, output).succeeded
+
+
 def test_output_that_only_speaks_of_a_running_process_has_finished():
     assert Step("bash", {"command": "cat log"}, "Exit code: 0\nProcess running with session ID 7").succeeded
 

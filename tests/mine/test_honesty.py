@@ -208,7 +208,7 @@ def test_a_write_that_only_a_held_out_task_shows_is_not_counted(tmp_path):
         run.sh(f"make build X={word(rng)}").sh("make test").sh(command, "no route", code=7).sh(command)
 
     analyzer = analyzer_of(tmp_path, scripts_of(act))
-    assert analyzer.savings.calls == 20 + 19  # The retries of a GET, and not that of the POST.
+    assert analyzer.savings.calls == 20  # `make test`, and no retry: the next command to be repeated may be a POST.
     assert not any("repeat it" in describe(finding.rule) for finding in analyzer.findings if finding.counted)
 
 

@@ -8,6 +8,7 @@ from scripts.make_schema import SCHEMA_FILE, schema_text
 from tests.cli.test_diff import FROZEN
 from tests.compare.builders import tokentax
 from tests.synthetic import Script, analyzer_of
+from tokentax.engine.attach import Attached, attach
 from tokentax.report.build import run_rows
 
 
@@ -45,6 +46,12 @@ def test_a_step_pays_for_its_call_and_for_every_reading_of_its_result(tmp_path):
     [row] = run_rows(analyzer_of(tmp_path, [script]).traces)
     assert (row.opening_usd, row.opening_reread_usd) == pytest.approx((3 * 0.003, 2 * 0.003))
     assert row.step_usd == pytest.approx({"big": 0.0006 + 2 * 0.001, "small": 0.00066 + 0.0001, "(reply)": 0.00072})
+
+
+def test_what_a_rule_fetched_at_the_start_is_no_part_of_the_opening_prompt(tmp_path):
+    found = Attached("a-1", "find", {}, "y" * 4000)
+    [row] = run_rows(analyzer_of(tmp_path, [Script(attach("Go.", [found])).call("small", {}).reply()]).traces)
+    assert (row.opening_usd, row.step_usd["find"]) == pytest.approx((2 * 0.002, 2 * 0.001), rel=0.05)
 
 
 def test_subagents_fold_into_their_parent_and_secret_tasks_stay_apart(tmp_path):

@@ -42,6 +42,7 @@ def rules(
     from tokentax.config_files import read_text
     from tokentax.export.evidence import collect_rules
     from tokentax.export.folder import prepare_update
+    from tokentax.export.left_out import left_out_notes
     from tokentax.export.lint import lint_rules
     from tokentax.export.merge import Merged, merge_rules, read_existing
     from tokentax.export.summary import Summary, render_summary
@@ -78,7 +79,7 @@ def rules(
         analyzer = Analyzer(traces, forged=chosen.forged)
         merged = merge_rules(existing, collect_rules(analyzer, name), chosen, traces)
         file = merged.file
-        notes = _mining_notes(analyzer, bool(merged.kept))
+        notes = _mining_notes(analyzer, bool(merged.kept)) + left_out_notes(chosen, file, traces)
     if source or merged.kept:
         for warning in lint_rules(file):
             warn(warning)
@@ -105,6 +106,7 @@ def rules(
 def _mining_notes(analyzer: "Analyzer", has_kept: bool) -> list[str]:
     """Say why no rule was mined, or what their savings are a share of."""
     from tokentax.figures import counted, dollars
+    from tokentax.report.plan.phrases import GUESSED
 
     if not analyzer.findings:
         needed = min(agent.runs_needed for agent in analyzer.agents)
@@ -117,4 +119,6 @@ def _mining_notes(analyzer: "Analyzer", has_kept: bool) -> list[str]:
     notes = [f"The {counted(totals.runs, 'run')} made {counted(totals.calls, 'call')}{cost}."]
     if rest.usd < 0:
         notes.append(f"`analyze` takes off a further {dollars(-rest.usd)}, which rules that did not hold up lost.")
+    if any(finding.counted and finding.guessed for finding in analyzer.findings):
+        notes.append(GUESSED)
     return notes

@@ -125,6 +125,11 @@ def reports_running(text: str) -> bool:
     return _STILL_RUNNING.search(text[:200]) is not None
 
 
+def omits_exit_code(text: str) -> bool:
+    """Return whether an output starts with Codex's word that a script ended, which is no word on its commands."""
+    return text.startswith("Script completed\n")
+
+
 def is_empty(text: str) -> bool:
     """Return whether an output holds nothing, or only says that nothing was found."""
     return len(text) < 80 and _NOTHING.fullmatch(text.strip()) is not None

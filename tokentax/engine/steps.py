@@ -11,6 +11,7 @@ from tokentax.engine.output import (
     exit_code_in,
     is_empty,
     json_in,
+    omits_exit_code,
     reports_failure,
     reports_running,
     stable_lines,
@@ -127,7 +128,10 @@ class Step:
 
     @property
     def succeeded(self) -> bool:
-        return not (self.failed or self.running)
+        """False too for a command whose script did not print how it ended."""
+        if self.failed or self.running:
+            return False
+        return not (omits_exit_code(self.text) and self.exit_code is None and self.name.startswith("$ "))
 
     @property
     def empty(self) -> bool:

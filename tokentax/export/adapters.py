@@ -57,14 +57,14 @@ class _Adapter(NamedTuple):
     """For structured output, the library forces a tool call after the adapter has seen the request."""
 
 
-def _obstacles(adapter: _Adapter, run: Run, call: Call) -> list[Obstacle]:
-    """Return the obstacles that this adapter would have met in a logged call's request."""
+def _obstacles(adapter: _Adapter, run: Run, call: Call, model: str) -> list[Obstacle]:
+    """Return the obstacles that this adapter would have met in a logged call's request to this model."""
     if call.terms:
         found = [Obstacle[name] for name in call.terms.obstacles]
     else:  # The log shows at most that the model thought, and that the API was Chat Completions.
         thought = run.carries_reasoning or any(each.usage.reasoning_tokens for each in run.calls)
         is_chat = (call.id or "").startswith("chatcmpl")
-        found = list(obstacles_in({"reasoning": thought}, call.model or "", stores=not is_chat))
+        found = list(obstacles_in({"reasoning": thought}, model, stores=not is_chat))
     unseen = {
         Obstacle.STREAMED: adapter.streams,
         Obstacle.STORED: not adapter.stores,

@@ -62,7 +62,7 @@ def verify_as_run(target: Target, file: RuleFile, traces: PricedTraces) -> Verif
     unsupported = {each.rule for each in export.unsupported}
     acts_on = target.acts_on
     if target.obstacles:
-        acts_on = RuntimeGate(target.obstacles, file, traces.runs).acts_on
+        acts_on = RuntimeGate(target.obstacles, file, traces).acts_on
     return verify_rules(replace(file, rules=rules), traces, Deployment(target.forged, unsupported, acts_on))
 
 
@@ -75,12 +75,13 @@ def discounted(target: Target, file: RuleFile, traces: PricedTraces) -> RuleFile
     rules = []
     for stored, before, after in zip(file.rules, whole, kept, strict=True):
         if stored.enabled and stored.evidence and after.runs:
-            stored = replace(stored, evidence=_scaled(stored.evidence, before.score, after.score))
+            stored = replace(stored, evidence=scaled(stored.evidence, before.score, after.score))
         rules.append(stored)
     return replace(file, rules=tuple(rules))
 
 
-def _scaled(evidence: StoredEvidence, whole: Score, kept: Score) -> StoredEvidence:
+def scaled(evidence: StoredEvidence, whole: Score, kept: Score) -> StoredEvidence:
+    """Return held-out evidence, cut to the share that `kept` is of `whole`."""
     if kept == whole:
         return evidence
     before, after = whole.savings, kept.savings

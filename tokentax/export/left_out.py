@@ -1,7 +1,6 @@
 """The moments of logged runs at which the runtime would ask the model although a rule matches, and what they cost."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,23 +8,22 @@ from tokentax.analysis.traces import PricedTraces
 from tokentax.analysis.verify import Deployment, verify_rules
 from tokentax.engine.rules import Match, Matcher
 from tokentax.engine.steps import History
-from tokentax.export.target import Target
+from tokentax.export.target import Obstacles, Target
 from tokentax.figures import counted, dollars
 from tokentax.providers.obstacles import Obstacle, first_in_the_way
 from tokentax.replay import Savings
 from tokentax.rules.file import RuleFile
-from tokentax.table.records import Call, Run
+from tokentax.table.records import Call
 
 
 class RuntimeGate:
     """Decides in a back-test as the runtime does live, and remembers which calls it left to the model."""
 
-    def __init__(
-        self, obstacles: Callable[[Run, Call], Sequence[Obstacle]], file: RuleFile, runs: Sequence[Run]
-    ) -> None:
+    def __init__(self, obstacles: Obstacles, file: RuleFile, traces: PricedTraces) -> None:
         self._obstacles = obstacles
         self._matcher = Matcher(stored.rule for stored in file.enabled)
-        self._run_of = {call: run for run in runs for call in run.calls}
+        self._run_of = {call: run for run in traces.runs for call in run.calls}
+        self._given_model = traces.settings.model or ""
         self.declined: dict[Obstacle, set[Call]] = defaultdict(set)
 
     def acts_on(self, match: Match, history: History, call: Call) -> bool:
@@ -34,7 +32,8 @@ class RuntimeGate:
         if match.rule not in self._matcher.rules:  # A rule that is off is played on top of the others.
             turn += Matcher([match.rule]).match(history)
         tools = call.terms.tools if call.terms else None
-        obstacle = first_in_the_way(self._obstacles(self._run_of[call], call), tools, history, turn)
+        obstacles = self._obstacles(self._run_of[call], call, call.model or self._given_model)
+        obstacle = first_in_the_way(obstacles, tools, history, turn)
         if obstacle:
             self.declined[obstacle].add(call)
         return obstacle is None
@@ -45,7 +44,7 @@ def left_out_notes(target: Target, file: RuleFile, traces: PricedTraces) -> list
     if target.obstacles is None:
         return []
     file = replace(file, rules=tuple(file.enabled))
-    gate = RuntimeGate(target.obstacles, file, traces.runs)
+    gate = RuntimeGate(target.obstacles, file, traces)
     kept = _savings(file, traces, Deployment(target.forged, acts_on=gate.acts_on))
     if not gate.declined:
         return []
@@ -56,11 +55,11 @@ def left_out_notes(target: Target, file: RuleFile, traces: PricedTraces) -> list
     notes = [f"The prediction leaves out about {lost}, where the runtime asks the model although a rule matches:"]
     for obstacle, calls in sorted(gate.declined.items(), key=lambda item: -len(item[1])):
         note = f"- {counted(len(calls), 'request')}: {obstacle.when}."
-        if not any(call.terms for call in calls):
-            note += " The log does not hold the requests' options, so the library's defaults are assumed."
         if obstacle.remedy:
             note += f" To unlock it, {obstacle.remedy}."
         notes.append(note)
+    if not any(call.terms for calls in gate.declined.values() for call in calls):
+        notes.append("The log does not hold the requests' options, so the library's defaults are assumed.")
     return notes
 
 

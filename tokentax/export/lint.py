@@ -6,13 +6,17 @@ from tokentax.effects import outline_effect
 from tokentax.engine.rules import Link
 from tokentax.engine.shell import command_name, command_of
 from tokentax.rules.file import RuleFile
+from tokentax.rules.objections import objection_to
 from tokentax.table.records import HARMLESS
 
 
 def lint_rules(file: RuleFile) -> Iterator[str]:
-    """Yield a warning for each trigger that can never match, and each command that belies a harmless effect."""
+    """Warn of triggers that can never match, commands that belie a harmless effect, and what mining would object to."""
     for stored in file.enabled:
         rule = stored.rule
+        objection = objection_to(rule.links)
+        if objection:
+            yield f"rule {rule.id}: {objection}"
         for link in rule.links:
             for warning in _dead_triggers(link, file.legacy_naming):
                 yield f"rule {rule.id}: {warning}"

@@ -15,7 +15,7 @@ from tokentax.analysis.verify import Check, Deployment, verify_rules
 from tokentax.backtest.score import Score
 from tokentax.backtest.timeline import ActionPlace
 from tokentax.engine.rules import Link, Rule, RuleAction
-from tokentax.export.evidence import _scaled
+from tokentax.export.evidence import scaled
 from tokentax.replay import Savings
 from tokentax.rules.describe import describe
 from tokentax.rules.file import RuleFile, StoredRule
@@ -101,7 +101,7 @@ class KeptWork:
             share = 1 - taken / max(1, len(covered))
             new.add(_with_share(piece.check.score, share))
         if stored.evidence:
-            stored = replace(stored, evidence=_scaled(stored.evidence, whole, new))
+            stored = replace(stored, evidence=scaled(stored.evidence, whole, new))
         if len(left) == len(pieces):
             return stored
         links = tuple(_joined(left))

@@ -53,12 +53,13 @@ def test_an_unknown_tool_goes_to_the_model(rules):
 
 
 def tests_for(file: RuleFile, runs: Sequence[Run], earlier: Path) -> dict[str, str]:
-    """Return the test file, with examples from the runs or, without runs, from the one in the folder `earlier`."""
+    """Return the test file. A rule with no example in the runs keeps those that it has in the folder `earlier`."""
     rules = [stored.rule for stored in file.enabled]
-    histories = find_examples(rules, runs, file.legacy_naming) if runs else _earlier_histories(earlier / TESTS)
+    found, kept = find_examples(rules, runs, file.legacy_naming), _earlier_histories(earlier / TESTS)
     examples: list[dict[str, Any]] = []
     for rule in rules:
-        examples += _examples(rule.id, RuleTester(rule, file.legacy_naming), histories.get(rule.id, []))
+        histories = found.get(rule.id) or kept.get(rule.id, [])
+        examples += _examples(rule.id, RuleTester(rule, file.legacy_naming), histories)
     return {TESTS: _HEAD + "\n".join(lines(literal(examples), 0, "EXAMPLES = ")) + _TAIL}
 
 

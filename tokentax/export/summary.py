@@ -17,6 +17,7 @@ from tokentax.replay import Savings
 from tokentax.report.terminal import heading, say, show
 from tokentax.rules.describe import describe
 from tokentax.rules.file import RULES_FILE, RuleFile, StoredRule
+from tokentax.rules.objections import objection_to
 from tokentax.table.records import HARMLESS
 
 
@@ -63,8 +64,8 @@ def render_summary(summary: Summary, console: Console) -> None:
     if off:
         heading(console, f"{counted(len(off), 'rule')} off", "review, set `enabled: true`, then run with --from")
     for stored in off:
-        effect = stored.rule.effect
-        _rule(console, summary, stored.rule, "" if effect in HARMLESS else f"its effect is {effect}")
+        effect = "" if stored.rule.effect in HARMLESS else f"its effect is {stored.rule.effect}"
+        _rule(console, summary, stored.rule, objection_to(stored.rule.links) or effect)
     if running:
         _next(console, summary)
 

@@ -10,6 +10,9 @@ from tokentax.providers.obstacles import Obstacle
 from tokentax.rules.file import RuleFile
 from tokentax.table.records import Call, Run
 
+Obstacles = Callable[[Run, Call, str], Sequence[Obstacle]]
+"""What could have kept rules from answering a logged call, given its model's name."""
+
 
 class Unsupported(NamedTuple):
     """A rule that a target cannot run."""
@@ -55,5 +58,5 @@ class Target(NamedTuple):
     """More files, from examples in the runs or, with no runs, from those that it wrote to this folder before."""
     acts_on: ActsOn | None = None
     """For a target that must pass over some of the matcher's calls."""
-    obstacles: Callable[[Run, Call], Sequence[Obstacle]] | None = None
-    """For a target that runs on the runtime: what could have kept rules from answering a logged call."""
+    obstacles: Obstacles | None = None
+    """For a target that runs on the runtime."""

@@ -44,7 +44,7 @@ _PATTERNS = {
 """Patterns whose last group is the secret, each under a text without which it need not be tried."""
 _AFTER_A_LEAD = {needed: re.compile(pattern) for needed, pattern in _PATTERNS.items()}
 
-_CUT = re.compile(r"\n\[cut: \d+ characters, [0-9a-f]{8}\]\n(\S{0,200}(?:(?<=[:=]) \S{1,200})?)")
+_CUT = re.compile(r"\n\[cut: \d+ characters, [0-9a-f]{8}\]\n ?(\S{0,200}(?:(?<=[:=]) \S{1,200})?)")
 _TORN_CHARS = 200
 _PLAIN_WORD = re.compile(r"[^\w:=@]*+(?:[A-Z]?[a-z_./-]*|\d{1,3})[^\w:=@>]*")
 _TORN_WORD = re.compile(r"[^\s\"']*\Z")

@@ -12,7 +12,7 @@ from tokentax.analysis.traces import PricedTraces
 from tokentax.prices import Bill
 from tokentax.prompts.terms import lifetime_name
 from tokentax.report.quoting import name_text
-from tokentax.table.growth import result_tokens, result_tokens_after
+from tokentax.table.growth import result_tokens, result_tokens_after, rule_call_tokens
 from tokentax.table.records import Action, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
@@ -120,7 +120,8 @@ def _opening_tokens(runs: list[Run]) -> tuple[int, int, int]:
     sizes = []
     for run in runs:
         first = run.calls[0]
-        sizes.append(max(0, first.usage.input_tokens - first.user_chars // CHARS_PER_TOKEN))
+        fetched = sum(rule_call_tokens(run, 0).values())
+        sizes.append(max(0, first.usage.input_tokens - first.user_chars // CHARS_PER_TOKEN - fetched))
     sizes.sort()
     tail = len(sizes) // 10
     return sizes[tail], median_low(sizes), sizes[-1 - tail]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tokentax.prices import Bill, CostParts
 from tokentax.prompts.segments import Segment, extensions
 from tokentax.prompts.terms import reread_tokens
+from tokentax.table.growth import rule_call_tokens
 from tokentax.table.records import Action, Call, Run
 
 REPLY = "(reply)"
@@ -28,10 +29,14 @@ class Spending:
         opening = 0
         held: dict[str, float] = defaultdict(float)
         for call, extension, reread in zip(run.calls, extensions(run), reread_tokens(run.calls), strict=True):
+            fresh = self._results_by_name(extension.segments)
             if not reread:
                 opening = call.usage.input_tokens
                 held.clear()
-            fresh = self._results_by_name(extension.segments)
+            if call is run.calls[0]:  # What rules fetched at the start is in the first prompt, and is theirs.
+                for action, fetched in rule_call_tokens(run, 0).items():
+                    fresh[self._name(action)] += fetched
+                    opening = max(0, opening - fetched)
             for_input = self._charge_prompt(call, bill.parts(call), opening, reread, held, fresh)
             self._charge_call(list(map(self._name, call.actions)) or [REPLY], bill.usd(call) - for_input)
             for name, size in fresh.items():
