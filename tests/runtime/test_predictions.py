@@ -55,7 +55,7 @@ def test_the_prediction_is_the_meters(target, entry, agent, calls, remedy, serve
     evidence = [stored.evidence for stored in load_rules(folder / "rules.yaml").enabled]
     assert sum(each.saved_calls for each in evidence) == recorded[0] - applied[0] == calls
     assert sum(each.saved_input_tokens for each in evidence) == pytest.approx(recorded[1] - applied[1], rel=0.01)
-    assert ("The prediction leaves out" in said) == bool(remedy)
+    assert ("This leaves out" in said) == bool(remedy)
     assert not remedy or remedy in said.partition("leaves out")[2]
 
 
@@ -68,4 +68,5 @@ def test_no_saving_is_predicted_where_the_provider_refuses_a_rules_turn(target, 
     said = tokentax("rules", runs, "-o", tmp_path / "out", "--target", target)
     (stored,) = load_rules(tmp_path / "out/rules.yaml").enabled
     assert stored.evidence.saved_calls == calls
-    assert ("thought signature" in " ".join(said.split())) == (not calls)
+    for text in (said, tokentax("verify", tmp_path / "out", runs)):
+        assert ("thought signature" in " ".join(text.split())) == (not calls)

@@ -26,6 +26,7 @@ def verify(
     """Back-test a rules file on other runs, and show what deployed rules saved."""
     from tokentax.cli.reading import read_input
     from tokentax.export.evidence import verify_as_run
+    from tokentax.export.left_out import left_out_notes
     from tokentax.export.lint import lint_rules
     from tokentax.report.verify import build_verification, render_verification
     from tokentax.rules.file import find_rules, load_rules
@@ -38,7 +39,7 @@ def verify(
     for warning in lint_rules(file):
         warn(warning)
     traces = read_input(paths, settings, sample, output)
-    report = build_verification(verify_as_run(chosen, file, traces), traces, name)
+    report = build_verification(verify_as_run(chosen, file, traces), traces, name, left_out_notes(chosen, file, traces))
     emit_result(report, render_verification, form, output)
     if fail_on_drift and report.drifted:
         warn(f"drifted: {', '.join(report.drifted)}", "failed")

@@ -40,7 +40,7 @@ class RuntimeGate:
 
 
 def left_out_notes(target: Target, file: RuleFile, traces: PricedTraces) -> list[str]:
-    """Say what the prediction for the enabled rules leaves out on these runs, why, and what would unlock it."""
+    """Say what the saving of the enabled rules leaves out on these runs, why, and what would unlock it."""
     if target.obstacles is None:
         return []
     file = replace(file, rules=tuple(file.enabled))
@@ -52,9 +52,9 @@ def left_out_notes(target: Target, file: RuleFile, traces: PricedTraces) -> list
     lost = counted(max(0, whole.calls - kept.calls), "call")
     if whole.usd > kept.usd:
         lost += f" and {dollars(whole.usd - kept.usd)}"
-    notes = [f"The prediction leaves out about {lost}, where the runtime asks the model although a rule matches:"]
+    notes = [f"This leaves out about {lost}, where the runtime asks the model although a rule matches."]
     for obstacle, calls in sorted(gate.declined.items(), key=lambda item: -len(item[1])):
-        note = f"- {counted(len(calls), 'request')}: {obstacle.when}."
+        note = f"In {counted(len(calls), 'request')}, {obstacle.when}."
         if obstacle.remedy:
             note += f" To unlock it, {obstacle.remedy}."
         notes.append(note)

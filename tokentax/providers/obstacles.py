@@ -44,7 +44,7 @@ class Obstacle(Enum):
         f"if that is Claude's adaptive thinking, say so in the request's options, or else {_ATTACH}",
     )
     STORED = (
-        "it follows a user's message, and the next request might continue from its stored response",
+        "the user has just written, and the next request might continue from the stored response",
         "pass store=False if none does",
     )
     ONE_AT_A_TIME = "parallel tool calls are off, and rules would make several", "allow parallel tool calls"

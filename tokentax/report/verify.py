@@ -85,7 +85,7 @@ class VerifyReport(Struct, frozen=True, kw_only=True):
     diagnostics: tuple[Diagnostic, ...]
 
 
-def build_verification(found: Verification, traces: PricedTraces, target: str) -> VerifyReport:
+def build_verification(found: Verification, traces: PricedTraces, target: str, notes: list[str]) -> VerifyReport:
     """Return the report on a rules file: the rules that are on first, each by what it saves."""
     rows = [_row(check, found.realised.get(check.stored.rule.id)) for check in found.checks]
     rows.sort(key=lambda row: (not row.counted, -row.savings.usd, -row.savings.calls))
@@ -98,7 +98,7 @@ def build_verification(found: Verification, traces: PricedTraces, target: str) -
         drifted=tuple(row.id for row in on if row.status == "drifted"),
         realised=_realised(found, rows) if found.realised else None,
         inputs=inputs_of(traces),
-        notes=tuple(map(printable, traces.bill.notes)),
+        notes=tuple(map(printable, [*notes, *traces.bill.notes])),
         diagnostics=diagnostics_of(traces),
     )
 
