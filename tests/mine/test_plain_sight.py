@@ -58,7 +58,7 @@ def test_write_a_script_then_run_it(tmp_path, write):
         write(run, f"{word(rng)}.txt")
         write(run, f"src/{word(rng)}.py")
 
-    analyzer = analyzer_of(tmp_path, scripts_of(act, 30), safe=("python*",))
+    analyzer = analyzer_of(tmp_path, scripts_of(act, 30), safe=("python",))
     (finding,) = analyzer.findings
     assert "run `python {X}`" in describe(finding.rule)
     assert (finding.score.hits, finding.score.fired, analyzer.savings.calls) == (30, 30, 30)

@@ -180,13 +180,16 @@ def _candidate(link: Link, tally: Tally, overrides: Overrides) -> Candidate:
         action = trial.later if link.prefetch else trial.next
         assert action  # That is what made it a hit.
         actions.append(action)
-    effect = _effect(link.actions[0], actions, overrides)
+    stand_in = overrides.correct(stand_in_action(link.actions[0].tool, with_placeholders(link.actions[0].args)))
+    effect = strongest(each.effect for each in [*actions, stand_in])
+    # The rule's own spelling is enough, as that is the one that will run.
+    is_marked_safe = overrides.marks_safe(stand_in) or all(map(overrides.marks_safe, actions))
     missed_in = {trial.occurrence.timeline for trial in tally.misses}
     return Candidate(
         link,
         _kind(link, tally),
         effect,
-        counted=(effect in HARMLESS or all(map(overrides.marks_safe, actions))) and not objection_to([link]),
+        counted=(effect in HARMLESS or is_marked_safe) and not objection_to([link]),
         guessed=any(is_guess(action.tool, action.args) and not overrides.marks_read(action) for action in actions),
         covers=frozenset(actions),
         fires=len(tally),
@@ -206,12 +209,6 @@ def _kind(link: Link, tally: Tally) -> Kind:
     if link.prefetch:
         return "prefetch"
     return "likely" if tally.misses else "fixed"
-
-
-def _effect(action: RuleAction, logged: list[Action], overrides: Overrides) -> Effect:
-    """Return the effect of the actions that a link stood in for, and of any other that it could make."""
-    stand_in = stand_in_action(action.tool, with_placeholders(action.args))
-    return strongest(each.effect for each in [*logged, overrides.correct(stand_in)])
 
 
 def _incidental_args(actions: list[Action]) -> dict[str, Any]:
