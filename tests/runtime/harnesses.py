@@ -92,13 +92,13 @@ anthropic_messages = partial(_client_agent, "Anthropic", messages_loop, lambda c
 anthropic_beta = partial(_client_agent, "Anthropic", messages_loop, lambda client: client.beta.messages.create)
 
 
-def langchain(tasks, rules, style, **options):
+def langchain(tasks, rules, style, tools=(bash,), **options):
     from langchain.agents import create_agent
     from langchain_openai import ChatOpenAI
     from openai import DefaultAsyncHttpxClient
 
     model = ChatOpenAI(model=GPT, max_retries=0, http_async_client=DefaultAsyncHttpxClient(), **options)
-    agent = create_agent(model, [bash], middleware=[rules] if rules else [])
+    agent = create_agent(model, tools, middleware=[rules] if rules else [])
 
     async def ask(task):
         return (await agent.ainvoke({"messages": [task]}))["messages"][-1].text
@@ -111,15 +111,16 @@ def langchain(tasks, rules, style, **options):
     return [agent.invoke({"messages": [task]})["messages"][-1].text for task in tasks]
 
 
-def openai_agents(tasks, rules, style, **options):
-    from agents import Agent, MultiProvider, RunConfig, Runner, function_tool, set_tracing_disabled
+def openai_agents(tasks, rules, style, tools=(bash,), **options):
+    from agents import Agent, FunctionTool, MultiProvider, RunConfig, Runner, function_tool, set_tracing_disabled
     from openai import AsyncOpenAI
 
     set_tracing_disabled(True)
     provider = MultiProvider(openai_client=AsyncOpenAI(max_retries=0))
     if rules:  # The library's shared connections belong to the first event loop that used them.
         rules._provider = provider
-    agent = Agent("builder", model=GPT, tools=[function_tool(bash)])
+    tools = [tool if isinstance(tool, FunctionTool) else function_tool(tool) for tool in tools]
+    agent = Agent("builder", model=GPT, tools=tools)
     options["run_config"] = RunConfig(model_provider=rules or provider, tracing_disabled=True)
 
     async def ask(task):
@@ -135,10 +136,10 @@ def openai_agents(tasks, rules, style, **options):
     return together(ask, tasks)
 
 
-def pydantic_ai(tasks, rules, style, **options):
+def pydantic_ai(tasks, rules, style, tools=(bash,), model=f"openai-chat:{GPT}", **options):
     from pydantic_ai import Agent
 
-    agent = Agent(f"openai-chat:{GPT}", tools=[bash], capabilities=[rules] if rules else [], **options)
+    agent = Agent(model, tools=tools, capabilities=[rules] if rules else [], **options)
 
     async def ask(task):
         if style == "async":

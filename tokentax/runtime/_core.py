@@ -39,6 +39,8 @@ class ModelRequest(NamedTuple):
     """Parses one of `messages`."""
     stores: bool = False
     """The server keeps the response unless told not to, and the next request may continue from its id."""
+    may_end_run: Callable[[Match], bool] | None = None
+    """Tells whether an exception in this call could end the run, for an adapter that cannot catch it."""
 
 
 class Runtime:
@@ -140,7 +142,15 @@ def _reason_to_ask(request: ModelRequest, history: LazyHistory, matches: list[Ma
     if obstacle is Obstacle.TOOL:
         match = next(match for match in matches if match.request.tool not in offered)
         return f"rule {match.rule.id} calls {match.request.tool!r}, which the request does not offer for direct calls"
-    return _clause(obstacle) if obstacle else None
+    if obstacle:
+        return _clause(obstacle)
+    for match in matches:
+        if request.may_end_run and request.may_end_run(match):
+            return (
+                f"rule {match.rule.id} calls {match.request.tool!r}, whose failure could end the run "
+                "(leave the tool's errors and timeouts to the library's default handling)"
+            )
+    return None
 
 
 def _clause(obstacle: Obstacle) -> str:

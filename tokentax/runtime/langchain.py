@@ -4,8 +4,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langgraph import errors
+from langgraph.types import Command
 
 from tokentax.providers.fields import count_in, fields_of
 from tokentax.providers.messages import Message, ToolCall, ToolResult
@@ -13,10 +15,12 @@ from tokentax.providers.parse import callable_tools, parse_message
 from tokentax.runtime import _core
 from tokentax.runtime._cap import CapCharge, charge_caps, check_caps
 from tokentax.runtime._core import Runtime
+from tokentax.runtime._failures import is_rule_call, report_failure
 from tokentax.table.records import Usage
 
 __all__ = ["RulesMiddleware"]
 
+_ToolOutcome = ToolMessage | Command[Any]
 _MODEL_OPTIONS = (
     *("n", "max_tokens", "thinking", "reasoning", "reasoning_effort", "extra_body"),
     *("service_tier", "inference_geo", "prompt_cache_options"),
@@ -39,6 +43,26 @@ class RulesMiddleware(AgentMiddleware[Any, Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
         return self._answer(request) or _charged(request, await handler(request))
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolOutcome]
+    ) -> _ToolOutcome:
+        try:
+            return handler(request)
+        except Exception as error:
+            if not _is_rule_failure(request, error):
+                raise
+            return _failed_result(request, error)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_ToolOutcome]]
+    ) -> _ToolOutcome:
+        try:
+            return await handler(request)
+        except Exception as error:
+            if not _is_rule_failure(request, error):
+                raise
+            return _failed_result(request, error)
 
     def _answer(self, request: ModelRequest[Any]) -> ModelResponse[Any] | None:
         check_caps()
@@ -101,6 +125,19 @@ def _forge(calls: list[ToolCall]) -> ModelResponse[Any]:
         usage_metadata={"input_tokens": 0, "output_tokens": 0, "total_tokens": 0},
     )
     return ModelResponse([message])
+
+
+def _is_rule_failure(request: ToolCallRequest, error: Exception) -> bool:
+    """Return whether a rule's call failed. An interrupt is no failure, and nor is a wrong answer to one."""
+    is_invalid_resume = getattr(errors, "is_invalid_resume", None)  # Older versions of LangGraph lack it.
+    if isinstance(error, errors.GraphBubbleUp) or (is_invalid_resume and is_invalid_resume(error)):
+        return False
+    return is_rule_call(request.tool_call["id"])
+
+
+def _failed_result(request: ToolCallRequest, error: Exception) -> ToolMessage:
+    call = request.tool_call
+    return ToolMessage(report_failure(call["name"], error), tool_call_id=call["id"], name=call["name"], status="error")
 
 
 def _charged(request: ModelRequest[Any], response: ModelResponse[Any]) -> ModelResponse[Any]:

@@ -7,8 +7,10 @@ from typing import Any
 
 from agents import FunctionTool, Model, ModelProvider, ModelResponse, MultiProvider, OpenAIResponsesModel, Usage
 from agents.items import TResponseStreamEvent
+from agents.tool import default_tool_error_function, resolve_function_tool_failure_error_function
 from openai.types.responses import Response, ResponseCompletedEvent, ResponseOutputItemDoneEvent
 
+from tokentax.engine.rules import Match
 from tokentax.providers.fields import listed
 from tokentax.providers.messages import ToolCall
 from tokentax.providers.parse import callable_tools
@@ -70,17 +72,36 @@ class RulesModel(Model):
     def _describe(self, call: dict[str, Any]) -> ModelRequest:
         given = call["model_settings"]
         settings = {**vars(given), **call, **(given.extra_args or {})}
+        tools = {tool.qualified_name: tool for tool in call["tools"] if isinstance(tool, FunctionTool)}
         offered = [
-            {"name": tool.qualified_name, "defer_loading": tool.defer_loading, "allowed_callers": tool.allowed_callers}
-            for tool in call["tools"]
-            if isinstance(tool, FunctionTool)
+            {"name": name, "defer_loading": tool.defer_loading, "allowed_callers": tool.allowed_callers}
+            for name, tool in tools.items()
         ]
-        stores = isinstance(self._model, OpenAIResponsesModel)
-        return ModelRequest(listed(call["input"]), callable_tools(offered), settings, self._name, stores=stores)
+        return ModelRequest(
+            listed(call["input"]),
+            callable_tools(offered),
+            settings,
+            self._name,
+            stores=isinstance(self._model, OpenAIResponsesModel),
+            may_end_run=partial(_may_end_run, tools),
+        )
 
     def _charge(self, call: dict[str, Any], reply: ModelResponse | Response) -> CapCharge:
         tier = (call["model_settings"].extra_args or {}).get("service_tier")
         return charge_for((self._name,), reply.usage, tier)
+
+
+def _may_end_run(tools: dict[str, FunctionTool], match: Match) -> bool:
+    """Return whether a call's exception could reach the runner. A model does not run tools, so it cannot catch one."""
+    tool = tools[match.request.tool]
+    if not hasattr(tool.on_invoke_tool, "__agents_bind_function_tool__"):  # Built by hand, with no error handling.
+        return True
+    if tool.timeout_seconds is not None and tool.timeout_behavior == "raise_exception":
+        return True
+    on_error = resolve_function_tool_failure_error_function(tool)
+    if match.link.prefetch:  # The user's own handlers may raise what they do not expect.
+        return on_error is not default_tool_error_function or tool.timeout_error_function is not None
+    return on_error is None
 
 
 class RulesProvider(ModelProvider):

@@ -1,11 +1,12 @@
 """Rules for Pydantic AI: `run`, `run_sync` and the streamed runs."""
 
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from pydantic_ai import RunContext
+from pydantic_ai import RunContext, exceptions
 from pydantic_ai.capabilities import AbstractCapability
-from pydantic_ai.exceptions import SkipModelRequest
 from pydantic_ai.messages import (
     CompactionPart,
     ModelMessage,
@@ -19,14 +20,23 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
 from tokentax.providers.messages import Message, ToolCall, ToolResult, summary_id
 from tokentax.providers.parse import parse_message
 from tokentax.runtime._cap import CapCharge, charge_caps, check_caps
 from tokentax.runtime._core import ModelRequest, Runtime
+from tokentax.runtime._failures import is_rule_call, report_failure
 from tokentax.table.records import Usage
 
 __all__ = ["RulesCapability"]
+
+_SIGNALS = (
+    *(exceptions.ApprovalRequired, exceptions.CallDeferred, exceptions.RunCancelled),
+    *(exceptions.SkipToolValidation, exceptions.SkipToolExecution, exceptions.ToolFailed, exceptions.ToolFailedError),
+)
+"""The exceptions that steer a run, or that already stand for a failed result."""
 
 
 class RulesCapability(AbstractCapability[Any]):
@@ -46,7 +56,7 @@ class RulesCapability(AbstractCapability[Any]):
         check_caps()
         forged = self._runtime._answer(partial(_describe, request_context), partial(_forge, request_context))
         if forged:
-            raise SkipModelRequest(forged)
+            raise exceptions.SkipModelRequest(forged)
         return request_context
 
     async def after_model_request(
@@ -54,6 +64,45 @@ class RulesCapability(AbstractCapability[Any]):
     ) -> ModelResponse:
         charge_caps(partial(_charge, request_context, response))
         return response
+
+    async def wrap_tool_execute(
+        self,
+        ctx: RunContext[Any],
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: Any,
+        handler: Callable[[Any], Awaitable[Any]],
+    ) -> Any:
+        with _failing_as_result(call.tool_name, call.tool_call_id, Exception):
+            return await handler(args)
+
+    wrap_tool_validate = wrap_tool_execute
+
+    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
+        return _RetrySparingToolset(toolset)
+
+
+class _RetrySparingToolset(WrapperToolset[Any]):
+    """Catches a tool's `ModelRetry`, or its timeout, which counts against its retries before any hook sees it."""
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> Any:
+        with _failing_as_result(name, ctx.tool_call_id, exceptions.ModelRetry):
+            return await super().call_tool(name, tool_args, ctx, tool)
+
+
+@contextmanager
+def _failing_as_result(tool: str, call_id: str | None, caught: type[Exception]) -> Iterator[None]:
+    """Turn an exception in a rule's call into `ToolFailed`, which neither ends the run nor uses up a retry."""
+    try:
+        yield
+    except caught as error:
+        signal = getattr(error, "deferral", error)  # A validator's deferral travels inside a private exception.
+        if isinstance(signal, _SIGNALS) or not is_rule_call(call_id):
+            raise
+        raise exceptions.ToolFailed(report_failure(tool, error)) from error
 
 
 def _describe(context: ModelRequestContext) -> ModelRequest:
