@@ -92,12 +92,12 @@ anthropic_messages = partial(_client_agent, "Anthropic", messages_loop, lambda c
 anthropic_beta = partial(_client_agent, "Anthropic", messages_loop, lambda client: client.beta.messages.create)
 
 
-def langchain(tasks, rules, style, tools=(bash,), **options):
+def langchain(tasks, rules, style, tools=(bash,), model=None, **options):
     from langchain.agents import create_agent
     from langchain_openai import ChatOpenAI
     from openai import DefaultAsyncHttpxClient
 
-    model = ChatOpenAI(model=GPT, max_retries=0, http_async_client=DefaultAsyncHttpxClient(), **options)
+    model = model or ChatOpenAI(model=GPT, max_retries=0, http_async_client=DefaultAsyncHttpxClient(), **options)
     agent = create_agent(model, tools, middleware=[rules] if rules else [])
 
     async def ask(task):
@@ -111,17 +111,17 @@ def langchain(tasks, rules, style, tools=(bash,), **options):
     return [agent.invoke({"messages": [task]})["messages"][-1].text for task in tasks]
 
 
-def openai_agents(tasks, rules, style, tools=(bash,), **options):
+def openai_agents(tasks, rules, style, tools=(bash,), responses=True, settings=None, **options):
     from agents import Agent, FunctionTool, MultiProvider, RunConfig, Runner, function_tool, set_tracing_disabled
     from openai import AsyncOpenAI
 
     set_tracing_disabled(True)
-    provider = MultiProvider(openai_client=AsyncOpenAI(max_retries=0))
+    provider = MultiProvider(openai_client=AsyncOpenAI(max_retries=0), openai_use_responses=responses)
     if rules:  # The library's shared connections belong to the first event loop that used them.
         rules._provider = provider
     tools = [tool if isinstance(tool, FunctionTool) else function_tool(tool) for tool in tools]
     agent = Agent("builder", model=GPT, tools=tools)
-    options["run_config"] = RunConfig(model_provider=rules or provider, tracing_disabled=True)
+    options["run_config"] = RunConfig(model_provider=rules or provider, model_settings=settings, tracing_disabled=True)
 
     async def ask(task):
         if style == "async":

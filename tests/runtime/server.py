@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
 _ids = count(10**20)
+_ONLY_AT_THE_START = ("cache_creation", "service_tier", "speed", "inference_geo")
 
 
 def tokens(*values):
@@ -90,7 +91,26 @@ def _messages(call_id, command, answer, prompt, output):
     }
 
 
+def _message_events(response):
+    (block,) = response["content"]
+    if block["type"] == "text":
+        start, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+    else:
+        start, delta = {**block, "input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    totals = {name: value for name, value in response["usage"].items() if name not in _ONLY_AT_THE_START}
+    return [
+        {"type": "message_start", "message": {**response, "content": [], "stop_reason": None}},
+        {"type": "content_block_start", "index": 0, "content_block": start},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": response["stop_reason"]}, "usage": totals},
+        {"type": "message_stop"},
+    ]
+
+
 def _stream(response):
+    if "object" not in response:
+        return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _message_events(response))
     if response["object"] == "response":
         chunk = {"type": "response.completed", "response": response, "sequence_number": 0}
     else:
@@ -116,6 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
         ]
         response = shape(f"call_{next(_ids)}", command, answer, prompt, output)
         response |= {"id": f"resp_{next(_ids)}", "model": request["model"]}
+        response |= self.server.overrides
         self.server.log.append({"request": request, "response": response})
         self.server.billed.append((prompt, output))
         body = (_stream(response) if request.get("stream") else json.dumps(response)).encode()
@@ -135,6 +156,8 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.overrides = {}
+        """Fields to put in every response, such as its usage."""
         self.log = []
         self.billed = []
         """Each request's input and output tokens."""

@@ -252,7 +252,7 @@ def parse_response(response: dict[str, Any], model: object = None) -> Response:
         response_id = None
     purpose = _PURPOSES.get(str(response.get("object")))
     side_usage = anthropic.side_usage(response["usage"]) if has_counts(response.get("usage")) else []
-    return Response(message, model, created, response_id, purpose, _receipt_in(response, model), side_usage)
+    return Response(message, model, created, response_id, purpose, receipt_in(response, model), side_usage)
 
 
 def _reply_in(response: dict[str, Any]) -> Message:
@@ -266,7 +266,8 @@ def _reply_in(response: dict[str, Any]) -> Message:
     return parse_message({**response, "role": "assistant"})
 
 
-def _receipt_in(response: Fields, model: str | None) -> Receipt:
+def receipt_in(response: Fields, model: str | None) -> Receipt:
+    """Parse all that a response says about its own price."""
     tier = service_tier(response.get("service_tier"))
     searches = responses.count_web_searches(response)
     usage: Any = response.get("usage")

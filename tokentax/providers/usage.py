@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from tokentax.table.records import Usage
 
-_STANDARD_TIERS = (None, "", "default", "standard", "auto", "on_demand")
+_STANDARD_TIERS = (None, "", "default", "standard", "standard_only", "auto", "on_demand")
 
 
 class Receipt(Struct, frozen=True, gc=False):

@@ -5,51 +5,50 @@ import math
 import os
 import time
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 from functools import lru_cache
 from pathlib import Path
-from threading import Lock
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from threading import RLock
+from typing import TYPE_CHECKING, Self
 
-import msgspec
+from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
-from tokentax.providers import chat
-from tokentax.providers.parse import parse_receipt
-from tokentax.table.records import Usage
+from tokentax.providers.usage import Receipt
+from tokentax.runtime._charges import CapCharge
 
 if TYPE_CHECKING:
     from tokentax.prices.bill import RateCards
 
 log = logging.getLogger("tokentax.runtime")
-_open_caps: ContextVar[tuple["SpendingCap", ...]] = ContextVar("tokentax_caps", default=())
+_blocks: ContextVar[tuple["_Block", ...]] = ContextVar("tokentax_caps", default=())
 
 
 class SpendingCapError(TokentaxError):
     """A model request was not sent, because the run has reached its cap or its spending cannot be counted."""
 
 
-class CapCharge(NamedTuple):
-    """What a cap needs to price one response."""
+class _Block:
+    """One `with` block of a cap. Generators share their caller's context, so blocks there can end in any order."""
 
-    models: tuple[str | None, ...]
-    """The model's names, most exact first."""
-    usage: Usage
-    service_tier: str | None = None
-    region: str | None = None
+    def __init__(self, cap: "SpendingCap") -> None:
+        self.cap = cap
+        self.abandoned = False
+        """It ended outside the context that it began in, which therefore still lists it."""
+        self._token: Token[tuple[_Block, ...]] | None = _blocks.set((*_open_blocks(), self))
 
-
-def charge_for(models: tuple[str | None, ...], usage: Any, service_tier: str | None = None) -> CapCharge:
-    """Return the charge for an SDK's usage object of any API. `service_tier` serves if the usage names none."""
-    logged = msgspec.to_builtins(usage, enc_hook=_as_sent) or {}
-    receipt = parse_receipt(logged)
-    counts = chat.with_hidden_reasoning(receipt.usage, logged)  # For any model: a cap must not count too little.
-    return CapCharge(models, counts, receipt.service_tier or service_tier, receipt.region)
-
-
-def _as_sent(model: Any) -> Any:
-    """Return the fields of an SDK's object that the server sent. Which are present tells the APIs apart."""
-    return model.model_dump(exclude_unset=True, warnings=False)
+    def leave(self) -> bool:
+        """Take the block out of this context, if it began here. Tasks that it started keep it."""
+        if self._token is None:
+            return False
+        others = tuple(block for block in _open_blocks() if block is not self)
+        try:
+            _blocks.reset(self._token)  # Only a token can tell its context from a copy.
+        except ValueError:
+            return False
+        _blocks.set(others)
+        self._token = None
+        return True
 
 
 class SpendingCap:
@@ -66,7 +65,11 @@ class SpendingCap:
         self._rate_cards = _load_rate_cards(None if prices is None else Path(prices).absolute())
         self._spent = 0.0
         self._uncounted: str | None = None
-        self._lock = Lock()
+        self._unlisted_tiers: set[str | None] = set()
+        self._depth = 0
+        """How many times the cap has been entered and not left."""
+        self._entered: set[_Block] = set()
+        self._lock = RLock()  # The garbage collector can end a generator's block while this thread holds it.
 
     @property
     def spent_usd(self) -> float:
@@ -74,11 +77,22 @@ class SpendingCap:
         return self._spent
 
     def __enter__(self) -> Self:
-        _open_caps.set((*_open_caps.get(), self))
+        with self._lock:
+            self._depth += 1
+            self._entered.add(_Block(self))
         return self
 
     def __exit__(self, *_: object) -> None:
-        _open_caps.set(_open_caps.get()[:-1])
+        with self._lock:
+            self._depth -= 1
+            for block in reversed(_blocks.get()):
+                if block.cap is self and block.leave():
+                    self._entered.remove(block)
+                    break
+            if not self._depth:  # Until now, a block that ended elsewhere could not be told from one that is open.
+                for block in self._entered:
+                    block.abandoned = True
+                self._entered.clear()
 
     def _check(self) -> None:
         if self._uncounted:
@@ -87,28 +101,54 @@ class SpendingCap:
             raise SpendingCapError(f"This run has spent ${self._spent:.4g}, and its cap is ${self._usd:g}.")
 
     def _charge(self, charge: CapCharge) -> None:
-        """Add a response's price, under the first of its model's names that has one."""
-        if not charge.usage.input_tokens:
+        """Add the price of a response, and of the side calls that it reports."""
+        if charge.receipt.incomplete or not (charge.receipt.usage.input_tokens or charge.side_usage):
             self._lose_count("a response did not report its usage")
             return
-        for name in charge.models:
-            rate_card = self._rate_cards[name, charge.service_tier, charge.region]
+        self._add(charge.models, charge.receipt)
+        for side in charge.side_usage:
+            models = (side.model,) if side.model else charge.models
+            self._add(models, replace(charge.receipt, usage=side.usage, web_searches=0))
+
+    def _add(self, models: tuple[str | None, ...], receipt: Receipt) -> None:
+        """Add one call's price, under the first of its model's names that has one."""
+        for name in models:
+            rate_card = self._rate_cards[name, receipt.service_tier, receipt.region]
             if rate_card:
-                usd = rate_card.rates(time.time(), charge.usage.input_tokens).cost(charge.usage)
-                with self._lock:
-                    self._spent += usd
-                return
-        name = next(filter(None, charge.models), None)
-        self._lose_count(f"there is no price for the model {name!r}; give SpendingCap a `prices` file")
+                break
+        else:
+            name = next(filter(None, models), None)
+            self._lose_count(f"there is no price for the model {name!r}; give SpendingCap a `prices` file")
+            return
+        usd = rate_card.rates(time.time(), receipt.usage.input_tokens).cost(receipt.usage, receipt.web_searches)
+        with self._lock:
+            self._spent += usd
+        if not rate_card.knows_tier and receipt.service_tier not in self._unlisted_tiers:
+            self._unlisted_tiers.add(receipt.service_tier)
+            log.warning(
+                "tokentax counts %s at standard rates, because it has no price for the tier %r. "
+                "The run may cost more than its cap; give SpendingCap a `prices` file.",
+                name,
+                receipt.service_tier,
+            )
 
     def _lose_count(self, reason: str) -> None:
         self._uncounted = reason
         log.warning("tokentax will refuse this run's next request, because it cannot keep the cap: %s.", reason)
 
 
+def _open_blocks() -> list[_Block]:
+    return [block for block in _blocks.get() if not block.abandoned]
+
+
+def open_caps() -> set[SpendingCap]:
+    """Return the caps that cover a request from this thread or task."""
+    return {block.cap for block in _open_blocks()}
+
+
 def check_caps(countable: bool = True) -> None:
     """Raise SpendingCapError if an open cap forbids the request that is about to be sent."""
-    for cap in set(_open_caps.get()):
+    for cap in open_caps():
         cap._check()
         if not countable:
             raise SpendingCapError("A spending cap cannot count a streamed or raw response, so it was not requested.")
@@ -116,7 +156,7 @@ def check_caps(countable: bool = True) -> None:
 
 def charge_caps(read: Callable[[], CapCharge]) -> None:
     """Add a response to every open cap. This never raises, since the response is already paid for."""
-    for cap in set(_open_caps.get()):
+    for cap in open_caps():
         try:
             cap._charge(read())
         except Exception as error:

@@ -6,10 +6,11 @@ from inspect import iscoroutinefunction
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from tokentax.providers.fields import listed
+from tokentax.providers.fields import fields_of, listed
 from tokentax.providers.messages import ToolCall
 from tokentax.providers.parse import callable_tools
-from tokentax.runtime._cap import CapCharge, charge_caps, charge_for, check_caps
+from tokentax.runtime._cap import charge_caps, check_caps
+from tokentax.runtime._charges import charge_for
 from tokentax.runtime._core import ModelRequest, Runtime
 
 Options = Mapping[str, Any]
@@ -49,12 +50,6 @@ def attach(client: Any, runtime: Runtime, endpoints: Sequence[Endpoint], **optio
     return copy
 
 
-def response_charge(options: Options, response: Any) -> CapCharge:
-    """Return the charge for a response of either client."""
-    models = (response.model, options.get("model") or None)
-    return charge_for(models, response.usage, getattr(response, "service_tier", None))
-
-
 class _Gate(NamedTuple):
     """Wraps one request method: caps and rules come before it, and its response is charged after it."""
 
@@ -88,7 +83,7 @@ class _Gate(NamedTuple):
         return self.runtime._answer(partial(self._describe, options), partial(self._forge, options))
 
     def _after(self, options: Options, response: Any) -> Any:
-        charge_caps(partial(response_charge, options, response))
+        charge_caps(partial(charge_for, fields_of(response), options.get("model") or None))
         return response
 
     def _forge(self, options: Options, calls: list[ToolCall]) -> Any:

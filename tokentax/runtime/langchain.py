@@ -9,11 +9,12 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from langgraph import errors
 from langgraph.types import Command
 
-from tokentax.providers.fields import count_in, fields_of
+from tokentax.providers.fields import Fields, count_in, fields_of, listed, object_in
 from tokentax.providers.messages import Message, ToolCall, ToolResult
-from tokentax.providers.parse import callable_tools, parse_message
+from tokentax.providers.parse import callable_tools, parse_message, parse_usage
 from tokentax.runtime import _core
-from tokentax.runtime._cap import CapCharge, charge_caps, check_caps
+from tokentax.runtime._cap import charge_caps, check_caps
+from tokentax.runtime._charges import CapCharge, charge_for, usage_fields
 from tokentax.runtime._core import Runtime
 from tokentax.runtime._failures import is_rule_call, report_failure
 from tokentax.table.records import Usage
@@ -146,14 +147,26 @@ def _charged(request: ModelRequest[Any], response: ModelResponse[Any]) -> ModelR
 
 
 def _charge(request: ModelRequest[Any], response: ModelResponse[Any]) -> CapCharge:
-    """Return the charge in LangChain's own usage format, which may put the tier before a cache count's name."""
     reply = next(message for message in response.result if isinstance(message, AIMessage))
-    tier = reply.response_metadata.get("service_tier")
-    counts = fields_of(reply.usage_metadata)
-    details = counts.get("input_token_details") or {}
+    metadata = reply.response_metadata
+    settings = _settings(request)
+    counts, tier = _counts(fields_of(reply.usage_metadata))
+    # The provider's own usage says more than LangChain's, but a stream drops it, and some integrations abridge it.
+    usage = object_in(metadata, "token_usage", "usage")
+    reported = parse_usage(usage)
+    if reported.input_tokens < counts.input_tokens or reported.cache_read_tokens < counts.cache_read_tokens:
+        usage = usage_fields(counts, settings)
+    tier = tier or metadata.get("service_tier")
+    billed = {"model": _model_name(metadata), "usage": usage, "service_tier": tier, "output": listed(reply.content)}
+    return charge_for(billed, settings["model"], settings)
+
+
+def _counts(usage: Fields) -> tuple[Usage, str | None]:
+    """Return the counts in LangChain's own usage format, and the tier that it may put before their names."""
+    details = object_in(usage, "input_token_details")
+    tier = next((tier for tier in ("priority", "flex") if tier in details), None)
     read = count_in(details, "cache_read", f"{tier}_cache_read")
     long_write = count_in(details, "ephemeral_1h_input_tokens")
     short_write = count_in(details, "ephemeral_5m_input_tokens")
     write = max(count_in(details, "cache_creation", f"{tier}_cache_creation"), long_write + short_write)
-    usage = Usage(count_in(counts, "input_tokens"), count_in(counts, "output_tokens"), read, write, long_write)
-    return CapCharge((_model_name(reply.response_metadata), _model_name(request.model)), usage, tier)
+    return Usage(count_in(usage, "input_tokens"), count_in(usage, "output_tokens"), read, write, long_write), tier

@@ -1,25 +1,37 @@
 """Rules for the OpenAI Agents SDK: `Runner.run`, `run_sync` and `run_streamed`."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from functools import partial
 from inspect import signature
-from typing import Any
+from typing import Any, TypeVar
 
-from agents import FunctionTool, Model, ModelProvider, ModelResponse, MultiProvider, OpenAIResponsesModel, Usage
+from agents import (
+    FunctionTool,
+    Model,
+    ModelProvider,
+    ModelResponse,
+    ModelSettings,
+    MultiProvider,
+    OpenAIResponsesModel,
+    Usage,
+)
 from agents.items import TResponseStreamEvent
 from agents.tool import default_tool_error_function, resolve_function_tool_failure_error_function
 from openai.types.responses import Response, ResponseCompletedEvent, ResponseOutputItemDoneEvent
 
 from tokentax.engine.rules import Match
-from tokentax.providers.fields import listed
+from tokentax.providers.fields import first_of, listed
 from tokentax.providers.messages import ToolCall
 from tokentax.providers.parse import callable_tools
 from tokentax.providers.responses import forge_reply
-from tokentax.runtime._cap import CapCharge, charge_caps, charge_for, check_caps
+from tokentax.runtime._cap import charge_caps, check_caps, open_caps
+from tokentax.runtime._charges import CapCharge, charge_for
 from tokentax.runtime._core import ModelRequest, Runtime
 
 __all__ = ["RulesModel", "RulesProvider"]
 
+_Reply = TypeVar("_Reply")
 _PARAMETERS = list(signature(Model.get_response).parameters)[1:]
 _HOOKS = [name for name in vars(Model) if not name.startswith("__") and name not in Model.__abstractmethods__]
 
@@ -43,7 +55,7 @@ class RulesModel(Model):
         forged = self._answer(call)
         if forged:
             return ModelResponse(forged.output, Usage(), response_id=None)
-        reply = await self._model.get_response(*args, **kwargs)
+        reply = await _keeping_usage(self._model.get_response, args, kwargs)
         charge_caps(partial(self._charge, call, reply))
         return reply
 
@@ -57,7 +69,7 @@ class RulesModel(Model):
                 )
             yield ResponseCompletedEvent(type="response.completed", response=forged, sequence_number=len(forged.output))
             return
-        async for event in self._model.stream_response(*args, **kwargs):
+        async for event in _keeping_usage(self._model.stream_response, args, kwargs):
             if isinstance(event, ResponseCompletedEvent):
                 charge_caps(partial(self._charge, call, event.response))
             yield event
@@ -70,8 +82,6 @@ class RulesModel(Model):
         return Response.model_validate(forge_reply(self._name, calls))
 
     def _describe(self, call: dict[str, Any]) -> ModelRequest:
-        given = call["model_settings"]
-        settings = {**vars(given), **call, **(given.extra_args or {})}
         tools = {tool.qualified_name: tool for tool in call["tools"] if isinstance(tool, FunctionTool)}
         offered = [
             {"name": name, "defer_loading": tool.defer_loading, "allowed_callers": tool.allowed_callers}
@@ -80,15 +90,33 @@ class RulesModel(Model):
         return ModelRequest(
             listed(call["input"]),
             callable_tools(offered),
-            settings,
+            _settings(call),
             self._name,
             stores=isinstance(self._model, OpenAIResponsesModel),
             may_end_run=partial(_may_end_run, tools),
         )
 
     def _charge(self, call: dict[str, Any], reply: ModelResponse | Response) -> CapCharge:
-        tier = (call["model_settings"].extra_args or {}).get("service_tier")
-        return charge_for((self._name,), reply.usage, tier)
+        fields = vars(reply)
+        billed = {**fields, "usage": first_of(fields, "raw_usage", "_agents_sdk_raw_usage", "usage")}
+        return charge_for(billed, self._name, _settings(call))
+
+
+def _settings(call: dict[str, Any]) -> dict[str, Any]:
+    """Return the request's options, gathered from the places where the library keeps them."""
+    given = call["model_settings"]
+    return {**vars(given), **call, **(given.extra_args or {})}
+
+
+def _keeping_usage(send: Callable[..., _Reply], args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Reply:
+    """Send a request. Under a cap, have the model keep the provider's own usage, which says more than the library's."""
+
+    def keeping(value: Any) -> Any:
+        if isinstance(value, ModelSettings) and open_caps():
+            return replace(value, preserve_raw_usage=True)
+        return value
+
+    return send(*map(keeping, args), **{name: keeping(value) for name, value in kwargs.items()})
 
 
 def _may_end_run(tools: dict[str, FunctionTool], match: Match) -> bool:

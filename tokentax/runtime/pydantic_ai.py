@@ -25,7 +25,8 @@ from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
 from tokentax.providers.messages import Message, ToolCall, ToolResult, summary_id
 from tokentax.providers.parse import parse_message
-from tokentax.runtime._cap import CapCharge, charge_caps, check_caps
+from tokentax.runtime._cap import charge_caps, check_caps
+from tokentax.runtime._charges import CapCharge, charge_for, usage_fields
 from tokentax.runtime._core import ModelRequest, Runtime
 from tokentax.runtime._failures import is_rule_call, report_failure
 from tokentax.table.records import Usage
@@ -160,12 +161,18 @@ def _forge(context: ModelRequestContext, calls: list[ToolCall]) -> ModelResponse
 
 def _charge(context: ModelRequestContext, response: ModelResponse) -> CapCharge:
     used = response.usage
-    usage = Usage(
+    counts = Usage(
         used.input_tokens,
         used.output_tokens,
         used.cache_read_tokens,
         used.cache_write_tokens,
         used.cache_write_1h_tokens,
     )
-    tier = (response.provider_details or {}).get("service_tier")
-    return CapCharge((response.model_name, context.model.model_name), usage, tier)
+    details = response.provider_details or {}
+    settings = _settings(context)
+    usage = usage_fields(counts, settings)
+    usage["speed"] = details.get("speed", "standard")  # It is recorded only when it is fast.
+    usage["inference_geo"] = details.get("inference_geo")
+    usage["server_tool_use"] = {"web_search_requests": used.details.get("web_search_requests")}
+    billed = {"model": response.model_name, "usage": usage, "service_tier": details.get("service_tier")}
+    return charge_for(billed, context.model.model_name, settings)
