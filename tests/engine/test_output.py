@@ -20,6 +20,7 @@ from tokentax.engine.steps import Step
         ("The manual says that exit code 1 means trouble.", None, False),
         ("Error: user not found", None, True),
         ("An error occurred while running the tool.", None, True),
+        ("Tool 'get_order' timed out after 5 seconds.", None, True),
         ("errors: 0", None, False),
         ('{"error": null, "id": 1}', None, False),
         ('{"error": "no such id"}', None, True),

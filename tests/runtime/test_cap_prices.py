@@ -69,7 +69,6 @@ def langchain(runtime, api, style, body):
     options = {"use_responses_api": api == "responses", "stream_usage": True, "extra_body": body}
     if api == "messages":
         options = {
-            "model": pytest.importorskip("langchain_anthropic").ChatAnthropic(
                 model=CLAUDE, model_kwargs={"extra_body": body}
             )
         }

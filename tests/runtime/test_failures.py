@@ -175,13 +175,12 @@ def agents_tools():
 def test_the_agents_sdk_prefetches_nothing_that_could_end_the_run(kind, style, server, tmp_path, caplog):
     assert run("openai_agents", tmp_path, [bash, agents_tools()[kind]], style) == ANSWER
     assert (len(server.log), len(results(server))) == (3, 2)
-    assert "rule notes calls 'notes', whose failure could end the run" in caplog.text
+    assert "rule notes prefetches 'notes', whose failure could end the run" in caplog.text
 
 
-@pytest.mark.parametrize(("handler", "requests"), [(None, 3), (lambda context, error: "Error.", 2)])
-def test_the_agents_sdk_makes_the_next_call_if_the_tool_has_a_handler(handler, requests, server, tmp_path):
+def test_the_agents_sdk_still_makes_a_call_that_the_model_would_make_next(server, tmp_path):
     from agents import function_tool
 
-    tool = function_tool(bash, failure_error_function=handler)
+    tool = function_tool(bash, failure_error_function=None)
     assert run("openai_agents", tmp_path, [tool], rules=[BUILD_THEN_TEST]) == ANSWER
-    assert len(server.log) == requests
+    assert len(server.log) == 2

@@ -24,7 +24,7 @@ _HTTP_STATUS = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _ERROR_START = re.compile(
-    r"\s*(?:error\b(?!s)|an error occurred|fatal:|traceback \(most|<tool_use_error>"
+    r"\s*(?:error\b(?!s)|an error occurred|fatal:|traceback \(most|<tool_use_error>|tool '[\w.-]+' timed out"
     r'|\{\s*"error": ?(?:"[^"]|\{\s*"|true))',
     re.IGNORECASE,
 )

@@ -145,9 +145,9 @@ def _reason_to_ask(request: ModelRequest, history: LazyHistory, matches: list[Ma
     if obstacle:
         return _clause(obstacle)
     for match in matches:
-        if request.may_end_run and request.may_end_run(match):
+        if match.link.prefetch and request.may_end_run and request.may_end_run(match):
             return (
-                f"rule {match.rule.id} calls {match.request.tool!r}, whose failure could end the run "
+                f"rule {match.rule.id} prefetches {match.request.tool!r}, whose failure could end the run "
                 "(leave the tool's errors and timeouts to the library's default handling)"
             )
     return None

@@ -126,10 +126,9 @@ def _may_end_run(tools: dict[str, FunctionTool], match: Match) -> bool:
         return True
     if tool.timeout_seconds is not None and tool.timeout_behavior == "raise_exception":
         return True
+    # The user's own handlers may raise what they do not expect.
     on_error = resolve_function_tool_failure_error_function(tool)
-    if match.link.prefetch:  # The user's own handlers may raise what they do not expect.
-        return on_error is not default_tool_error_function or tool.timeout_error_function is not None
-    return on_error is None
+    return on_error is not default_tool_error_function or tool.timeout_error_function is not None
 
 
 class RulesProvider(ModelProvider):
