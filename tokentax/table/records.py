@@ -116,6 +116,8 @@ class Call(Struct, frozen=True, eq=False, gc=False, array_like=True):
     """A harness's log says that a model summarised the history after this call. A trim or a clearing does not count."""
     terms: RequestTerms | None = None
     """None if the log does not hold the request's options."""
+    tags: tuple[tuple[str, str], ...] = ()
+    """What the log labels it with, such as its user or tenant: names in order, each with one value."""
 
     def rule_actions(self) -> list[Action]:
         """Return the actions of the rule turns, in order."""
