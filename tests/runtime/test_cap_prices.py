@@ -64,14 +64,13 @@ def client(runtime, api, style, body):
 
 
 def langchain(runtime, api, style, body):
+    from langchain_anthropic import ChatAnthropic
+
     from tokentax.runtime.langchain import RulesMiddleware
 
     options = {"use_responses_api": api == "responses", "stream_usage": True, "extra_body": body}
     if api == "messages":
-        options = {
-                model=CLAUDE, model_kwargs={"extra_body": body}
-            )
-        }
+        options = {"model": ChatAnthropic(model=CLAUDE, model_kwargs={"extra_body": body})}
     harnesses.langchain(TASK, RulesMiddleware(runtime), style, **options)
 
 

@@ -1,1 +1,1 @@
-"""What the bill was spent on. `ledger` prices each segment of a run, `items` names it, and the rest add the items up."""
+"""What the bill was spent on. `ledger` prices a run's segments, `items` names them, and the rest add items up."""

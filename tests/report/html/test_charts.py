@@ -6,8 +6,9 @@ from tests.report.html.pages import analyzer_of_runs, call_of, run_of
 from tests.synthetic import analyzer_of, build_and_test, scripts_of
 from tokentax.report.build import build_report
 from tokentax.report.html import layout
-from tokentax.report.html.charts import depth_of, splits_of
+from tokentax.report.html.charts import splits_of
 from tokentax.report.html.context import PageContext
+from tokentax.report.html.depth import depth_of
 from tokentax.report.html.graph import graph_of
 
 

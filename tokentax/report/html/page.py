@@ -12,9 +12,11 @@ from tokentax.masking import printable
 from tokentax.mine.findings import Finding
 from tokentax.planning.model import Plan
 from tokentax.report.evidence import ArgumentSource, argument_sources, cite_runs
-from tokentax.report.html.charts import Depth, Split, depth_of, splits_of
+from tokentax.report.html.bars import Split
+from tokentax.report.html.charts import splits_of
 from tokentax.report.html.context import CallLink, PageContext
 from tokentax.report.html.curve import Chart, chart_of
+from tokentax.report.html.depth import Depth, depth_of
 from tokentax.report.html.graph import graph_of
 from tokentax.report.html.layout import Drawing, draw
 from tokentax.report.model import Report, RuleRow

@@ -32,7 +32,8 @@ def render_html(
     Without `content`, no words from a trace are shown but the names of tools and models.
     """
     context = PageContext(analyzer, content)
-    style, script = _inlined("base.css", "report.css", "viewer.css"), _inlined("page.js", "calls.js", "viewer.js")
+    style = _inlined("base.css", "report.css", "bill.css", "viewer.css")
+    script = _inlined("page.js", "flame.js", "calls.js", "viewer.js")
     template = _environment(context).get_template("page.html")
     values = {
         "page": page_of(context, report, code_of),
