@@ -1,14 +1,10 @@
-"""Add up the bill: as a whole, by what was re-read, and by model, day, project or harness."""
-
-from collections import defaultdict
-from collections.abc import Callable
-from datetime import UTC, datetime
+"""Add up the bill: as a whole, and by what was re-read."""
 
 from msgspec import Struct
 
 from tokentax.analysis.traces import PricedTraces
 from tokentax.prompts.terms import reread_tokens
-from tokentax.table.records import Call, Run, Usage
+from tokentax.table.records import Call, Usage
 
 
 class Totals(Struct, frozen=True):
@@ -33,17 +29,6 @@ class Totals(Struct, frozen=True):
     reread_usd: float
     calls_with_logged_cost: int
     """The calls that `logged_cost_usd` covers."""
-
-
-class Slice(Struct, frozen=True):
-    """One row of a breakdown."""
-
-    key: str
-    runs: int
-    calls: int
-    input_tokens: int
-    output_tokens: int
-    cost_usd: float
 
 
 def totals_of(traces: PricedTraces) -> Totals:
@@ -104,34 +89,3 @@ def _calls_with_logged_cost(traces: PricedTraces) -> int:
             if has_total or call.logged_cost_usd is not None:
                 count += 1
     return count
-
-
-def _day(call: Call) -> str | None:
-    return None if call.time is None else datetime.fromtimestamp(call.time, UTC).date().isoformat()
-
-
-_DIMENSIONS: dict[str, Callable[[Run, Call], str | None]] = {
-    "model": lambda _, call: call.model,
-    "day": lambda _, call: _day(call),
-    "project": lambda run, _: run.project,
-    "harness": lambda run, _: run.harness,
-}
-
-
-def breakdown(traces: PricedTraces, dimension: str) -> list[Slice]:
-    """Split the bill by one dimension: days (UTC) in order, and anything else dearest first."""
-    calls: dict[str, list[Call]] = defaultdict(list)
-    runs: dict[str, set[str]] = defaultdict(set)
-    for run in traces.runs:
-        for call in run.billed_calls():
-            key = _DIMENSIONS[dimension](run, call) or "unknown"
-            calls[key].append(call)
-            runs[key].add(traces.roots[run.id])
-    slices = []
-    for key, group in sorted(calls.items()):
-        usage = _total_usage(group)
-        cost_usd = sum(map(traces.bill.usd, group), 0.0)
-        slices.append(Slice(key, len(runs[key]), len(group), usage.input_tokens, usage.output_tokens, cost_usd))
-    if dimension != "day":
-        slices.sort(key=lambda row: -row.cost_usd)
-    return slices

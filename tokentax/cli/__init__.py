@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tokentax.cli import analyze, calls, check, diff, explain, plan, prices, rules, show, verify
+from tokentax.cli import analyze, calls, check, diff, explain, plan, prices, profile, rules, show, verify
 from tokentax.cli.output import warn
 from tokentax.cli.streams import fill_closed_streams, guarded_stderr, guarded_stdout
 from tokentax.errors import TokentaxError
@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 app.command()(analyze.analyze)
 app.command()(plan.plan)
+app.command()(profile.profile)
 app.command()(explain.explain)
 app.command()(show.show)
 app.command()(calls.calls)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from tokentax.analysis.settings import Settings
-from tokentax.cli.options import MINING, Output, Paths, Sample, retyped, with_settings
+from tokentax.cli.options import MINING, By, NoContent, Output, Paths, Sample, retyped, with_settings
 from tokentax.cli.output import emit, emit_text, enforce_gates, goes_to_terminal
 from tokentax.errors import TokentaxError
 from tokentax.report.limits import Limits
@@ -24,13 +24,6 @@ class ReportFormat(StrEnum):
     HTML = "html"
 
 
-class Dimension(StrEnum):
-    MODEL = "model"
-    DAY = "day"
-    PROJECT = "project"
-    HARNESS = "harness"
-
-
 @with_settings(*MINING, "Report", "Gates")
 def analyze(
     paths: Paths = None,
@@ -41,21 +34,25 @@ def analyze(
     sample: Sample = False,
     form: Annotated[ReportFormat, Option("--format", help="The output format.")] = ReportFormat.TEXT,
     output: Output = None,
-    by: Annotated[list[Dimension] | None, Option(help="Break the bill down. Repeatable.")] = None,
+    by: By = None,
     everything: Annotated[bool, Option("--all", help="Show every change, rule, leak, note and skipped line.")] = False,
-    no_content: Annotated[bool, Option("--no-content", help="Leave trace content out of the HTML report.")] = False,
+    no_content: NoContent = False,
 ) -> None:
     """Show the bill, the plan that cuts it, and the other leaks."""
     from tokentax.analysis.analyzer import Analyzer
-    from tokentax.cli.reading import read_input
+    from tokentax.cli.reading import read_groups, read_input
+    from tokentax.profile.groups import Groups
     from tokentax.report.build import build_report
     from tokentax.report.gates import with_gates
+    from tokentax.report.quoting import label_text
 
     if no_content and form is not ReportFormat.HTML:
         raise TokentaxError("--no-content applies only to --format html")
-    analyzer = Analyzer(read_input(paths, settings, sample, output, all_warnings=everything))
+    traces = read_input(paths, settings, sample, output, all_warnings=everything)
+    groups = read_groups(Groups(traces, label_text), by)
+    analyzer = Analyzer(traces)
     by_run = form is ReportFormat.JSON or limits != Limits()
-    report = with_gates(build_report(analyzer, [dimension.value for dimension in by or ()], by_run), limits)
+    report = with_gates(build_report(analyzer, groups, by_run), limits)
     if form is ReportFormat.JSON:
         from tokentax.report.as_json import to_json
 

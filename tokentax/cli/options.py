@@ -16,6 +16,7 @@ from tokentax.cli.output import refuse_to_overwrite, warn
 from tokentax.cli.settings_file import find_settings, read_settings
 from tokentax.errors import TokentaxError
 from tokentax.files import bundled
+from tokentax.profile.keys import CALL_KEYS, RESULT_KEYS, TAG
 from tokentax.report.limits import Limits
 
 Paths = Annotated[
@@ -28,6 +29,11 @@ Paths = Annotated[
 ]
 Sample = Annotated[bool, Option("--sample", help="Use the bundled synthetic traces.")]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here instead of to stdout.")]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="KEY", help=f"Split the bill by {', '.join(CALL_KEYS + RESULT_KEYS)} or {TAG}NAME. Repeatable."),
+]
+NoContent = Annotated[bool, Option("--no-content", help="Leave trace content out of the HTML report.")]
 _Config = Annotated[
     Path | None, Option("--config", metavar="FILE", help="The settings file. By default, the nearest tokentax.toml.")
 ]

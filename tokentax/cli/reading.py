@@ -15,6 +15,8 @@ from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.files import bundled
 from tokentax.ingest import discover, is_skip
+from tokentax.masking import printable
+from tokentax.profile.groups import Group, Groups
 from tokentax.table.records import Diagnostic
 
 _LONG_READ_BYTES = 20_000_000
@@ -44,6 +46,13 @@ def read_input(
     for warning in traces.warnings:
         warn(warning)
     return traces
+
+
+def read_groups(groups: Groups, keys: Sequence[str] | None) -> dict[str, tuple[Group, ...]]:
+    """Split the bill by each key of `--by`, and warn of those that no call has."""
+    for warning in groups.check(keys or ()):
+        warn(warning)
+    return {printable(key): groups.by(key) for key in keys or ()}
 
 
 def _report_diagnostics(diagnostics: Iterable[Diagnostic], everything: bool) -> None:

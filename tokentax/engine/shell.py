@@ -188,7 +188,7 @@ def command_name(command: str, legacy_naming: bool = False) -> str:
     """
     name_of = _legacy_program_name if legacy_naming else _program_name
     names: list[str] = []
-    for words in _pipeline_heads(command):
+    for words in pipeline_heads(command):
         name = name_of(words)
         if name and name not in names:
             names.append(name)
@@ -212,7 +212,7 @@ def quoted_name(name: str) -> str:
     return f"`{name.removeprefix('$ ')}`"
 
 
-def _pipeline_heads(command: str) -> Iterator[list[str]]:
+def pipeline_heads(command: str) -> Iterator[list[str]]:
     """Yield the words of each simple command that is not fed by a pipe."""
     words: list[str] = []
     piped = False

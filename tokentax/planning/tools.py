@@ -6,6 +6,7 @@ from tokentax.advise.overhead import MIN_RUNS, tool_sizes
 from tokentax.mine.agents import tools_called
 from tokentax.planning.setups import Setup
 from tokentax.table.records import Run
+from tokentax.table.servers import server_of
 
 
 class Tools:
@@ -73,6 +74,5 @@ def is_among(tool: str, names: Collection[str]) -> bool:
 
 def _server(tool: str) -> str:
     """Return `mcp__SERVER` for an MCP tool, and any other tool's own name."""
-    if tool.startswith("mcp__"):
-        return "__".join(tool.split("__")[:2])
-    return tool
+    server = server_of(tool)
+    return f"mcp__{server}" if server else tool

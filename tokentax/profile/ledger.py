@@ -23,8 +23,9 @@ class Cost:
 
     first_usd: float = 0.0
     reread_usd: float = 0.0
-    tokens: float = 0.0
-    """As billed: once for each call that wrote or read them."""
+    input_tokens: float = 0.0
+    """As billed: once for each call that read them."""
+    output_tokens: float = 0.0
 
     @property
     def usd(self) -> float:
@@ -33,11 +34,12 @@ class Cost:
     def add(self, other: "Cost") -> None:
         self.first_usd += other.first_usd
         self.reread_usd += other.reread_usd
-        self.tokens += other.tokens
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
 
     def share(self, part: float) -> "Cost":
         """Return this fraction of the cost."""
-        return Cost(self.first_usd * part, self.reread_usd * part, self.tokens * part)
+        return Cost(self.first_usd * part, self.reread_usd * part, self.input_tokens * part, self.output_tokens * part)
 
 
 class Entry(NamedTuple):
@@ -59,7 +61,7 @@ def ledger(run: Run, bill: Bill) -> list[Entry]:
         """Charge the re-reads so far, before segments move."""
         for entry, spent, read in zip(held, usd.settle(prompt.sizes), tokens.settle(prompt.sizes), strict=True):
             entry.cost.reread_usd += spent
-            entry.cost.tokens += read
+            entry.cost.input_tokens += read
 
     for index, (extension, reread) in enumerate(zip(extensions(run), reread_tokens(run.calls), strict=True)):
         call = run.calls[index]
@@ -132,5 +134,5 @@ def _charge_new(held: Sequence[Entry], sizes: Sequence[int], reread: int, parts:
             return
         start = max(reread, end - size)
         entry.cost.first_usd += parts.up_to(end, usage) - parts.up_to(start, usage)
-        entry.cost.tokens += end - start
+        entry.cost.input_tokens += end - start
         end = start

@@ -1,14 +1,16 @@
 """Write the report of `analyze` or `plan` as Markdown, with the verdict first and the details folded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from tokentax.analysis.totals import Slice
-from tokentax.figures import dollars, location, tokens
+from tokentax.figures import dollars, location
+from tokentax.profile.keys import TAG
 from tokentax.report import phrases
 from tokentax.report.markdown import bullets, code, document, folded, prose, table, verdicts
-from tokentax.report.model import AnyReport, PlanReport, Report
+from tokentax.report.model import AnyReport, BillReport, PlanReport, ProfileReport, Report
 from tokentax.report.plan import markdown as plan_markdown
 from tokentax.report.plan.phrases import rules_apart
+from tokentax.report.profile.markdown import group_table, tree_table
+from tokentax.report.profile.outline import LEGEND, outline
 
 
 def report_markdown(report: Report) -> str:
@@ -22,7 +24,16 @@ def plan_report_markdown(report: PlanReport) -> str:
     return document("plan", [_title(report), *_summary(report), *_small_print(report)])
 
 
-def _title(report: AnyReport) -> str:
+def profile_report_markdown(report: ProfileReport) -> str:
+    """Return the page of `tokentax profile`."""
+    priced = phrases.is_priced(report.totals)
+    blocks = [_title(report), prose(phrases.scope(report)), bullets(phrases.bill_facts(report))]
+    blocks += [tree_table(outline(report.tree, priced), priced), LEGEND if priced else ""]
+    blocks += [group_table(key, groups, priced) for key, groups in report.groups.items()]
+    return document("profile", [*blocks, _first_notes(report), *_small_print(report)])
+
+
+def _title(report: BillReport) -> str:
     return f"### Agent bill: {prose(phrases.cost(report))}"
 
 
@@ -33,9 +44,12 @@ def _summary(report: AnyReport) -> Iterator[str]:
         facts.append(_rules_saving(report))
     yield bullets(facts)
     yield from plan_markdown.summary(report)
-    notes = (phrases.input_summary(report), *report.notes[:1])
-    yield " ".join(map(prose, notes))
+    yield _first_notes(report)
     yield from plan_markdown.details(report)
+
+
+def _first_notes(report: BillReport) -> str:
+    return " ".join(map(prose, (phrases.input_summary(report), *report.notes[:1])))
 
 
 def _findings(report: Report) -> Iterator[str]:
@@ -46,15 +60,16 @@ def _findings(report: Report) -> Iterator[str]:
         yield folded(title, _rule_table(report), " ".join(map(prose, filter(None, sentences))))
     if report.advice:
         yield folded("Other leaks: upper bounds, not to be added up", _advice_table(report))
-    for dimension, slices in report.breakdowns.items():
-        yield folded(f"By {dimension}", _breakdown_table(dimension, slices, report))
+    for key, groups in report.groups.items():
+        title = "By tag" if key.startswith(TAG) else f"By {key}"
+        yield folded(title, group_table(key, groups, phrases.is_priced(report.totals)))
 
 
 def _rules_saving(report: Report) -> str:
     return f"Rules: {phrases.saving(report)}. {phrases.confidence(report)}"
 
 
-def _small_print(report: AnyReport) -> Iterator[str]:
+def _small_print(report: BillReport) -> Iterator[str]:
     if len(report.notes) > 1:
         yield folded("More notes", bullets(report.notes[1:]))
     skips = []
@@ -84,11 +99,3 @@ def _rule_table(report: Report) -> str:
 def _advice_table(report: Report) -> str:
     rows = [[_money(advice.usd, report), prose(advice.summary), prose(advice.fix)] for advice in report.advice]
     return table(("up to", "leak", "fix"), rows, left=(1, 2))
-
-
-def _breakdown_table(dimension: str, slices: Sequence[Slice], report: Report) -> str:
-    rows = [
-        (code(row.key), f"{row.runs:,}", f"{row.calls:,}", tokens(row.input_tokens), _money(row.cost_usd, report))
-        for row in slices
-    ]
-    return table((dimension, "runs", "calls", "input", "cost"), rows)

@@ -1,17 +1,15 @@
 """Turn an analysis into the report. Text from traces is masked and made printable here, once for all formats."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from math import fsum
-
-from msgspec.structs import replace
 
 from tokentax.advise import Advice
 from tokentax.advise.pricing import Citation
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.analysis.headline import Projection, interval_of, project
 from tokentax.analysis.omitted import omitted_of
-from tokentax.analysis.totals import Slice, breakdown
+from tokentax.analysis.totals import totals_of
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.score import Score, total_scores
 from tokentax.effects import strongest
@@ -24,6 +22,9 @@ from tokentax.mine.tasks import stable_order
 from tokentax.planning.model import Plan
 from tokentax.prices import Bill
 from tokentax.prices.schema import RATE_NAMES
+from tokentax.profile.groups import Group, Groups
+from tokentax.profile.ledger import result_costs
+from tokentax.profile.tree import Node
 from tokentax.replay import Savings
 from tokentax.report.deployed import deployed_rules
 from tokentax.report.evidence import answers_for
@@ -34,9 +35,11 @@ from tokentax.report.model import (
     Inputs,
     Place,
     PlanReport,
+    ProfileReport,
     Report,
     RuleRow,
     RunRow,
+    Slice,
     ToolRow,
 )
 from tokentax.report.observations import observations_of
@@ -48,15 +51,18 @@ from tokentax.rules.objections import why_review
 from tokentax.table.growth import result_tokens
 from tokentax.table.records import Call, Diagnostic, Run
 
+GroupsByKey = dict[str, tuple[Group, ...]]
 
-def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True) -> Report:
-    """Return the report, with the bill broken down along each dimension in `by`.
+
+def build_report(analyzer: Analyzer, groups: GroupsByKey | None = None, by_run: bool = True) -> Report:
+    """Return the report, with these splits of the bill.
 
     `by_run` adds the rows that gates need, and that let a saved report stand in for its traces in a later `diff`.
     They hold names and figures only, and take a while on large inputs.
     """
     traces = analyzer.traces
     runs = {run.id: run for run in traces.runs}
+    groups = groups or {}
     return Report(
         totals=analyzer.totals,
         omitted=omitted_of(traces),
@@ -72,7 +78,8 @@ def build_report(analyzer: Analyzer, by: Sequence[str] = (), by_run: bool = True
         models=_models(traces),
         repriced_as=traces.settings.model,
         subscriptions=_subscriptions(traces),
-        breakdowns={dimension: _slices(traces, dimension) for dimension in by},
+        groups=groups,
+        breakdowns={key: tuple(map(_slice, rows)) for key, rows in groups.items()},
         inputs=inputs_of(traces),
         notes=tuple(map(printable, (*traces.bill.notes, *_mining_notes(analyzer)))),
         diagnostics=diagnostics_of(traces),
@@ -100,6 +107,21 @@ def build_plan_report(analyzer: Analyzer, plan: Plan) -> PlanReport:
         models=_models(traces),
         repriced_as=traces.settings.model,
         subscriptions=_subscriptions(traces),
+        inputs=inputs_of(traces),
+        notes=tuple(map(printable, traces.bill.notes)),
+        diagnostics=diagnostics_of(traces),
+    )
+
+
+def build_profile_report(traces: PricedTraces, tree: Node, groups: GroupsByKey) -> ProfileReport:
+    """Return the report of what the bill was spent on. It takes no mining."""
+    return ProfileReport(
+        totals=totals_of(traces),
+        omitted=omitted_of(traces),
+        tree=tree,
+        groups=groups,
+        models=_models(traces),
+        repriced_as=traces.settings.model,
         inputs=inputs_of(traces),
         notes=tuple(map(printable, traces.bill.notes)),
         diagnostics=diagnostics_of(traces),
@@ -172,7 +194,7 @@ def _projection(analyzer: Analyzer, saved_usd: float) -> Projection | None:
 
 
 def _models(traces: PricedTraces) -> tuple[str, ...]:
-    return tuple(name_text(row.key) for row in breakdown(traces, "model") if row.key != "unknown")
+    return tuple(group.name for group in Groups(traces, name_text).by("model") if not group.other)
 
 
 def _subscriptions(traces: PricedTraces) -> tuple[str, ...]:
@@ -183,8 +205,8 @@ def _subscriptions(traces: PricedTraces) -> tuple[str, ...]:
     return tuple(sorted({harness.title for harness in harnesses if harness.has_subscription}))
 
 
-def _slices(traces: PricedTraces, dimension: str) -> tuple[Slice, ...]:
-    return tuple(replace(row, key=printable(row.key)) for row in breakdown(traces, dimension))
+def _slice(group: Group) -> Slice:
+    return Slice(group.name, group.runs, group.calls, group.input_tokens, group.output_tokens, group.usd)
 
 
 def _remainder(analyzer: Analyzer) -> Iterator[RuleRow]:
@@ -257,13 +279,15 @@ def run_rows(traces: PricedTraces) -> tuple[RunRow, ...]:
 def _tool_rows(traces: PricedTraces) -> tuple[ToolRow, ...]:
     calls: Counter[str] = Counter()
     sizes: Counter[str] = Counter()
+    usd: dict[str, float] = defaultdict(float)
     for run in traces.runs:
-        tokens = result_tokens(run)
+        tokens, costs = result_tokens(run), result_costs(run, traces.bill)
         for action in run.all_actions():
             name = name_text(action.name)
             calls[name] += 1
             sizes[name] += tokens[action]
-    return tuple(ToolRow(name, calls[name], sizes[name]) for name in sorted(calls))
+            usd[name] += costs[action].usd
+    return tuple(ToolRow(name, calls[name], sizes[name], usd[name]) for name in sorted(calls))
 
 
 def _list_rates(traces: PricedTraces) -> dict[str, dict[str, float]]:

@@ -1,7 +1,5 @@
 """Judge one report against its limits: cost per run, and the share of the bill that rules can remove."""
 
-from collections import Counter
-
 from msgspec.structs import replace
 
 from tokentax.figures import counted, dollars, fraction, share
@@ -49,16 +47,15 @@ def _cost_per_run(name: str, limit: float, report: Report) -> GateResult:
     if not exceeds(cost, limit):
         message = f"A run costs {dollars(cost)} on average, within the limit of {dollars(limit)}."
         return GateResult(name, "passed", limit, cost, message)
-    by_step: Counter[str] = Counter()
-    for run in report.runs:
-        by_step.update(run.step_usd)
     dearest = max(report.runs, key=lambda run: run.cost_usd)
-    [(step, usd)] = by_step.most_common(1)
     message = (
         f"A run costs {dollars(cost)} on average, {dollars(cost - limit)} ({share(cost - limit, limit)}) over the "
-        f"limit of {dollars(limit)}. Look at the dearest run, `{dearest.id}` ({dollars(dearest.cost_usd)}), and the "
-        f"dearest step, `{step}` ({share(usd, report.totals.cost_usd, 0)} of the bill)."
+        f"limit of {dollars(limit)}. Look at the dearest run, `{dearest.id}` ({dollars(dearest.cost_usd)})."
     )
+    step = max(report.tools, key=lambda step: step.usd or 0.0, default=None)
+    if step and step.usd:
+        worth = f"{dollars(step.usd)}, or {share(step.usd, report.totals.cost_usd, 0)} of the bill"
+        message += f" The step whose results cost most is `{step.name}` ({worth})."
     return GateResult(name, "failed", limit, cost, message)
 
 

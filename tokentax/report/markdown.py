@@ -47,13 +47,15 @@ def _escape_word(word: str) -> str:
     return code(stem) + word[len(stem) :]
 
 
-def table(columns: Sequence[str], rows: Sequence[Sequence[str]], left: tuple[int, ...] = (0,)) -> str:
+def table(
+    columns: Sequence[str], rows: Sequence[Sequence[str]], left: tuple[int, ...] = (0,), max_rows: int = _MAX_ROWS
+) -> str:
     """Return a table of cells that are Markdown already. Only the columns in `left` are aligned left."""
     alignments = ["--:"] * len(columns)
     for number in left:
         alignments[number] = ":--"
-    lines = map(_table_line, (columns, alignments, *rows[:_MAX_ROWS]))
-    return "\n".join(lines) + _and_more(len(rows))
+    lines = map(_table_line, (columns, alignments, *rows[:max_rows]))
+    return "\n".join(lines) + _and_more(len(rows) - max_rows)
 
 
 def _table_line(cells: Sequence[str]) -> str:
@@ -64,11 +66,13 @@ def _table_line(cells: Sequence[str]) -> str:
 
 def bullets(sentences: Sequence[str]) -> str:
     """Return a list of sentences, each escaped."""
-    return "\n".join(f"- {prose(sentence)}" for sentence in sentences[:_MAX_ROWS]) + _and_more(len(sentences))
+    return "\n".join(f"- {prose(sentence)}" for sentence in sentences[:_MAX_ROWS]) + _and_more(
+        len(sentences) - _MAX_ROWS
+    )
 
 
 def _and_more(count: int) -> str:
-    return f"\n\nAnd {count - _MAX_ROWS:,} more." if count > _MAX_ROWS else ""
+    return f"\n\nAnd {count:,} more." if count > 0 else ""
 
 
 def verdicts(gates: Iterable[GateResult]) -> list[str]:

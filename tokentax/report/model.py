@@ -6,9 +6,11 @@ from msgspec import Struct, field
 
 from tokentax.analysis.headline import Interval, Projection
 from tokentax.analysis.omitted import Omitted
-from tokentax.analysis.totals import Slice, Totals
+from tokentax.analysis.totals import Totals
 from tokentax.engine.rules import Effect
 from tokentax.planning.model import Plan
+from tokentax.profile.groups import Group
+from tokentax.profile.tree import Node
 from tokentax.replay import Savings
 from tokentax.report.deployed import DeployedRule
 from tokentax.report.observations import Observation
@@ -95,6 +97,17 @@ class AgentRow(Struct, frozen=True):
     """Where one of its runs is."""
 
 
+class Slice(Struct, frozen=True):
+    """A `Group` under the names of the first release."""
+
+    key: str
+    runs: int
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float
+
+
 class Inputs(Struct, frozen=True):
     files: int
     skipped_records: int
@@ -116,7 +129,7 @@ class RunRow(Struct, frozen=True):
     opening_reread_usd: float
     """The part of that which was spent after the first call."""
     step_usd: dict[str, float]
-    """The rest of the cost: for each step, the calls that chose it and the later reading of its results."""
+    """The rest, as `diff` blames it on steps: the calls that chose each, and its results. It is not a step's cost."""
     step_calls: dict[str, float]
     """Model calls by the step that they chose. Parallel steps share their call."""
 
@@ -127,6 +140,8 @@ class ToolRow(Struct, frozen=True):
     name: str
     calls: int
     result_tokens: int
+    usd: float | None = None
+    """The step's cost: what its results cost, first and re-read. None in a report that was saved without it."""
 
 
 class GateResult(Struct, frozen=True):
@@ -163,6 +178,8 @@ class Report(Struct, frozen=True, kw_only=True):
     repriced_as: str | None
     subscriptions: tuple[str, ...] = ()
     """The harnesses that were seen and can be paid for by the month."""
+    groups: dict[str, tuple[Group, ...]] = {}
+    """For each key of `--by`, rows that add up to the bill."""
     breakdowns: dict[str, tuple[Slice, ...]]
     inputs: Inputs
     notes: tuple[str, ...]
@@ -195,4 +212,21 @@ class PlanReport(Struct, frozen=True, kw_only=True):
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
+class ProfileReport(Struct, frozen=True, kw_only=True):
+    """The output of `tokentax profile`. Its other fields mean what they do in a `Report`."""
+
+    schema_version: int = SCHEMA_VERSION
+    totals: Totals
+    omitted: Omitted
+    tree: Node
+    groups: dict[str, tuple[Group, ...]]
+    models: tuple[str, ...]
+    repriced_as: str | None
+    inputs: Inputs
+    notes: tuple[str, ...]
+    diagnostics: tuple[Diagnostic, ...]
+
+
 AnyReport = Report | PlanReport
+"""A report that has a plan."""
+BillReport = AnyReport | ProfileReport

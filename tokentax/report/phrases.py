@@ -3,7 +3,7 @@
 from tokentax.analysis.totals import Totals
 from tokentax.figures import counted, dollars, duration, share, tokens
 from tokentax.replay import Savings
-from tokentax.report.model import AnyReport, Report, RuleRow
+from tokentax.report.model import AnyReport, BillReport, Report, RuleRow
 
 ASSUMPTION = "Replay assumes that the model otherwise behaves the same."
 OUTCOMES = {True: "succeeded", False: "failed", None: ""}
@@ -20,7 +20,7 @@ def dotted(*facts: str | None) -> str:
     return " · ".join(filter(None, facts))
 
 
-def scope(report: AnyReport) -> str:
+def scope(report: BillReport) -> str:
     """Say how many runs and calls were read, and of which models."""
     if report.repriced_as:
         models = f"priced as {report.repriced_as}"
@@ -31,7 +31,7 @@ def scope(report: AnyReport) -> str:
     return dotted(counted(report.totals.runs, "run"), counted(report.totals.calls, "model call"), models)
 
 
-def cost(report: AnyReport) -> str:
+def cost(report: BillReport) -> str:
     """Give the bill, what it leaves out, and what the logs themselves say."""
     totals = report.totals
     if not is_priced(totals):
@@ -50,12 +50,12 @@ def cost(report: AnyReport) -> str:
     return f"{text} (the logs say {logged})"
 
 
-def bill_facts(report: AnyReport) -> list[str]:
+def bill_facts(report: BillReport) -> list[str]:
     """Give the sentences that stand under the bill."""
     return list(filter(None, (omitted(report), volume(report), round_trip_tax(report))))
 
 
-def omitted(report: AnyReport) -> str:
+def omitted(report: BillReport) -> str:
     """Say what was likely billed on top of the totals, and why. It is empty if the logs omit nothing."""
     missing = report.omitted
     if missing is None:
@@ -73,14 +73,14 @@ def omitted(report: AnyReport) -> str:
     return f"Likely {dollars(missing.usd)} ({share(missing.usd, report.totals.cost_usd)}) more: the logs {cause}."
 
 
-def volume(report: AnyReport) -> str:
+def volume(report: BillReport) -> str:
     """Give the tokens in and out."""
     totals = report.totals
     cached = share(totals.cache_read_tokens, totals.input_tokens, 0)
     return f"{tokens(totals.input_tokens)} tokens in ({cached} from cache), {tokens(totals.output_tokens)} out."
 
 
-def round_trip_tax(report: AnyReport) -> str:
+def round_trip_tax(report: BillReport) -> str:
     """Give the share of the bill that went on re-reading."""
     totals = report.totals
     shares = f"{share(totals.reread_tokens, totals.input_tokens + totals.output_tokens, 0)} of tokens"
@@ -168,7 +168,7 @@ def skipped(records: int, files: int) -> str:
     return " and ".join(parts)
 
 
-def input_summary(report: AnyReport) -> str:
+def input_summary(report: BillReport) -> str:
     """Say in one line what was read, skipped and estimated."""
     inputs = report.inputs
     left_out = skipped(inputs.skipped_records, inputs.skipped_files) or "nothing"

@@ -14,6 +14,7 @@ from tokentax.table.records import Action, Call
 NOTE_CHARS = 200
 """The limit for the note on a cited call."""
 _NAME_CHARS = 80
+_LABEL_CHARS = 200
 _REQUEST_CHARS = 400
 _ODD_SPACE = re.compile(r"[^\S\n]")
 
@@ -22,6 +23,12 @@ _ODD_SPACE = re.compile(r"[^\S\n]")
 def name_text(name: str) -> str:
     """Return the name of a tool, step, model, agent or rule, masked and short enough for a table."""
     return printable(name, _NAME_CHARS)
+
+
+@lru_cache(maxsize=65_536)
+def label_text(name: str) -> str:
+    """Return the name of a part of the bill, such as a file or a tag's value, masked and long enough to tell apart."""
+    return printable(name, _LABEL_CHARS)
 
 
 def request_text(tool: str, args: Mapping[str, Any], limit: int) -> str:

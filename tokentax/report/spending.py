@@ -1,4 +1,8 @@
-"""Split a run's cost between its opening prompt and its steps, so that the parts add up to the bill."""
+"""Blame a run's cost on its opening prompt and its steps, for `diff` to tell why it changed.
+
+A step is also blamed for the calls that chose it, so this is more than its cost in the profile. Saved reports hold
+these figures and are compared with new ones, so the method must stay as it is.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -7,7 +11,7 @@ from tokentax.prices import Bill, CostParts
 from tokentax.prompts.segments import Segment, extensions
 from tokentax.prompts.terms import reread_tokens
 from tokentax.table.growth import rule_call_tokens
-from tokentax.table.records import Action, Call, Run
+from tokentax.table.records import Call, Run
 
 REPLY = "(reply)"
 SIDE_CALL = "(side call)"
@@ -15,10 +19,8 @@ SIDE_CALL = "(side call)"
 
 @dataclass
 class Spending:
-    """Dollars by step. A step pays for the calls that chose it, and for its results in every later prompt."""
+    """Dollars by the step that is blamed for them. With the opening's, they add up to the bill."""
 
-    by_tool: bool = False
-    """Name each step after its tool, not its trigger."""
     opening_usd: float = 0.0
     opening_reread_usd: float = 0.0
     step_usd: dict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -35,10 +37,10 @@ class Spending:
                 held.clear()
             if call is run.calls[0]:  # What rules fetched at the start is in the first prompt, and is theirs.
                 for action, fetched in rule_call_tokens(run, 0).items():
-                    fresh[self._name(action)] += fetched
+                    fresh[action.name] += fetched
                     opening = max(0, opening - fetched)
             for_input = self._charge_prompt(call, bill.parts(call), opening, reread, held, fresh)
-            self._charge_call(list(map(self._name, call.actions)) or [REPLY], bill.usd(call) - for_input)
+            self._charge_call([action.name for action in call.actions] or [REPLY], bill.usd(call) - for_input)
             for name, size in fresh.items():
                 held[name] += size
         for call in run.side_calls:
@@ -74,12 +76,9 @@ class Spending:
             self.step_usd[name] += usd / len(steps)
             self.step_calls[name] += 1 / len(steps)
 
-    def _name(self, action: Action) -> str:
-        return action.tool if self.by_tool else action.name
-
     def _results_by_name(self, segments: tuple[Segment, ...]) -> dict[str, float]:
         sizes: dict[str, float] = defaultdict(float)
         for segment in segments:
             if segment.action:
-                sizes[self._name(segment.action)] += segment.tokens
+                sizes[segment.action.name] += segment.tokens
         return sizes

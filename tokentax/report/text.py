@@ -6,13 +6,15 @@ from pathlib import PurePath
 from rich.console import Console
 from rich.text import Text
 
-from tokentax.analysis.totals import Slice
-from tokentax.figures import counted, dollars, location, share, tokens
+from tokentax.figures import counted, dollars, location
+from tokentax.profile.tree import pruned
 from tokentax.report import phrases
 from tokentax.report.first_screen import change_lines, lead_lines
-from tokentax.report.model import AdviceRow, AnyReport, GateResult, PlanReport, Report, RuleRow
+from tokentax.report.model import AdviceRow, BillReport, GateResult, PlanReport, ProfileReport, Report, RuleRow
 from tokentax.report.plan import phrases as words
 from tokentax.report.plan.text import draw_details, total_lines
+from tokentax.report.profile.outline import outline
+from tokentax.report.profile.text import draw_groups, draw_tree
 from tokentax.report.terminal import (
     INDENT,
     hanging,
@@ -42,8 +44,8 @@ def render_report(report: Report, console: Console, arguments: str = "PATH...", 
     bill = _bill_lines(console, report)
     ending = _note_lines(console, report, everything) + _command_lines(_next_commands(report, arguments, everything))
     show(console, bill)
-    for dimension, rows in report.breakdowns.items():
-        _draw_breakdown(console, dimension, rows, report)
+    for key, groups in report.groups.items():
+        draw_groups(console, key, groups, report.totals, everything)
     if everything:
         _draw_everything(console, report)
     else:
@@ -60,6 +62,21 @@ def render_plan(report: PlanReport, console: Console, commands: Sequence[str], e
         show(console, _command_lines(commands))
 
 
+def render_profile(report: ProfileReport, console: Console, arguments: str, everything: bool = False) -> None:
+    """Draw the report of `tokentax profile`. Where it has groups, the top of the tree is enough."""
+    priced, tree = phrases.is_priced(report.totals), report.tree
+    if not everything:
+        tree = pruned(tree, [len(tree.children)]) if report.groups else outline(tree, priced)
+    show(console, _bill_lines(console, report))
+    draw_tree(console, tree, priced)
+    for key, groups in report.groups.items():
+        draw_groups(console, key, groups, report.totals, everything)
+    commands = [f"tokentax profile {arguments} --format html -o profile.html", f"tokentax plan {arguments}"]
+    if not report.groups:
+        commands.insert(0, f"tokentax profile {arguments} --by file")
+    show(console, _note_lines(console, report, everything) + _command_lines(commands))
+
+
 def render_gates(gates: Sequence[GateResult], console: Console) -> None:
     """Draw each gate's verdict."""
     for gate in gates:
@@ -68,7 +85,7 @@ def render_gates(gates: Sequence[GateResult], console: Console) -> None:
         say(console, gate.message, "  ")
 
 
-def _bill_lines(console: Console, report: AnyReport) -> list[Text]:
+def _bill_lines(console: Console, report: BillReport) -> list[Text]:
     lines = [
         *hanging(console, "", Text.assemble(("tokentax", "bold"), f" · {phrases.scope(report)}")),
         *heading_lines(console, "The bill", phrases.cost(report), "bold"),
@@ -104,15 +121,6 @@ def _draw_everything(console: Console, report: Report) -> None:
         heading(console, "Other leaks", "upper bounds, not to be added up")
     for advice in report.advice:
         _draw_leak(console, advice, report)
-
-
-def _draw_breakdown(console: Console, dimension: str, rows: Sequence[Slice], report: Report) -> None:
-    table = plain_table(dimension, "runs", "calls", "input", "output", "cost", "share")
-    for row in rows:
-        figures = (f"{row.runs:,}", f"{row.calls:,}", tokens(row.input_tokens), tokens(row.output_tokens))
-        table.add_row(Text(row.key), *figures, dollars(row.cost_usd), share(row.cost_usd, report.totals.cost_usd))
-    console.print()
-    console.print(table)
 
 
 def _money_column(usd: float, report: Report, style: str) -> Text:
@@ -201,7 +209,7 @@ def _draw_leak(console: Console, advice: AdviceRow, report: Report) -> None:
         say(console, Text(f"{location(place.path, place.line)} {place.note}", "dim"), INDENT)
 
 
-def _note_lines(console: Console, report: AnyReport, everything: bool) -> list[Text]:
+def _note_lines(console: Console, report: BillReport, everything: bool) -> list[Text]:
     lines = [Text()]
     notes = report.notes if everything else report.notes[:_SHOWN_NOTES]
     for note in notes:
@@ -209,7 +217,8 @@ def _note_lines(console: Console, report: AnyReport, everything: bool) -> list[T
     summary = phrases.input_summary(report)
     if len(notes) < len(report.notes):
         summary += f" {counted(len(report.notes) - len(notes), 'more note')}."
-    for sentence in filter(None, (" ".join(words.cautions(report)), summary)):
+    cautions = [] if isinstance(report, ProfileReport) else words.cautions(report)
+    for sentence in filter(None, (" ".join(cautions), summary)):
         lines += hanging(console, "", Text(sentence, "dim"))
     return lines
 

@@ -11,13 +11,16 @@ from tokentax.effects import Overrides
 from tokentax.export.python import rule_functions
 from tokentax.mine.tasks import task_keys
 from tokentax.prices import load_prices, make_bill
+from tokentax.profile.groups import Groups
 from tokentax.report.build import build_report
 from tokentax.report.html.render import render_html
+from tokentax.report.quoting import label_text
 from tokentax.table.records import Action, Call, CallTable, Run, Usage
 
 
 def html_of(analyzer, by=(), **options):
-    return render_html(analyzer, build_report(analyzer, by), lambda rule: rule_functions([rule]), **options)
+    groups = {key: Groups(analyzer.traces, label_text).by(key) for key in by}
+    return render_html(analyzer, build_report(analyzer, groups), lambda rule: rule_functions([rule]), **options)
 
 
 def runs_in(page):

@@ -4,9 +4,7 @@ import pytest
 
 from tests.report.html.pages import analyzer_of_runs, call_of, run_of
 from tests.synthetic import analyzer_of, build_and_test, scripts_of
-from tokentax.report.build import build_report
 from tokentax.report.html import layout
-from tokentax.report.html.charts import splits_of
 from tokentax.report.html.context import PageContext
 from tokentax.report.html.depth import depth_of
 from tokentax.report.html.graph import graph_of
@@ -27,16 +25,6 @@ def sprawl(tmp_path):
 
 def first_graph(context):
     return graph_of(context.analyzer.agents[0].agent, context)
-
-
-@pytest.mark.parametrize("content", [True, False])
-def test_every_split_adds_up_to_the_bill(builds, content):
-    analyzer = builds.analyzer
-    splits = splits_of(PageContext(analyzer, content), build_report(analyzer, ["day", "harness"]))
-    assert len(splits) == 6
-    for split in splits:
-        # Prompts of 3,000, 4,560 and 6,620 in 14 runs, and of 3,000, 3,160 and 3,320 in 6. Every reply is 60.
-        assert sum(bar.amount for bar in split.bars) == pytest.approx((14 * 14_180 + 6 * 9480 + 60 * 600) / 1e6)
 
 
 def test_depth_has_each_call_and_the_part_that_rules_remove(builds):

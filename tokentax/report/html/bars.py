@@ -24,6 +24,8 @@ class Split(NamedTuple):
     title: str
     bars: list[SplitBar]
     note: str = ""
+    wide: bool = False
+    """Its names are long, so it takes the page's whole width."""
 
 
 def largest(amounts: Mapping[str, float], rows: int = ROWS) -> list[SplitBar]:

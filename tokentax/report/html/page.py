@@ -7,21 +7,23 @@ from msgspec.structs import replace
 
 from tokentax.advise import Advice
 from tokentax.engine.rules import Rule
-from tokentax.figures import location
 from tokentax.masking import printable
 from tokentax.mine.findings import Finding
 from tokentax.planning.model import Plan
+from tokentax.profile.groups import Groups
 from tokentax.report.evidence import ArgumentSource, argument_sources, cite_runs
-from tokentax.report.html.bars import Split
-from tokentax.report.html.charts import splits_of
+from tokentax.report.html.bill import BillSection, bill_section
 from tokentax.report.html.context import CallLink, PageContext
 from tokentax.report.html.curve import Chart, chart_of
 from tokentax.report.html.depth import Depth, depth_of
 from tokentax.report.html.graph import graph_of
 from tokentax.report.html.layout import Drawing, draw
+from tokentax.report.html.notes import messages_of, notes_of
+from tokentax.report.html.purposes import by_purpose
+from tokentax.report.html.ranking import by_run
 from tokentax.report.model import Report, RuleRow
 from tokentax.report.plan.quoting import quoted_plan
-from tokentax.report.quoting import Quoter, name_text
+from tokentax.report.quoting import Quoter, label_text, name_text
 
 RuleCode = Callable[[Rule], str]
 """Gives a rule as Python."""
@@ -33,9 +35,6 @@ _ARGUMENTS = 12
 _SENTENCE_CHARS = 1000
 _CODE_CHARS = 6000
 _GRAPHS = 8
-_NOTES = 40
-_DIAGNOSTICS = 100
-_NOTE_CHARS = 600
 
 
 class RuleCard(NamedTuple):
@@ -79,7 +78,7 @@ class Page(NamedTuple):
     plan: Plan
     charts: list[Chart]
     gauges: list[Gauge]
-    splits: list[Split]
+    bill: BillSection
     depth: Depth | None
     drawings: list[Drawing]
     rules: list[RuleCard]
@@ -92,25 +91,26 @@ class Page(NamedTuple):
 
 def page_of(context: PageContext, report: Report, code_of: RuleCode) -> Page:
     """Build the page. The cards are made first, so that the viewer keeps the calls that they cite first."""
-    analyzer, totals = context.analyzer, report.totals
+    analyzer, content = context.analyzer, context.quoter.shows_content
     with_rows = zip(analyzer.findings[:_RULES], report.rules, strict=False)  # The rows are in the findings' order.
     rules = [_rule_card(finding, row, context, code_of) for finding, row in with_rows]
     advice = [_advice_card(each, context) for each in analyzer.advice[:_ADVICE]]
     plan = quoted_plan(analyzer.plan, context.quoter)
+    bill = bill_section(Groups(analyzer.traces, label_text), report, content, [by_purpose(context), by_run(context)])
     return Page(
         report=report,
-        total=totals.cost_usd if context.priced else totals.input_tokens + totals.output_tokens,
+        total=bill.total,
         plan=plan,
         charts=list(filter(None, map(chart_of, plan.curves[:_GRAPHS]))),
         gauges=list(_gauges(report)),
-        splits=splits_of(context, report),
+        bill=bill,
         depth=depth_of(context),
         drawings=_drawings(context),
         rules=rules,
         other_rules=list(report.rules[len(rules) :]),
         advice=advice,
-        notes=[printable(note, _NOTE_CHARS) for note in report.notes[:_NOTES]],
-        diagnostics=_diagnostics(report, context.quoter),
+        notes=notes_of(report),
+        diagnostics=messages_of(report, content),
     )
 
 
@@ -184,10 +184,3 @@ def _drawings(context: PageContext) -> list[Drawing]:
         if len(drawings) < _GRAPHS and any(run.calls for run in found.agent.runs):
             drawings.append(draw(graph_of(found.agent, context)))
     return drawings
-
-
-def _diagnostics(report: Report, quoter: Quoter) -> list[tuple[str, str]]:
-    if not quoter.shows_content:
-        return []
-    shown = report.diagnostics[:_DIAGNOSTICS]
-    return [(quoter.line(location(each.path, each.line)), quoter.line(each.message)) for each in shown]

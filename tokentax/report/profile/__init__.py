@@ -1,0 +1,1 @@
+"""The tree and the groups of a profile, in each format but HTML."""
