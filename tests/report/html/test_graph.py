@@ -2,11 +2,12 @@ import re
 
 import pytest
 
-from tests.report.html.pages import analyzer_of_runs, call_of, run_of
+from tests.report.html.pages import analyzer_of_runs, call_of, html_of, run_of
 from tests.synthetic import analyzer_of, build_and_test, scripts_of
 from tokentax.report.html import layout
 from tokentax.report.html.context import PageContext
 from tokentax.report.html.graph import graph_of
+from tokentax.report.html.wrapping import wrapped
 
 
 @pytest.fixture
@@ -45,16 +46,56 @@ def test_small_steps_fold_by_effect_and_lose_no_calls(sprawl):
     graph = first_graph(sprawl)
     named = {f"tool_{number}" for number in range(52, 60)}
     assert {node.name for node in graph.nodes} == {"Prompt", "26 other reads", "26 other writes", *named}
-    assert sum(tally.calls for tally in graph.nodes.values()) == graph.total.calls == 300
+    assert sum(graph.nodes.values()) == graph.total.calls == 300
     assert {edge.source for edge in graph.edges} == set(graph.nodes)
 
 
 def test_arcs_stay_beside_the_boxes_and_dearer_is_wider(sprawl):
-    drawing = layout.draw(first_graph(sprawl))
-    strokes = [arrow.stroke for arrow in drawing.arrows]
-    assert strokes == sorted(strokes, reverse=True)
-    assert strokes[0] > 3 * strokes[-1]
-    for path in (arrow.path for arrow in drawing.arrows if "C" in arrow.path):
-        start, *controls, end = (abs(float(x) - layout.WIDTH / 2) for x in re.findall(r"-?[\d.]+", path)[::2])
-        assert min(start, *controls, end) >= layout.BOX_WIDTH / 2
-        assert (start + 3 * sum(controls) + end) / 8 < layout.WIDTH / 2  # The middle of a Bézier curve.
+    for picture in layout.draw(first_graph(sprawl)).pictures:
+        strokes, middle = [arrow.stroke for arrow in picture.arrows], picture.size.width / 2
+        assert strokes == sorted(strokes, reverse=True)
+        assert strokes[0] > 3 * strokes[-1]
+        for path in (arrow.path for arrow in picture.arrows if "C" in arrow.path):
+            start, *controls, end = (abs(float(x) - middle) for x in re.findall(r"-?[\d.]+", path)[::2])
+            assert min(start, *controls, end) >= picture.size.box_width / 2
+            assert (start + 3 * sum(controls) + end) / 8 < middle  # The middle of a Bézier curve.
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_thickest_loop_has_a_hole_and_touches_no_other_box(visit, tmp_path, width):
+    page = visit(analyzer_of_runs(tmp_path, [run_of("a", [call_of("Edit")] * 50)]))
+    page.set_viewport_size({"width": width, "height": 800})
+    loop = page.locator(".graph:visible [data-edge='1'] path")
+    span = loop.evaluate("path => Math.min(path.getBBox().width, path.getBBox().height)")
+    stroke = float(loop.get_attribute("stroke-width"))
+    assert span >= 2 * stroke > 10
+    prompt = page.locator(".graph:visible .node").first
+    bottom = prompt.evaluate("box => box.transform.baseVal[0].matrix.f + box.getBBox().height")
+    assert loop.evaluate("path => path.getBBox().y") - stroke / 2 > bottom
+
+
+def test_a_box_has_no_cost_and_an_arrow_says_whose_cost_it_has(builds):
+    page = html_of(builds.analyzer)
+    boxes = [re.findall(r">([^<\n]+)</t", box) for box in re.findall(r'<g class="node.*?</g>', page, re.DOTALL)]
+    assert boxes[:5] == [
+        ["Prompt", "run start or user message"],
+        ["$ make build", "20 calls", "unknown"],
+        ["$ make test", "14 calls", "safe"],
+        ["$ grep", "6 calls", "read"],
+        ["Reply", "20 calls"],
+    ]
+    assert "$0.0722 for 14 model calls between $ make build and $ make test; rules remove 14" in page
+    assert "<caption>Cost of the model calls between two steps</caption>" in page
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("mcp__git__list_tags", ["mcp__git__", "list_tags"]),
+        ("$ make && git diff", ["$ make && ", "git diff"]),
+        ("a_Unbreakable", ["a_Unbreaka", "ble"]),
+        ("注文を検索する", ["注文を検索", "する"]),
+    ],
+)
+def test_a_name_breaks_between_its_words_where_it_can(name, lines):
+    assert wrapped(name, 10) == lines

@@ -1,16 +1,16 @@
 """Lay out cost against the compaction threshold. Positions are percentages of the chart, from its top left."""
 
-from collections.abc import Iterable, Iterator
-from math import ceil, floor, log, log10
+from collections.abc import Iterable
+from math import ceil, log
 from typing import NamedTuple
 
+from tokentax import figures
 from tokentax.planning.model import Curve, Point
+from tokentax.report.html.axes import Tick, round_step, spaced
 
 _HEADROOM = 1.3
 """The chart ends this far above the logged cost. Very low thresholds cost many times that, and would flatten it."""
 _MAX_LEVELS = 5
-_TICK_GAP = 16.0
-"""What a label of the threshold takes on a phone."""
 
 
 class Mark(NamedTuple):
@@ -33,8 +33,7 @@ class Chart(NamedTuple):
     chosen: Mark | None
     levels: list[tuple[float, float]]
     """Each grid line's height and dollars."""
-    ticks: list[tuple[float, int]]
-    """Each label's position and tokens."""
+    ticks: list[Tick]
 
 
 def chart_of(curve: Curve) -> Chart | None:
@@ -45,7 +44,7 @@ def chart_of(curve: Curve) -> Chart | None:
     highest = max(curve.logged_usd, *(point.high_usd for point in points))
     cheapest = min(points, key=lambda point: point.cost_usd)
     reach = min(highest, _HEADROOM * max(curve.logged_usd, cheapest.high_usd))
-    step = _round_step(reach / _MAX_LEVELS)
+    step = round_step(reach / _MAX_LEVELS)
     steps = ceil(reach / step)
 
     def x(point: Point) -> float:
@@ -66,24 +65,9 @@ def chart_of(curve: Curve) -> Chart | None:
         marks=inside,
         chosen=next((mark for mark in inside if mark.point.tokens == curve.chosen_tokens), None),
         levels=[(y(number * step), number * step) for number in range(steps + 1)],
-        ticks=list(_ticks(marks)),
+        ticks=spaced([Tick(mark.x, figures.tokens(mark.point.tokens)) for mark in marks]),
     )
-
-
-def _round_step(least: float) -> float:
-    """Return the first of 1, 2 or 5 times a power of ten that is this much or more."""
-    power = 10.0 ** floor(log10(least))
-    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)
 
 
 def _path(corners: Iterable[tuple[float, float]]) -> str:
     return " ".join(f"{x:g},{y:g}" for x, y in corners)
-
-
-def _ticks(marks: list[Mark]) -> Iterator[tuple[float, int]]:
-    """Yield both ends, and the thresholds between them whose labels do not touch."""
-    free_from = 0.0
-    for mark in marks:
-        if mark is marks[-1] or free_from <= mark.x <= 100 - _TICK_GAP:
-            yield mark.x, mark.point.tokens
-            free_from = mark.x + _TICK_GAP

@@ -6,6 +6,7 @@ from math import ceil
 from typing import NamedTuple
 
 from tokentax.figures import fraction
+from tokentax.report.html.axes import Tick, round_step, spaced
 from tokentax.report.html.context import PageContext
 
 _MAX_BANDS = 36
@@ -28,8 +29,20 @@ class Band:
         return f"{self.first:,}" if self.first == self.last else f"{self.first:,}–{self.last:,}"
 
     @property
+    def width(self) -> int:
+        return self.last - self.first + 1
+
+    @property
     def mean(self) -> float:
         return fraction(self.amount, self.calls)
+
+
+class Column(NamedTuple):
+    """A band as one chart draws it."""
+
+    band: Band
+    amount: float
+    removable: float
 
 
 class Depth(NamedTuple):
@@ -39,6 +52,29 @@ class Depth(NamedTuple):
     halfway: int
     """Half of the amount is spent by this call."""
     longest: int
+
+    @property
+    def width(self) -> int:
+        """The depths in a band. The last band may have more or fewer."""
+        return self.bands[0].width
+
+    @property
+    def means(self) -> list[Column]:
+        return [Column(band, band.mean, 0.0) for band in self.bands]
+
+    @property
+    def sums(self) -> list[Column]:
+        """Each band's amount, scaled to the usual width so that the last one shows no false rise or fall."""
+        columns = []
+        for band in self.bands:
+            scale = self.width / band.width
+            columns.append(Column(band, band.amount * scale, band.removable * scale))
+        return columns
+
+    @property
+    def ticks(self) -> list[Tick]:
+        pitch = 100 / len(self.bands)
+        return spaced([Tick(round((place + 0.5) * pitch, 2), band.name) for place, band in enumerate(self.bands)])
 
 
 def depth_of(context: PageContext) -> Depth | None:
@@ -51,7 +87,7 @@ def depth_of(context: PageContext) -> Depth | None:
     if longest < 2 or not any(amounts):
         return None
     covered = longest if longest <= _MAX_BANDS else _depth_reaching(_COVERED, amounts)
-    width = ceil(covered / _MAX_BANDS)
+    width = int(round_step(ceil(covered / _MAX_BANDS)))
     bands = [Band(first, first + width - 1) for first in range(1, min(covered + width, longest) + 1, width)]
     bands[-1].last = longest
     for run in context.runs:

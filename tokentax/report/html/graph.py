@@ -65,8 +65,8 @@ class Graph:
 
     agent: str
     runs: int
-    nodes: dict[GraphNode, CallTally]
-    """From top to bottom, each with the calls that chose it."""
+    nodes: dict[GraphNode, int]
+    """From top to bottom, each with the number of calls that chose it."""
     edges: list[Edge]
     """Dearest first."""
     total: CallTally
@@ -86,7 +86,7 @@ def graph_of(agent: Agent, context: PageContext) -> Graph:
     folded = _fold(every)
     edges = [_edge(pair, folded[pair], context) for pair in _drawn(folded)]
     by_target = _by_target(folded)
-    nodes = {node: by_target[node] for node in _in_order(edges)}
+    nodes = {node: by_target[node].calls for node in _in_order(edges)}
     total = CallTally()
     for tally in folded.values():
         total.add(tally)
@@ -122,7 +122,7 @@ def _by_target(edges: _Edges) -> dict[GraphNode, CallTally]:
 
 
 def _fold(edges: _Edges) -> _Edges:
-    """Keep the names, now masked, of the dearest and the most removable steps. The rest share a node by effect."""
+    """Name, now masked, the steps that the dearest and most removable calls chose. The rest share a node by effect."""
     tallies = _by_target(edges)
     tallies.pop(REPLY, None)
     steps = _dearest_first(tallies)
