@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
 from tokentax.ingest.dedupe import with_share_of_cost
+from tokentax.table.projects import Projects
 from tokentax.table.records import Call, Diagnostic, Run
 
 _AGE = re.compile(r"(\d+(?:\.\d+)?) ?([mhdw])", re.IGNORECASE)
@@ -72,10 +73,11 @@ def _moment(option: str, text: str | None, now: datetime, into_day: timedelta) -
 
 def select(runs: list[Run], selection: Selection, diagnostics: list[Diagnostic]) -> list[Run]:
     """Return the selected runs, each cut to the selected time. Raises TokentaxError if nothing is left."""
+    all_runs = runs
     if selection.harness is not None:
         runs = _of_harness(runs, selection.harness)
     if selection.project is not None:
-        runs = _of_project(runs, selection.project)
+        runs = _of_project(runs, selection.project, Projects(all_runs))
     if selection.since is not None or selection.until is not None:
         runs = _of_period(runs, selection, diagnostics)
     return runs
@@ -93,17 +95,22 @@ def _of_harness(runs: list[Run], harness: str) -> list[Run]:
     return chosen
 
 
-def _of_project(runs: list[Run], project: str) -> list[Run]:
-    """Return the runs whose project, or else whose parent's, contains the text."""
-    wanted = project.casefold().rstrip("/\\")
-    projects = {run.id: run.project for run in runs if run.project}
+def _of_project(runs: list[Run], project: str, projects: Projects) -> list[Run]:
+    """Return the runs that have the text in their project's name, or in their folder or else their parent's."""
+
+    def plain(name: str | None) -> str:
+        return (name or "").casefold().replace("\\", "/")
+
+    wanted = plain(project).rstrip("/")
+    folders = {run.id: run.project for run in runs}
     chosen = []
     for run in runs:
-        name = run.project or projects.get(run.parent_id or "", "")
-        if wanted in name.casefold():
+        folder = run.project or folders.get(run.parent_id or "")
+        if wanted in plain(folder) or wanted in plain(projects.of(run)):
             chosen.append(run)
     if not chosen:
-        hint = f"Found: {_listed(set(projects.values()))}" if projects else "These logs name no project"
+        names = set(filter(None, map(projects.of, runs)))
+        hint = f"Found: {_listed(names)}" if names else "These logs name no project"
         raise TokentaxError(f"no run is in a project that matches {project!r}. {hint}")
     return chosen
 

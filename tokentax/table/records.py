@@ -24,6 +24,9 @@ ResetKind = Literal["compaction", "rewind", "gap"]
 - `gap`: the calls in between are missing, because they were not logged, were copies or lie outside the period.
 """
 
+Tags = tuple[tuple[str, str], ...]
+"""Names in order, each with one value."""
+
 
 class Usage(Struct, frozen=True, gc=False, array_like=True):
     """One call's tokens. Every count is inclusive, whatever the log's own convention."""
@@ -116,8 +119,8 @@ class Call(Struct, frozen=True, eq=False, gc=False, array_like=True):
     """A harness's log says that a model summarised the history after this call. A trim or a clearing does not count."""
     terms: RequestTerms | None = None
     """None if the log does not hold the request's options."""
-    tags: tuple[tuple[str, str], ...] = ()
-    """What the log labels it with, such as its user or tenant: names in order, each with one value."""
+    tags: Tags = ()
+    """What the log labels it with, such as its user or tenant."""
 
     def rule_actions(self) -> list[Action]:
         """Return the actions of the rule turns, in order."""
@@ -173,6 +176,10 @@ class Run(Struct, frozen=True, eq=False, array_like=True, weakref=True):
     """The log was made from the harness's own, which replaces it if both are read."""
     provider: str | None = None
     """The name under which the harness's settings list the API that it called, where the log gives one."""
+    repository: str | None = None
+    """The remote of the git repository that `project` is in, as `host/owner/name`."""
+    worktrees: tuple[tuple[str, str], ...] = ()
+    """The folder of each git worktree that it entered, with the folder from which it did."""
 
     def tools_in_prompt(self) -> list[ToolDefinition]:
         """Return the tools on offer that are not deferred."""

@@ -119,6 +119,7 @@ class Line(Struct, gc=False, rename="camel"):
     attachment: Attachment | None = None
     shape: Shape | None = None
     data: Progress | None = None
+    worktree_session: Any = None
     tool_use_result: ToolDetail | list[Any] | str | float | bool | None = None
 
 

@@ -7,11 +7,12 @@ import msgspec
 from msgspec.structs import replace
 
 from tokentax.ingest.dedupe import merge_partial_copies
+from tokentax.ingest.fields import mapping
 from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.readers.claude.conversation import ClaudeConversation
 from tokentax.ingest.readers.claude.lines import Line, parse_line
 from tokentax.ingest.readers.claude.model_calls import RECORDER, ModelCalls, with_model_calls
-from tokentax.providers.fields import number
+from tokentax.providers.fields import name_in, number
 from tokentax.table.records import Call, Diagnostic, Run
 
 _MESSAGES = ("assistant", "user")
@@ -19,6 +20,7 @@ _EVENTS = ("attachment", "progress", "system", "cost-state")
 _SUMMARISER = "acompact-"
 """Some versions log a summary call as the last of a subagent whose id starts so, after a copy of the history."""
 _SHAPE = "api-request-shape"
+_WORKTREE = "worktree-state"
 _BOOKKEEPING = {
     "agent-name": "sessionId",
     "ai-title": "sessionId",
@@ -32,7 +34,7 @@ _BOOKKEEPING = {
     "permission-mode": "sessionId",
     "queue-operation": "sessionId",
     "summary": "leafUuid",
-    "worktree-state": "sessionId",
+    _WORKTREE: "sessionId",
 }
 """The types of the lines that say nothing about a call, each with a key by which it is recognised."""
 
@@ -52,6 +54,8 @@ class TranscriptReader(Reader[Run]):
         self._model_calls = ModelCalls(path)
         self._recorded: dict[tuple[str, str | None], list[Call]] = defaultdict(list)
         """By session and agent, the side calls of a `model-calls` record."""
+        self._worktrees: dict[str, dict[str, str]] = defaultdict(dict)
+        """By session, each worktree that it entered and the folder from which it did."""
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -64,7 +68,7 @@ class TranscriptReader(Reader[Run]):
         return isinstance(kind, str) and kind in _BOOKKEEPING and _BOOKKEEPING[kind] in record
 
     def feed(self, record: Record, line: int | None) -> None:
-        if record.get("type") in (*_MESSAGES, *_EVENTS, _SHAPE):
+        if record.get("type") in (*_MESSAGES, *_EVENTS, _SHAPE, _WORKTREE):
             self._add(parse_line(record, partial(self.skip, line)), line)
 
     def feed_raw(self, raw: bytes, line: int) -> bool:
@@ -75,15 +79,16 @@ class TranscriptReader(Reader[Run]):
         if entry.session_id and entry.uuid and (entry.type in _MESSAGES or entry.type in _EVENTS):
             self._add(entry, line)
             return True
-        return entry.type in _BOOKKEEPING and entry.type != _SHAPE
+        return entry.type in _BOOKKEEPING and entry.type not in (_SHAPE, _WORKTREE)
 
     def finish(self) -> list[Run]:
         runs = []
-        for (_, agent), conversation in self._conversations.items():
+        for (session, agent), conversation in self._conversations.items():
             if not conversation.replies:
                 continue
             if agent and agent.startswith(_SUMMARISER):
                 conversation.replies[-1].update(purpose="compaction")
+            conversation.builder.update(worktrees=tuple(self._worktrees[session].items()))
             runs.append(conversation.builder.run_of(conversation.finish().values()))
         for (session, agent), calls in self._recorded.items():
             runs.append(replace(self._new_run(session, agent, calls[0].line), side_calls=tuple(calls)))
@@ -107,6 +112,9 @@ class TranscriptReader(Reader[Run]):
         return with_model_calls(main_runs + list(map(merge_partial_copies, copies.values())), records)
 
     def _add(self, entry: Line, line: int | None) -> None:
+        if entry.type == _WORKTREE:
+            self._add_worktree(entry)
+            return
         self._session = entry.session_id or self._session
         if entry.agent_id == RECORDER:
             agent, calls = self._model_calls.add(entry, line)
@@ -126,6 +134,12 @@ class TranscriptReader(Reader[Run]):
         if nested and nested.type == "agent_progress" and isinstance(nested.message, Line):
             nested.message.timestamp = nested.message.timestamp or entry.timestamp
             self._conversation(nested.agent_id or "agent", entry, line).add(nested.message, line)
+
+    def _add_worktree(self, entry: Line) -> None:
+        state = mapping(entry.worktree_session)
+        folder, origin = name_in(state, "worktreePath"), name_in(state, "originalCwd")
+        if folder and origin:
+            self._worktrees[entry.session_id or self._session][folder] = origin
 
     def _sidechain(self, entry: Line) -> str:
         """Return the uuid of a subagent's first line, which names it where early versions gave it no id."""

@@ -20,9 +20,10 @@ from tokentax.ingest.readers.codex.items import (
 )
 from tokentax.ingest.readers.codex.threads import CodexThread, TokenCount, source_of
 from tokentax.providers import chat
-from tokentax.providers.fields import number
+from tokentax.providers.fields import number, object_in
 from tokentax.providers.usage import service_tier
 from tokentax.table.records import Call, Run, ToolDefinition, Usage
+from tokentax.table.worktrees import repository_name
 
 _SUMMARY_START_CHARS = 200
 _RANDOM_TURN_ID = re.compile(r"[0-9a-fA-F-]{32}")
@@ -47,6 +48,7 @@ class Rollout:
             tools=tuple(_tool_definitions(meta.get("dynamic_tools") or ())),
             carries_reasoning=True,
             provider=_text(meta.get("model_provider")),
+            repository=repository_name(object_in(meta, "git").get("repository_url")),
         )
         self.id = run.id
         self.billed: list[Reply] = []
