@@ -15,7 +15,8 @@ from tokentax.analysis.analyzer import Analyzer, Label
 from tokentax.masking import mask, mask_value
 from tokentax.prompts.terms import reread_tokens
 from tokentax.table.growth import result_tokens
-from tokentax.table.records import Run
+from tokentax.table.projects import Projects
+from tokentax.table.records import Run, Tags
 
 TABLE_VERSION = 1
 
@@ -61,6 +62,8 @@ CALLS = pl.Schema(
         "tools": pl.String(),
         "path": pl.String(),
         "line": pl.Int64(),
+        "project": pl.String(),
+        "tags": pl.String(),
     }
 )
 ACTIONS = pl.Schema(
@@ -90,7 +93,9 @@ def runs_frame(analyzer: Analyzer) -> pl.DataFrame:
 
 def calls_frame(analyzer: Analyzer) -> pl.DataFrame:
     """Return one labelled row for each billed call."""
-    return _frame(chain.from_iterable(_call_rows(run, analyzer) for run in analyzer.traces.runs), CALLS)
+    runs = analyzer.traces.runs
+    projects = Projects(runs)
+    return _frame(chain.from_iterable(_call_rows(run, projects.of(run), analyzer) for run in runs), CALLS)
 
 
 def actions_frame(analyzer: Analyzer) -> pl.DataFrame:
@@ -146,7 +151,7 @@ def _run_rows(analyzer: Analyzer) -> Iterator[Row]:
         }
 
 
-def _call_rows(run: Run, analyzer: Analyzer) -> Iterator[Row]:
+def _call_rows(run: Run, project: str | None, analyzer: Analyzer) -> Iterator[Row]:
     labelled = list(zip(run.calls, analyzer.labels(run), reread_tokens(run.calls), strict=True))
     labelled += [(call, Label("side"), 0) for call in run.side_calls]
     run_id, task = mask(run.id), mask(analyzer.traces.tasks[run.id])
@@ -178,6 +183,8 @@ def _call_rows(run: Run, analyzer: Analyzer) -> Iterator[Row]:
             "tools": _masked(", ".join(action.name for action in call.actions)),
             "path": _masked(call.path),
             "line": call.line,
+            "project": _masked(project),
+            "tags": _tags_text(call.tags),
         }
 
 
@@ -199,6 +206,12 @@ def _action_rows(run: Run) -> Iterator[Row]:
                     "failed": action.failed,
                     "exit_code": action.exit_code,
                 }
+
+
+@lru_cache(maxsize=1024)
+def _tags_text(tags: Tags) -> str | None:
+    """Return tags as the text of a JSON object, which every file format can hold under one schema."""
+    return json.dumps(mask_value(dict(tags)), ensure_ascii=False) if tags else None
 
 
 @lru_cache(maxsize=1024)

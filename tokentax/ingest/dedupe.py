@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from tokentax.ingest.run_ids import UUID, id_without_file_name, with_unique_ids
+from tokentax.ingest.tags import merge_tags
 from tokentax.table.records import Call, Diagnostic, Run, Usage
 
 Item = TypeVar("Item")
@@ -112,7 +113,7 @@ def merge_calls(kept: Call, copy: Call) -> Call:
         changes["then_summarised"] = True
     if _action_detail(copy) > _action_detail(kept):
         changes["actions"] = copy.actions
-    return replace(kept, text=max(kept.text, copy.text, key=len), **changes)
+    return replace(kept, text=max(kept.text, copy.text, key=len), tags=merge_tags(kept.tags, copy.tags), **changes)
 
 
 def _usage_quality(call: Call) -> tuple[int, ...]:
@@ -529,6 +530,7 @@ def _merge_runs(heir: Run, rest: Run) -> Run:
         side_calls=heir.side_calls + rest.side_calls,
         task=heir.task or rest.task,
         project=heir.project or rest.project,
+        worktrees=tuple(dict(rest.worktrees + heir.worktrees).items()),
         tools=heir.tools if heir.tools_in_prompt() else rest.tools or heir.tools,
     )
     if rest.logged_cost_usd is not None:

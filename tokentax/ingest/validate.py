@@ -10,7 +10,7 @@ from msgspec.structs import FieldInfo, fields, replace
 
 from tokentax.ingest.building.calls import ARGUMENT_DEPTH, UNNAMED_TOOL
 from tokentax.ingest.errors import encodable
-from tokentax.table.records import Call, Diagnostic, Run
+from tokentax.table.records import Call, Diagnostic, Run, Tags
 
 Row = TypeVar("Row", bound=Struct)
 
@@ -68,6 +68,8 @@ def _repaired(record: Row, dropped: set[str]) -> Row:
 def _repaired_value(value: Any, field: FieldInfo, dropped: set[str]) -> Any:
     if isinstance(value, Struct):
         return _repaired(value, dropped)
+    if field.type == Tags:  # Pairs of texts, not records.
+        return tuple((encodable(first), encodable(second)) for first, second in value)
     if isinstance(value, tuple) and all(isinstance(item, Struct | tuple) for item in value):
         return tuple(_repaired_value(item, field, dropped) for item in value)
     candidates = [_encodable_data(value)]

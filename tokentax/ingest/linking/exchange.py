@@ -30,7 +30,7 @@ from tokentax.providers.parse import (
     tools_in,
 )
 from tokentax.providers.responses import stored_history
-from tokentax.table.records import Action, Call, Diagnostic, RequestTerms, ToolDefinition
+from tokentax.table.records import Action, Call, Diagnostic, RequestTerms, Tags, ToolDefinition
 
 MAX_REPLIES_BACK = 3
 """How many replies back a request's predecessor is looked for. Harnesses forge turns, and logs lose lines."""
@@ -97,6 +97,13 @@ class Exchange(Struct, frozen=True, eq=False, gc=False, array_like=True):
     @property
     def continues_stored_history(self) -> bool:
         return bool(self.previous_id or self.conversation)
+
+    def with_tags(self, tags: Tags) -> "Exchange":
+        """Return a copy in which the call and its side calls have these tags."""
+        if not tags:
+            return self
+        side_calls = [replace(call, tags=tags) for call in self.side_calls]
+        return replace(self, call=replace(self.call, tags=tags), side_calls=side_calls)
 
 
 def read_prompt(

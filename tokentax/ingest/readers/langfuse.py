@@ -5,10 +5,12 @@ from typing import Any
 
 from tokentax.ingest.fields import first, mapping, timestamp
 from tokentax.ingest.reader import Record
+from tokentax.ingest.spans.attribute_tags import attribute_tags
 from tokentax.ingest.spans.langfuse_usage import langfuse_usage
 from tokentax.ingest.spans.payloads import read_request, read_response
 from tokentax.ingest.spans.reader import SpanReader
-from tokentax.ingest.spans.span import Span, SpanKind
+from tokentax.ingest.spans.span import WHOLE_TRACE, Span, SpanKind
+from tokentax.ingest.tags import merge_tags, tags_of
 from tokentax.providers.fields import number
 from tokentax.providers.usage import service_tier
 
@@ -18,6 +20,8 @@ _KINDS: dict[str, SpanKind] = {
     "AGENT": "agent",
     **dict.fromkeys(("SPAN", "EVENT", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"), "other"),
 }
+_WHOLE_TRACE = "TRACE"
+_FROM_OTEL = ("attributes.", "resourceAttributes.", "scope.")
 _TRACE = ("traceId", "trace_id")
 _SESSION = ("sessionId", "session_id")
 _START = ("startTime", "start_time")
@@ -33,7 +37,7 @@ class LangfuseReader(SpanReader):
     @staticmethod
     def recognises(record: Record) -> bool:
         for _ in range(3):  # An observation, a trace of them, or a page of either.
-            if _is_observation(record):
+            if _is_observation(record) or _is_trace(record):
                 return True
             inner = _inner(record)
             if not inner or not isinstance(inner[0], dict):
@@ -42,18 +46,22 @@ class LangfuseReader(SpanReader):
         return False
 
     def rows(self, record: Record) -> Iterable[tuple[Any, object]]:
-        """Yield each observation with its trace's session."""
+        """Yield each trace, and each observation with its trace's session."""
         if _is_observation(record):
             yield record, None
             return
+        if "id" in record:
+            yield record | {"type": _WHOLE_TRACE}, None
         for item in _inner(record):
-            if isinstance(item, dict) and "observations" in item:
+            if isinstance(item, dict) and ("observations" in item or _is_trace(item)):
                 yield from self.rows(item)
-            else:
+            elif not isinstance(item, str):  # A list of traces has only the ids of their observations.
                 yield item, first(record, *_SESSION)
 
     def span(self, row: tuple[Record, object], line: int | None) -> Span:
         fields, session = row
+        if fields["type"] == _WHOLE_TRACE:
+            return _with_tags(Span(self.path, line, str(fields["id"]), WHOLE_TRACE, "", "other", "", 0.0, 0.0), fields)
         start = timestamp(first(fields, *_START)) or 0.0
         span = Span(
             self.path,
@@ -75,7 +83,7 @@ class LangfuseReader(SpanReader):
         elif span.kind == "tool":
             arguments = mapping(metadata.get("inputs")) or fields.get("input")  # `input` may be a Python repr.
             span.set_tool(span.name, None, arguments, first(fields, "output", "statusMessage", "status_message"))
-        return span
+        return _with_tags(span, fields)
 
 
 def _inner(record: Record) -> list[Any]:
@@ -88,6 +96,22 @@ def _is_observation(record: Record) -> bool:
     if kind == "GENERATION" and "id" in record and first(record, *_USAGE):
         return True
     return isinstance(kind, str) and kind in _KINDS and bool(first(record, *_TRACE) and first(record, *_START))
+
+
+def _is_trace(record: Record) -> bool:
+    """Return whether this is a trace, which may have been exported apart from its observations."""
+    return "bookmarked" in record and "id" in record and "timestamp" in record and "tags" in record
+
+
+def _with_tags(span: Span, fields: Record) -> Span:
+    """Give a span the tags of its trace or observation. Langfuse puts OpenTelemetry's attributes in the metadata."""
+    metadata = mapping(fields.get("metadata"))
+    own = {name: value for name, value in metadata.items() if not name.startswith(_FROM_OTEL)}
+    columns = {name: fields.get(name) for name in ("tags", "environment", "release", "version")}
+    tags = tags_of(own, {"user": first(fields, "userId", "user_id")}, columns)
+    span.tags = merge_tags(tags, attribute_tags(mapping(metadata.get("attributes"))))
+    span.resource_tags = attribute_tags(mapping(metadata.get("resourceAttributes")))
+    return span
 
 
 def _read_generation(span: Span, fields: Record) -> None:

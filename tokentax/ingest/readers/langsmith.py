@@ -11,6 +11,7 @@ from tokentax.ingest.reader import Record
 from tokentax.ingest.spans.payloads import read_request, read_response
 from tokentax.ingest.spans.reader import SpanReader
 from tokentax.ingest.spans.span import Span, SpanKind
+from tokentax.ingest.tags import tags_of
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import has_counts
 from tokentax.providers.usage import service_tier
@@ -56,6 +57,7 @@ class LangSmithReader(SpanReader):
             # The run's own `session_id` is the project.
             session=str(first(metadata, "thread_id", "session_id", "conversation_id") or ""),
             project=text_or_none(row.get("session_name")),
+            tags=tags_of(metadata, {"tags": row.get("tags")}),
         )
         if span.kind == "model":
             _read_model(span, row, metadata, mapping(extra.get("invocation_params")))

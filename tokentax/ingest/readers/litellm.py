@@ -6,13 +6,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentax.ingest.fields import Labels, cost_in, labels_of, timestamp
+from tokentax.ingest.fields import Labels, cost_in, labels_of, mapping, timestamp
 from tokentax.ingest.linking.exchange import Exchange, ExchangeReader
 from tokentax.ingest.linking.runs import runs_of
 from tokentax.ingest.reader import Reader, Record
+from tokentax.ingest.tags import CALLER_FIELDS, merge_tags, parties_in, tags_of
 from tokentax.providers.fields import name_in, object_in
 from tokentax.providers.parse import has_counts
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Diagnostic, Run, Tags
 
 _REDACTED = "redacted-by-litellm"
 _CONVERSATIONS = ("completion", "responses", "messages", "generate_content", "pass_through")
@@ -78,7 +79,7 @@ class LiteLlmReader(Reader[Exchange]):
             response = object_in(payload, "response") | response
         start, end = timestamp(payload["startTime"]), timestamp(payload.get("endTime"))
         duration = end - start if start and end and end >= start else None
-        exchange = self._exchange_reader.read(request, response, labels, line)
+        exchange = self._exchange_reader.read(request, response, labels, line).with_tags(_tags(payload))
         call = replace(exchange.call, logged_cost_usd=cost, time=end or start, duration_s=duration)
         if not is_conversation:  # A file's embeddings and the like are the side calls of one run.
             purpose = "embedding" if "embedding" in kind else kind
@@ -112,6 +113,22 @@ def _labels(payload: Record) -> Labels:
     metadata = object_in(payload, "metadata")
     given = labels_of(object_in(metadata, "requester_metadata") | object_in(metadata, "spend_logs_metadata"))
     return given.over(labels_of(payload)).over(Labels(name_in(payload, "trace_id")))
+
+
+def _tags(payload: Record) -> Tags:
+    """Return the tags that the requester gave, over what the proxy knows. A spend log's `user` owns the key."""
+    metadata = mapping(payload.get("metadata"))
+    given = tags_of(
+        metadata.get("spend_logs_metadata"),
+        metadata.get("requester_metadata"),
+        {"tags": payload.get("request_tags"), "user": payload.get("end_user")},
+    )
+    known = tags_of(
+        {name: metadata.get(name) for name in CALLER_FIELDS},
+        {"team_id": payload.get("team_id"), "key_owner": payload.get("user")},
+        parties_in(object_in(payload, "model_parameters")),
+    )
+    return merge_tags(given, known)
 
 
 def _provider_id(name: str | None) -> str | None:

@@ -11,9 +11,10 @@ from tokentax.ingest.fields import Labels, cost_in, duration_in, labels_of, time
 from tokentax.ingest.linking.exchange import Exchange, ExchangeReader
 from tokentax.ingest.linking.runs import runs_of
 from tokentax.ingest.reader import Reader, Record
+from tokentax.ingest.tags import merge_tags, parties_in, tags_of
 from tokentax.providers.fields import first_of, object_in
 from tokentax.providers.parse import assemble_stream, is_response, is_stream_event, stream_events
-from tokentax.table.records import Diagnostic, Run
+from tokentax.table.records import Diagnostic, Run, Tags
 
 _REQUESTS = ("request", "request_body", "req", "kwargs", "params")
 _RESPONSES = ("response", "response_body", "resp", "res", "completion", "chunks", "events", "result")
@@ -79,7 +80,7 @@ class RequestLogReader(Reader[Exchange | Labels]):
         cost, duration = cost_in(record) or cost_in(object_in(response, "usage")), duration_in(record)
         if isinstance(request.get("metadata"), dict):
             labels = labels.over(labels_of(request["metadata"]))
-        exchange = self._exchange_reader.read(request, response, labels, line)
+        exchange = self._exchange_reader.read(request, response, labels, line).with_tags(_tags(record, request))
         call = replace(
             exchange.call, logged_cost_usd=cost, duration_s=duration, time=time_in(record) or exchange.call.time
         )
@@ -97,6 +98,13 @@ def _request(record: Record) -> Record:
         if isinstance(request, dict) and any(field in request for field in _PROMPTS):
             return request
     return record if any(field in record for field in _PROMPTS) else {}
+
+
+def _tags(record: Record, request: Record) -> Tags:
+    """Return the tags of a line, over those that its request sent to the provider."""
+    logged = tags_of({"tags": record.get("tags")}, parties_in(record), record.get("metadata"))
+    sent = tags_of(request.get("metadata"), parties_in(request), object_in(request, "extra_body").get("metadata"))
+    return merge_tags(logged, sent)
 
 
 def _response(record: Record, body: object) -> Record | None:

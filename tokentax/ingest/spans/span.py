@@ -13,10 +13,13 @@ from tokentax.ingest.linking.exchange import Prompt, read_prompt
 from tokentax.ingest.linking.fingerprints import Messages, ReplyPrint, reply_print
 from tokentax.ingest.spans.payloads import LoggedRequest, tool_arguments, tool_result
 from tokentax.providers.messages import Message
-from tokentax.table.records import Action, Call, Usage
+from tokentax.table.records import Action, Call, Tags, Usage
 
 SpanKind = Literal["model", "tool", "agent", "content", "other"]
 """`content` is the messages of a model span, logged apart from it. Its parent is that span."""
+
+WHOLE_TRACE = ""
+"""The id of a span that stands for its trace, and so is around all the others."""
 
 _NO_CALL = Call("", None)
 
@@ -38,6 +41,10 @@ class Span(Struct, eq=False, gc=False, array_like=True):
     """The name of the agent that it is, or belongs to."""
     session: str = ""
     project: str | None = None
+    tags: Tags = ()
+    """Its own, which the spans inside it inherit."""
+    resource_tags: Tags = ()
+    """Those of the process that it ran in, which yield to those of any span."""
     call: Call = _NO_CALL
     """A model span's call, or an agent span's total."""
     prompt: Prompt | None = None

@@ -8,7 +8,9 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from tokentax.ingest.dedupe import fullest_copies, merge_calls
-from tokentax.ingest.spans.span import Span
+from tokentax.ingest.spans.span import WHOLE_TRACE, Span
+from tokentax.ingest.tags import merge_tags
+from tokentax.table.records import Tags
 
 _CLOCK_SLACK_S = 0.002  # Some stores round times to milliseconds.
 _NEIGHBOURS = 8
@@ -24,6 +26,7 @@ class SpanTree:
         self.spans = sorted(map(copy, latest), key=attrgetter("start", "end", "trace", "id"))
         self._by_id = {(span.trace, span.id): span for span in self.spans}
         self._enclosing: dict[tuple[str, str], Span | None] = {}
+        self._inherited: dict[Span, Tags] = {}
         self._inherit()
 
     def ancestors(self, span: Span) -> list[Span]:
@@ -52,13 +55,28 @@ class SpanTree:
         return list(filter(_was_billed, spans))
 
     def _inherit(self) -> None:
-        """Give every span its agent's name and its trace's session, which producers set on only some."""
+        """Give every span its agent's name, its trace's session and its tags, which producers set on only some."""
         sessions = {span.trace: span.session for span in reversed(self.spans) if span.session}
         for span in self.spans:
             span.session = span.session or sessions.get(span.trace, "")
             if span.kind == "model" and not span.agent:
                 for scope in self.scopes(span)[:1]:
                     span.agent = scope.agent or scope.name
+            if span.kind in ("model", "agent"):
+                span.call = replace(span.call, tags=merge_tags(self._tags(span), span.resource_tags))
+
+    def _tags(self, span: Span) -> Tags:
+        """Return a span's tags, over those of all the spans around it."""
+        passed = []
+        outer: Span | None = span
+        while outer and outer not in self._inherited:
+            self._inherited[outer] = ()  # Set at once, so that a cycle ends.
+            passed.append(outer)
+            outer = self._by_id.get((outer.trace, outer.parent)) or self._by_id.get((outer.trace, WHOLE_TRACE))
+        tags = self._inherited[outer] if outer else ()
+        for inner in reversed(passed):
+            tags = self._inherited[inner] = merge_tags(inner.tags, tags)
+        return tags
 
     def _enclosing_span(self, span: Span) -> Span | None:
         """Return the nearest ancestor that is a model, tool or agent span."""

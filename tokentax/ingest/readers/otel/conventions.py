@@ -5,6 +5,7 @@ from tokentax.ingest.fields import first, mapping
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.otel.content import request_of, response_of
 from tokentax.ingest.readers.otel.envelopes import SpanEvent
+from tokentax.ingest.spans.attribute_tags import attribute_tags
 from tokentax.ingest.spans.langfuse_usage import langfuse_usage
 from tokentax.ingest.spans.span import Span, SpanKind
 from tokentax.providers.fields import count, number
@@ -84,6 +85,7 @@ def read_span(span: Span, attributes: Record, events: list[SpanEvent]) -> Span:
     span.kind = _kind(attributes)
     span.failed |= bool(attributes.get("error.type"))
     span.session = str(first(attributes, *_SESSION) or "")
+    span.tags = attribute_tags(attributes)
     node = attributes.get("langfuse.observation.metadata.langgraph_node")
     node = node or mapping(attributes.get("metadata")).get("langgraph_node")
     span.agent = str(first(attributes, "gen_ai.agent.name", "agent.name") or node or "")

@@ -7,6 +7,7 @@ from typing import Any
 
 from tokentax.ingest.fields import decoded, first, mapping, timestamp
 from tokentax.ingest.reader import Record
+from tokentax.ingest.spans.attribute_tags import UNNAMED_SERVICE
 from tokentax.ingest.spans.span import Span
 
 SpanEvent = tuple[str, Record]
@@ -66,8 +67,8 @@ def raw_span(row: Record, resource: Record, path: str, line: int | None) -> tupl
     span = Span(path, line, trace, span_id, parent, "other", str(row.get("name") or ""), start, end)
     status = str(first(mapping(row.get("status")) or row, "code", "status_code"))
     span.failed = status == "2" or status.upper().endswith("ERROR")
-    service = str(resource.get("service.name") or "unknown_service")
-    if not service.startswith("unknown_service"):
+    service = str(resource.get("service.name") or UNNAMED_SERVICE)
+    if not service.startswith(UNNAMED_SERVICE):
         span.project = service
     events = first(row, "events", "span_events") or ()
     return span, _attributes(row), [(str(first(event, "name", "event_name")), _attributes(event)) for event in events]

@@ -7,9 +7,10 @@ from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.otel.content import CLOSING_EVENTS
 from tokentax.ingest.readers.otel.conventions import read_logged_content, read_span
 from tokentax.ingest.readers.otel.envelopes import SpanEvent, holds_logs, holds_spans, log_events, raw_span, span_rows
+from tokentax.ingest.spans.attribute_tags import attribute_tags
 from tokentax.ingest.spans.reader import SpanReader
 from tokentax.ingest.spans.span import Span
-from tokentax.table.records import Diagnostic
+from tokentax.table.records import Diagnostic, Tags
 
 
 class OtelReader(SpanReader):
@@ -20,6 +21,9 @@ class OtelReader(SpanReader):
         super().__init__(path, diagnostics)
         self._events: dict[tuple[str, str], list[SpanEvent]] = {}
         """Logged messages by trace and span, held until the reply since a batch can end anywhere."""
+        self._resource: Record = {}
+        """That of the last span, which the next is likely to repeat."""
+        self._resource_tags: Tags = ()
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -29,7 +33,12 @@ class OtelReader(SpanReader):
         return span_rows(record)
 
     def span(self, row: tuple[Record, Record], line: int | None) -> Span:
-        return read_span(*raw_span(*row, self.path, line))
+        fields, resource = row
+        span = read_span(*raw_span(fields, resource, self.path, line))
+        if resource != self._resource:
+            self._resource, self._resource_tags = resource, attribute_tags(resource)
+        span.resource_tags = self._resource_tags
+        return span
 
     def feed(self, record: Record, line: int | None) -> None:
         super().feed(record, line)
