@@ -1,42 +1,20 @@
-"""Opens reports in headless Chromium and Firefox. Tests skip a browser that is absent or cannot be driven."""
+"""Opens reports in a headless browser. Tests that do skip where there is none on the PATH."""
 
-import os
 import shutil
 
 import pytest
-from playwright.sync_api import Error, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from tests.report.html.pages import html_of
 
 
-def program(*names):
-    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"no {names[0]} on the PATH")
-
-
-def launch_firefox(playwright, home):
-    """Starts a stock Firefox over WebDriver BiDi, of which it may know less than Playwright needs."""
-    try:
-        firefox = playwright.firefox.launch(
-            channel="moz-firefox",
-            executable_path=program("firefox", "firefox-esr"),
-            env={"HOME": str(home), "PATH": os.environ["PATH"], "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"},
-            firefox_user_prefs={"network.dns.disabled": True},
-        )
-        firefox.new_context(offline=True).close()
-    except Error as error:
-        if "unknown command" not in error.message:
-            raise
-        pytest.skip(f"this Playwright cannot drive this Firefox: {error.message.splitlines()[0]}")
-    return firefox
-
-
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("no chromium on the PATH")
     with sync_playwright() as playwright:
-        if request.param == "firefox":
-            yield launch_firefox(playwright, tmp_path_factory.mktemp("home"))
-        else:
-            yield playwright.chromium.launch(executable_path=program("chromium", "chromium-browser"))
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

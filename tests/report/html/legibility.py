@@ -4,6 +4,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 SMALLEST_TEXT = 11
+# The flame graph cuts names by design. Its table has them whole.
 _LINES = """() => {
   const frameOf = (element) => {
     if (element.matches(".node")) return element.querySelector("rect");
@@ -13,7 +14,7 @@ _LINES = """() => {
   const lines = [], range = new Range(), texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   while (texts.nextNode()) {
     const text = texts.currentNode, element = text.parentElement;
-    if (!text.data.trim() || !element.checkVisibility() || element.closest(".unseen")) continue;
+    if (!text.data.trim() || !element.checkVisibility() || element.closest(".unseen, #flame")) continue;
     const size = parseFloat(getComputedStyle(element).fontSize) * (element.getScreenCTM?.().a ?? 1);
     const frame = frameOf(element), edges = frame.getBoundingClientRect();
     const scrolls = frame.matches("[tabindex]") && getComputedStyle(frame).overflowX === "auto";
@@ -38,12 +39,10 @@ class Line(NamedTuple):
     cut: bool
 
 
-def lay_out(page, width, without=None):
-    """Sets the window's width, opens all that is folded, and hides what the selector `without` matches."""
+def lay_out(page, width):
+    """Sets the window's width, and opens all that is folded."""
     page.set_viewport_size({"width": width, "height": 800})
-    page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
-    if without:
-        page.locator(without).evaluate_all("all => all.forEach(each => each.hidden = true)")
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
 
 
 def lines_of(page):

@@ -9,7 +9,6 @@ from tests.report.plans import CURVE, plan_for
 from tests.synthetic import analyzer_of, build_and_test, scripts_of
 from tokentax.planning.model import Point
 
-UNCHECKED = "#runs, #bill"
 WIDTHS = (360, 600, 900, 1120, 1280)
 NAMES = ("mcp__github__list_pull_request_review_comments", "$ cargo test && git diff && rg", "W" * 80)
 
@@ -36,7 +35,7 @@ def long_run(tmp_path_factory):
 def test_all_text_is_legible_at_every_width(visit, request, analysis):
     page = visit(request.getfixturevalue(analysis))
     for width in WIDTHS:
-        lay_out(page, width, without=UNCHECKED)
+        lay_out(page, width)
         assert faults(page) == [], f"at {width} px"
 
 
