@@ -1,8 +1,10 @@
 import pytest
+from rich.console import Console
 
-from tests.report.html.pages import analyzer_of_runs, call_of
+from tests.report.html.pages import analyzer_of_runs, call_of, eventful_run, family_runs
 from tokentax.errors import TokentaxError
-from tokentax.report.show import find_run
+from tokentax.report.run_view import show_run
+from tokentax.report.show import find_run, render_run
 from tokentax.table.records import Run
 
 
@@ -43,6 +45,21 @@ def test_an_ambiguity_lists_its_candidates_dearest_first(traces, wanted):
         "abcd · $0.00300 · 1 call · task refund · one.jsonl",
         "abc · $0.00100 · 1 call · task refund · one.jsonl",
     ]
+
+
+def test_candidates_are_ranked_with_their_subagents(tmp_path):
+    with pytest.raises(TokentaxError) as caught:
+        find_run(analyzer_of_runs(tmp_path, family_runs()).traces, "nope")
+    assert str(caught.value).splitlines()[1].startswith("lead · $0.00600 with 3 subagents · 1 call")
+
+
+def test_a_cache_miss_and_a_large_result_are_labelled(tmp_path, capsys):
+    run = eventful_run()
+    render_run(show_run(analyzer_of_runs(tmp_path, [run]), run), Console(width=80))
+    text = " ".join(capsys.readouterr().out.split())
+    assert "cache miss: paid again for 31.7k tokens after a pause that outlasted the cache" in text
+    assert "→ 20k tokens, went on to cost $0.282: ok" in text
+    assert "(a pause of 20 min) 20 decision" in text
 
 
 def test_a_miss_lists_the_dearest_runs(traces):

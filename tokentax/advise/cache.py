@@ -74,6 +74,11 @@ _WORDING: dict[MissCause, tuple[str, Wording]] = {
 }
 
 
+def why_missed(cause: MissCause) -> str:
+    """Return the clause that explains a miss, such as "after a switch of model"."""
+    return _WORDING[cause][0]
+
+
 def cache_misses(runs: Iterable[Run], bill: Bill) -> Iterator[Leak]:
     """Yield a leak for each cause of cache misses."""
     by_cause: dict[MissCause, list[Site]] = defaultdict(list)

@@ -94,9 +94,9 @@ def _cite(played: Played, fetch: Fetch) -> Citation:
     trigger = fetch.match.trigger
     if trigger.tool == USER:  # The pattern misfired, so the message says more than what the model did next.
         return Citation(run.id, fetch.at, f"{made} on the message: {printable(trigger.text, NOTE_CHARS)}")
-    if fetch.match.link.prefetch:
-        return Citation(run.id, fetch.at, f"{made} was not asked for while it was fresh")
     index = next_kept_call(fetch.at, played.removed)
+    if fetch.match.link.prefetch:
+        return Citation(run.id, index, f"{made} was not asked for while it was fresh")
     return Citation(run.id, index, f"instead of {made}: {reply_text(run.calls[index], _CITED_REQUEST_CHARS)}")
 
 

@@ -11,7 +11,8 @@ from tokentax.analysis.traces import PricedTraces
 from tokentax.errors import TokentaxError
 from tokentax.figures import counted, dollars, location, share, tokens
 from tokentax.report import phrases
-from tokentax.report.run_view import RunSummary, ShownAction, ShownCall, ShownRun, Sums, dearest_first
+from tokentax.report.families import Families
+from tokentax.report.run_view import RunSummary, ShownAction, ShownCall, ShownRun, Sums
 from tokentax.report.terminal import hanging, say, show
 from tokentax.table.records import Run
 
@@ -35,8 +36,9 @@ def find_run(traces: PricedTraces, wanted: str) -> Run:
     problem = f"no run matches {wanted!r}"
     if matches:
         problem = f"{wanted!r} matches {len(matches):,} runs"
-    candidates = dearest_first(matches or traces.runs, traces.bill)
-    lines = [_candidate(run, traces) for run in candidates[:_SHOWN_CANDIDATES]]
+    families = Families(traces)
+    candidates = families.dearest_first(matches or traces.runs)
+    lines = [_candidate(run, traces, families) for run in candidates[:_SHOWN_CANDIDATES]]
     which = "Dearest first"
     if len(lines) < len(candidates):
         which = f"The dearest {len(lines)} of {len(candidates):,}"
@@ -65,10 +67,12 @@ def _names_file(wanted: Path, file: Path) -> bool:
     return is_tail or file.stem == str(wanted) or file.absolute() == wanted.absolute()
 
 
-def _candidate(run: Run, traces: PricedTraces) -> str:
+def _candidate(run: Run, traces: PricedTraces, families: Families) -> str:
     price = "no price"
-    if any(map(traces.bill.is_priced, run.billed_calls())):
-        price = dollars(traces.bill.run_usd(run))
+    if families.usd[run] or any(map(traces.bill.is_priced, run.billed_calls())):
+        price = dollars(families.usd[run])
+    if families.subagents[run]:
+        price += f" with {counted(families.subagents[run], 'subagent')}"
     calls = counted(len(run.calls) + len(run.side_calls), "call")
     return f"{run.id} · {price} · {calls} · task {traces.tasks[run.id]} · {Path(run.path).name}"
 
@@ -133,8 +137,8 @@ def _money(usd: float | None) -> str:
 
 def _lead_up(console: Console, call: ShownCall) -> Iterator[Text]:
     """Yield the lines for what happened between the previous call and this one."""
-    if call.new_context:
-        yield Text(f"{_INDENT}(the history was compacted or cleared)", "dim")
+    for interruption in call.interruptions:
+        yield Text(f"{_INDENT}({interruption})", "dim")
     if call.user is not None:
         yield from _clipped(console, "user: ", call.user, "magenta", _SPEECH_LINES)
     for action in call.deployed_actions:
@@ -147,6 +151,8 @@ def _lead_up(console: Console, call: ShownCall) -> Iterator[Text]:
 
 
 def _reply(console: Console, call: ShownCall) -> Iterator[Text]:
+    if call.cache_miss:
+        yield from hanging(console, Text(_INDENT), Text(call.cache_miss.label, "yellow"))
     if call.rule and not call.removed:
         yield Text(f"{_INDENT}(not counted: the rule needs review)", "yellow")
     if call.text:
@@ -161,10 +167,12 @@ def _action(console: Console, action: ShownAction, lead: str = "") -> Iterator[T
     if action.result is None:
         return
     size, result = f"{tokens(action.result_tokens)} tokens", action.result or "(empty)"
+    if action.large_result_usd:
+        size += f", went on to cost {dollars(action.large_result_usd)}"
     if action.failed:
         yield from _clipped(console, f"  → failed, {size}: ", result, "red")
     else:
-        yield from _clipped(console, f"  → {size}: ", result, "dim")
+        yield from _clipped(console, f"  → {size}: ", result, "yellow" if action.large_result_usd else "dim")
 
 
 def _clipped(console: Console, lead: str, text: str, style: str, lines: int = 1) -> list[Text]:

@@ -54,7 +54,7 @@ def test_a_rule_finds_all_its_runs(visit, builds, content):
     page = visit(builds, content=content)
     page.locator("#rules summary").click()
     page.get_by_text("Find its calls").click()
-    expect(page.locator("#found")).to_have_text("14 of 20 runs match")
+    expect(page.locator("#found")).to_have_text("14 calls in 14 of 20 runs")
 
 
 def test_search_and_runs_work_from_the_keyboard(visit, builds):

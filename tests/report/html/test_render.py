@@ -6,7 +6,17 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from tests.report.html.pages import analyzer_of_runs, call_of, fetch_ahead, html_of, run_of, runs_in
+from tests.report.html.pages import (
+    analyzer_of_runs,
+    call_of,
+    eventful_run,
+    family_runs,
+    fetch_ahead,
+    heads_in,
+    html_of,
+    run_of,
+    runs_in,
+)
 from tests.synthetic import analyzer_of, build_and_test, scripts_of, word
 from tokentax.cli import app
 from tokentax.errors import TokentaxError
@@ -15,9 +25,11 @@ SECRET = "sk-ant-" + "a1B2c3D4" * 6
 
 
 def assert_links_lead_somewhere(page):
-    runs, links = runs_in(page), re.findall(r'href="#run-(\d+)-call-(\d+)', page)
+    runs, links = runs_in(page), re.findall(r'href="#run-(\d+)(?:-call-(\d+))?', page)
     assert links
-    assert [link for link in links if int(link[1]) not in runs.get(int(link[0]), ())] == []
+    for run, call in links:
+        assert int(run) in runs
+        assert not call or int(call) in runs[int(run)]
 
 
 def test_the_page_has_the_saving_the_rule_its_answers_and_its_code(tmp_path):
@@ -33,7 +45,7 @@ def test_the_page_has_the_saving_the_rule_its_answers_and_its_code(tmp_path):
 
 def test_a_counter_example_links_to_the_call_that_pays_for_it(tmp_path):
     page = html_of(analyzer_of(tmp_path, scripts_of(fetch_ahead)))
-    links = re.findall(r'#run-(\d+)-call-(\d+)-after"', page.split("Counter-examples")[1].split("</ul>")[0])
+    links = re.findall(r'#run-(\d+)-call-(\d+)-misfire-1-after"', page.split("Counter-examples")[1].split("</ul>")[0])
     assert len(links) == 4
     for run, call in links:
         [wasted] = runs_in(page)[int(run)][int(call)]["rule_actions"]
@@ -116,6 +128,60 @@ def test_a_very_long_run_keeps_its_ends_and_its_dearest_call(tmp_path):
     assert {1, 2501, 5000} <= set(kept)
     assert len(kept) < 1000
     assert_links_lead_somewhere(page)
+
+
+def test_no_link_leads_to_what_was_left_out_however_little_room_there_is(tmp_path):
+    def act(script, rng, number):
+        fetch_ahead(script, rng, number)
+        script.call("read_file", {"path": word(rng)}, "text " * 200, tokens=9000)
+
+    analyzer = analyzer_of(tmp_path, scripts_of(act))
+    whole, empty = html_of(analyzer), html_of(analyzer, max_bytes=0)
+    for section in ("rules", "leaks", "bill", "graph"):
+        assert 'href="#run-' in whole.split(f'<section id="{section}"')[1].split("</section>")[0]
+    assert 'href="#run-' not in empty
+    assert "Run 1, call " in empty
+    for room in (4000, 9000, 14_000):
+        page = html_of(analyzer, max_bytes=len(empty.encode()) + room)
+        assert page.count('href="#run-') < whole.count('href="#run-')
+        assert_links_lead_somewhere(page)
+
+
+def test_runs_are_ranked_with_their_subagents(tmp_path):
+    page = html_of(analyzer_of_runs(tmp_path, family_runs()))
+    table = page.split("<caption>By run")[1].split("</table>")[0]
+    assert '<a href="#run-1">Run 1 and 3 subagents · Delegate it.</a>' in table
+    amounts = re.findall(r'"number">\$([\d.]+)', table)
+    assert amounts == ["0.00600", "0.00570", "0.00560", "0.00550", "0.00540", "0.00530", "0.00520", "0.0101"]
+    parents = {head["id"]: (rank, head["parent"]) for rank, head in heads_in(page).items() if "parent" in head}
+    assert parents == {"middle": (10, 1), "deep": (11, 10), "small": (12, 1)}
+
+
+def test_runs_whose_parents_are_missing_or_form_a_loop_stand_alone(tmp_path):
+    parents = {"a": "b", "b": "a", "c": "c", "d": "unread"}
+    runs = [run_of(name, [call_of()], parent_id=parent) for name, parent in parents.items()]
+    heads = heads_in(html_of(analyzer_of_runs(tmp_path, runs))).values()
+    assert [(head.get("parent"), head["total_usd"]) for head in heads] == [(None, 0.001)] * 4
+
+
+def test_the_chart_has_every_call_and_the_jumps_their_causes(tmp_path):
+    [head] = heads_in(html_of(analyzer_of_runs(tmp_path, [eventful_run()]))).values()
+    chart = head["chart"]
+    assert chart["before"]["tokens"][4:6] == [10_400, 30_400]
+    assert sum(chart["before"]["usd"]) == pytest.approx(head["before"]["usd"])
+    assert (chart["pauses"], chart["misses"], chart["compactions"]) == ([19], [19], [29])
+    assert [(jump["call"], jump["why"]) for jump in head["jumps"]] == [
+        (5, "large result: later calls read 20k tokens from Read"),
+        (20, "cache miss: paid again for 31.7k tokens after a pause that outlasted the cache ($0.00985 → $0.119)"),
+        (30, "the history was compacted or cleared ($0.0102 → $0.0450)"),
+    ]
+
+
+def test_the_chart_of_a_very_long_run_keeps_its_peak(tmp_path):
+    calls = [call_of(tokens=90_000 if index == 2500 else 1000) for index in range(5000)]
+    chart = heads_in(html_of(analyzer_of_runs(tmp_path, [run_of("long", calls)])))[1]["chart"]
+    assert chart["calls_per_column"] == 3
+    assert chart["before"]["tokens"] == [1000] * 833 + [90_000] + [1000] * 833
 
 
 def test_with_no_prices_it_speaks_of_tokens(tmp_path):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from tokentax.advise.pricing import Citation
 from tokentax.analysis.analyzer import Analyzer
 from tokentax.report import phrases
+from tokentax.report.families import Families
 from tokentax.report.quoting import NOTE_CHARS, Quoter, Redactor
-from tokentax.report.run_view import dearest_first
 from tokentax.table.records import Call, Run
 
 _TITLE_CHARS = 90
@@ -17,7 +17,7 @@ class CallLink(NamedTuple):
     """A call in the viewer."""
 
     run: int
-    """The run's rank by cost, from 1."""
+    """The run's place in `PageContext.runs`, from 1."""
     call: int
     """Counted from 1."""
     title: str
@@ -35,11 +35,16 @@ class PageContext:
         self.analyzer = analyzer
         self.bill = analyzer.traces.bill
         self.quoter = Quoter() if content else Redactor(finding.rule.id for finding in analyzer.findings)
-        self.runs = dearest_first(analyzer.traces.runs, self.bill)
+        self.families = Families(analyzer.traces)
+        dearest = self.families.dearest_first(analyzer.traces.runs)
+        self.runs = sorted(dearest, key=lambda run: run in self.families.parents)
+        """The dearest first, each counted with its subagents. The subagents themselves come after all other runs."""
         self.ranks = {run.id: rank for rank, run in enumerate(self.runs, 1)}
         self.priced = phrases.is_priced(analyzer.totals)
         self.links: list[CallLink] = []
         """Every link so far. The viewer keeps these calls first."""
+        self.linked_runs: list[int] = []
+        """The runs that are linked as a whole."""
 
     def amount(self, call: Call) -> float:
         """Return what charts weigh a call by: its dollars, or its tokens if no call has a price."""
@@ -59,6 +64,12 @@ class PageContext:
             words.append(run.calls[0].user_text)
         title = " ".join(words).removesuffix(":") or PurePath(run.path).name
         return self.quoter.line(title, _TITLE_CHARS)
+
+    def run_href(self, run: Run) -> str:
+        """Return a run's address, and have the viewer keep that run."""
+        rank = self.ranks[run.id]
+        self.linked_runs.append(rank)
+        return f"#run-{rank}"
 
     def link(self, citation: Citation) -> CallLink:
         """Return a link to a call, and have the viewer keep that call."""

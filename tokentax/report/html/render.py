@@ -5,11 +5,26 @@ from tokentax.report.ci_logs import defuse
 from tokentax.report.html.context import PageContext
 from tokentax.report.html.document import page_template
 from tokentax.report.html.page import RuleCode, page_of
-from tokentax.report.html.viewer import Viewer, viewer_of
+from tokentax.report.html.viewer import Viewer, viewer_of, without_dead_links
 from tokentax.report.model import Report
 
 MAX_BYTES = 9_000_000
-_ASSETS = ("base.css", "report.css", "bill.css", "viewer.css", "page.js", "flame.js", "calls.js", "viewer.js")
+_ASSETS = ("base.css", "report.css", "bill.css", "page.js", "flame.js")
+_VIEWER_ASSETS = (
+    "viewer.css",
+    "run_chart.css",
+    "elements.js",
+    "figures.js",
+    "runs.js",
+    "address.js",
+    "search.js",
+    "calls.js",
+    "overview.js",
+    "run_chart.js",
+    "run_list.js",
+    "call_pane.js",
+    "viewer.js",
+)
 _SLACK_BYTES = 1000
 """For the sentence on what the viewer holds, whose length depends on the answer."""
 
@@ -22,8 +37,10 @@ def render_html(
     Without `content`, no words from a trace are shown but the names of tools and models.
     """
     context = PageContext(analyzer, content)
-    template = page_template("page.html", _ASSETS, context.priced, content)
-    values = {"page": page_of(context, report, code_of), "run_count": len(context.runs)}
-    without_viewer = defuse(template.render(values, viewer=Viewer("", 0, 0)))
+    template = page_template("page.html", _ASSETS + _VIEWER_ASSETS, context.priced, content)
+    page = page_of(context, report, code_of)
+    values = {"page": page, "run_count": len(context.runs)}
+    without_viewer = defuse(template.render(values, viewer=Viewer("", {})))
     room = max_bytes - _SLACK_BYTES - len(without_viewer.encode())
-    return defuse(template.render(values, viewer=viewer_of(context, room)))
+    viewer = viewer_of(context, page.rules, room)
+    return defuse(without_dead_links(template.render(values, viewer=viewer), viewer))

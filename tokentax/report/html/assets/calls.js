@@ -1,73 +1,57 @@
-// Draw one run's calls. The data leaves out nulls, falses and empty lists, and a number in a list counts omitted items.
+// Draw one run's calls. A number in a list of actions counts those that were left out.
 
-/** Strings among the children become text nodes, so that markup in a trace stays text. */
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children.flat().filter(Boolean));
-  return element;
-}
-
-function link(href, className, ...children) {
-  return Object.assign(make("a", className, ...children), { href });
-}
-
-const toCents = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const toThreeDigits = new Intl.NumberFormat("en-US", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
-const whole = (count) => count.toLocaleString("en-US");
-const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-const dotted = (...parts) => parts.filter(Boolean).join(" · ");
-
-function dollars(usd) {
-  if (usd === undefined) return "no price";
-  return usd < 1e-9 ? "$0" : `$${(usd >= 0.9995 ? toCents : toThreeDigits).format(usd)}`;
-}
-
-function bar(share) {
-  const [svg, rect] = ["svg", "rect"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  svg.setAttribute("class", "bar");
-  svg.ariaHidden = "true";
-  rect.setAttribute("width", `${100 * share}%`);
-  rect.setAttribute("height", "100%");
-  svg.append(rect);
-  return svg;
+function costBar(share) {
+  const rect = makeSvg("rect", { width: percent(share), height: "100%" });
+  return makeSvg("svg", { class: "bar", "aria-hidden": true }, rect);
 }
 
 /** A short text as it is, and a longer one as a line that opens. */
 function extract(className, lead, text, short) {
-  if (text.length < short) return make("div", className, lead, " ", text);
-  const summary = make("summary", "", lead, " ", make("span", "preview", text.slice(0, 200)));
-  return make("details", `extract ${className}`, summary, make("pre", "", text));
+  if (text.length < short) return make("div", className, lead, " ", searchable(text));
+  const summary = make("summary", "", lead, " ", searchable(previewOf(text), "preview"));
+  return make("details", `extract ${className}`, summary, make("pre", "", searchable(text)));
 }
 
 const speech = (who, text) => extract("", who && make("b", "label", who), text, 240);
 
 function listed(items = [], draw) {
-  return items.flatMap((item) => (typeof item === "number" ? make("p", "result", `and ${whole(item)} more`) : draw(item)));
+  return items.map((item) => (typeof item === "number" ? make("p", "result", `and ${whole(item)} more`) : draw(item)));
 }
 
 function drawAction(action) {
-  const request = make("div", "request", action.request, " ", make("small", "", action.effect));
-  if (action.result === undefined) return [request];
-  const size = counted(action.result_tokens, "token") + (action.result ? ":" : "");
-  const lead = action.failed ? make("b", "failed", `failed, ${size}`) : make("b", "", size);
-  return [request, extract("result", lead, action.result, 70)];
+  const tool = !action.request.startsWith(action.tool) && [searchable(action.tool), " "];
+  const request = make("div", "request", tool, searchable(action.request), " ", make("small", "", action.effect));
+  if (action.result === undefined) return request;
+  const failed = action.failed && [searchable("failed", "caution"), ", "];
+  const size = counted(action.result_tokens, "token");
+  const lead = make("b", "", failed, size, action.result && ":");
+  const cost = action.large_result_usd && `large result: went on to cost ${dollars(action.large_result_usd)}`;
+  return [request, extract("result", lead, action.result, 70), cost && make("p", "large-result", cost)];
 }
 
 function drawRuleAction(action) {
   const due = action.stands_in_for;
   const what = due ? `Rule acts ahead of call ${due}` : "Rule acts in vain, and the result is paid for";
-  const head = [make("b", "label", what), make("small", "", action.rule)];
-  return make("div", `aside ${due ? "rule" : "wasted"}`, head, make("div", "request", action.request));
+  const head = [make("b", "label", what), make("small", "", searchable(action.rule))];
+  return make("div", `aside ${due ? "rule" : "wasted"}`, head, make("div", "request", searchable(action.request)));
+}
+
+function drawMisfire(misfire) {
+  const head = [make("b", "label", "Counter-example"), make("small", "", searchable(misfire.rule))];
+  const box = make("div", "aside misfire", head, make("div", "request", searchable(misfire.note)));
+  box.dataset.misfire = misfire.card;
+  box.tabIndex = -1;
+  return box;
 }
 
 function drawLeadUp(call, after) {
   const deployed = listed(call.deployed_actions, drawAction);
   return [
-    call.new_context && make("p", "aside gap", "The history was compacted or cleared."),
+    listed(call.interruptions, (text) => make("p", "aside interruption", searchable(text))),
     call.user !== undefined && make("div", "aside", speech("User", call.user)),
     deployed.length && make("div", "aside", make("b", "", "Done by a deployed rule"), deployed),
-    ...(after ? listed(call.rule_actions, drawRuleAction) : []),
+    listed(call.misfires, drawMisfire),
+    after && listed(call.rule_actions, drawRuleAction),
   ];
 }
 
@@ -80,19 +64,25 @@ function drawCost(call, after, largest) {
   const sizes = `${about}${whole(input)} in · ${whole(call.output_tokens)} out`;
   const facts = dotted(cached && `${Math.round((100 * cached) / input)}% cached`, call.estimated && "estimated");
   const share = largest ? Math.min(1, (usd ?? 0) / largest) : 0;
-  return make("div", "cost number", dollars(usd), bar(share), make("small", "", sizes), make("small", "", facts));
+  return make("div", "cost number", dollars(usd), costBar(share), make("small", "", sizes), make("small", "", facts));
+}
+
+function stateOf(call, after) {
+  if (call.removed) return ["removed", after ? "done by" : "removable by"];
+  return call.rule ? ["review", "needs review:"] : [""];
 }
 
 function drawCall(run, call, after, largest) {
-  const state = call.removed ? "removed" : call.rule ? "review" : "";
-  const fate = { removed: after ? "done by" : "removable by", review: "needs review:" }[state];
+  const [state, fate] = stateOf(call, after);
+  const made = !(after && call.removed);
   const facts = dotted(fate && `${fate} ${call.rule}`, call.purpose, run.models.length > 1 && call.model);
   const body = [
-    make("div", "", make("b", "label", call.label), make("small", "", facts)),
-    call.text && !(after && call.removed) && speech("", call.text),
-    ...listed(call.actions, drawAction),
+    make("div", "", make("b", "label", call.label), make("small", "", searchable(facts))),
+    made && call.cache_miss && make("p", "cache-miss", searchable(call.cache_miss.label)),
+    made && call.text && speech("", call.text),
+    listed(call.actions, drawAction),
   ];
-  const number = link(`#run-${run.rank}-call-${call.call}`, "number", String(call.call));
+  const number = linkTo({ run: run.rank, call: call.call }, "number", String(call.call));
   number.tabIndex = -1;
   const row = make("div", `call ${state}`, number, make("div", "", body), drawCost(call, after, largest));
   row.dataset.call = call.call;
@@ -100,16 +90,20 @@ function drawCall(run, call, after, largest) {
   return row;
 }
 
-function drawCalls(run, after, isMatch) {
-  const largest = Math.max(...run.calls.map((call) => call.usd ?? 0));
-  const gap = (count) => count > 0 && make("p", "aside gap", `${counted(count, "call")} left out to keep this file small.`);
+function drawGap(count) {
+  return count > 0 && make("p", "aside gap", `${counted(count, "call")} left out to keep this file small.`);
+}
+
+/** One block for each kept call: what led up to it, and its row. */
+function drawCalls(run, after) {
+  const largest = Math.max(...run.chart.before.usd);
+  const drawn = [];
   let last = 0;
-  const rows = run.calls.flatMap((call) => {
-    const row = drawCall(run, call, after, largest);
-    row.classList.toggle("match", isMatch(call));
-    const before = gap(call.call - last - 1);
+  for (const call of run.calls.values()) {
+    const block = make("div", "call-block", drawLeadUp(call, after), drawCall(run, call, after, largest));
+    block.dataset.block = call.call;
+    drawn.push(drawGap(call.call - last - 1), block);
     last = call.call;
-    return [before, ...drawLeadUp(call, after), row];
-  });
-  return [...rows, gap(run.before.calls - last)].filter(Boolean);
+  }
+  return [drawn, drawGap(run.before.calls - last)];
 }

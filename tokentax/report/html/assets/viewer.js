@@ -1,160 +1,245 @@
-// The trace viewer: search, the list of runs, and addresses such as #run-3-call-7 and #find-TEXT.
+// The run viewer: keep the screen and the address on one view, and change it as the reader clicks and types.
 
-const byId = (id) => document.getElementById(id);
-const [viewer, search, list, calls] = ["viewer", "search", "run-list", "calls"].map(byId);
-const runs = JSON.parse(byId("run-data").textContent).map(([head, kept]) => ({
-  ...head,
-  calls: kept,
-  models: [...new Set(kept.map((call) => call.model).filter(Boolean))],
-}));
-const searchable = new WeakMap();
-let current;
+const TYPING_PAUSE_MS = 120;
+const SCROLLING_PAUSE_MS = 150;
+const [viewer, searchBox, sides, runChart] = ["viewer", "search", "switch", "run-chart"].map(byId);
 
-const priceOf = (run, sums) => dollars(run.unpriced_calls < run.before.calls ? sums.usd : undefined);
-const query = () => search.value.trim().toLowerCase();
+let shown = {};
+let searched = {};
+let pattern;
+let matches;
+let lastMove;
+let typingTimer;
+let scrollingTimer;
 
-function wordsIn(value) {
-  if (typeof value === "string") return value;
-  return typeof value === "object" ? Object.values(value).map(wordsIn).join("\n") + (value.failed ? "\nfailed" : "") : "";
-}
-
-/** Whether a run or a call holds the text. A numbered rule must match whole, so that rule-1 is not rule-12. */
-function holds(item, text) {
-  if (!searchable.has(item)) searchable.set(item, wordsIn(item).toLowerCase());
-  const words = searchable.get(item);
-  return /^rule-\d+$/.test(text) ? words.split("\n").includes(text) : words.includes(text);
-}
-
-function drawEntry(run) {
-  const removed = run.before.calls - run.after.calls;
-  const entry = link(
-    `#run-${run.rank}`,
-    "",
-    make("span", "", run.title || `Run ${run.rank}`),
-    make("span", "number", priceOf(run, run.before)),
-    make("small", "", dotted(run.title && `Run ${run.rank}`, counted(run.before.calls, "call"), run.outcome, run.agent)),
-    make("small", "number saving", removed && `−${counted(removed, "call")}`),
-  );
-  entry.tabIndex = -1;
-  return entry;
-}
-
-function markCurrent() {
-  const stop = current?.entry.isConnected ? current.entry : list.firstChild;
-  for (const run of runs) {
-    run.entry.ariaCurrent = run === current ? "true" : null;
-    run.entry.tabIndex = run.entry === stop ? 0 : -1;
+/** Draw whatever differs from the view on the screen. `place` says where to scroll, if not to the view's call. */
+function show(view, place) {
+  const run = runs.get(view.run);
+  const [newRun, newSide, newQuery] = ["run", "after", "query"].map((key) => view[key] !== shown[key]);
+  shown = view;
+  search(view);
+  if (newRun || newSide) drawRun(run, view.after, newRun);
+  if (newRun || newSide || newQuery) {
+    showRunList(run, matches);
+    markMatches(pattern, matches?.get(run));
+    highlight(byId("run-title"), pattern);
   }
-  if (stop) reveal(list, stop);
+  if (searchBox.value !== view.query) searchBox.value = view.query;
+  sides.querySelector(view.after ? "[value=after]" : "[value=before]").checked = true;
+  byId("found").textContent = describeRuns(matches);
+  showMatchCount(run, view.call);
+  pointAtCall(runChart, run, view.call);
+  const cited = outline(view);
+  if (cited && !place) revealCited(cited, pattern);
+  else returnTo(place ?? { call: 0 });
 }
 
-/** Scroll a pane, but not the page, until the element shows. */
-function reveal(pane, element) {
-  const top = element.offsetTop - pane.scrollTop;
-  if (top < 0 || top + element.offsetHeight > pane.clientHeight) pane.scrollTop = element.offsetTop - pane.clientHeight / 4;
+/** Bring `pattern` and `matches` up to date with a view. */
+function search({ query, after }) {
+  if (query === searched.query && after === searched.after) return;
+  searched = { query, after };
+  pattern = patternOf(query);
+  matches = pattern && matchesOf(pattern, after);
 }
 
-function describeSums(run, after) {
-  const sums = after ? run.after : run.before;
-  const facts = dotted(counted(sums.calls, "call"), `${whole(sums.input_tokens)} tokens in`, `${whole(sums.output_tokens)} out`);
-  const saved = run.before.usd - run.after.usd;
-  const change = saved && `${dollars(Math.abs(saved))} ${saved > 0 ? "less" : "more"}`;
-  const same = run.before.input_tokens === run.after.input_tokens && !saved;
-  const verdict = same ? "no counted rule changes this run" : change && (after ? `${change} than before` : `${change} with rules`);
-  return [make("b", "", priceOf(run, sums)), ` · ${facts}`, verdict ? " · " : "", make("span", saved > 0 ? "saving" : "quiet", verdict)];
+function drawRun(run, after, isNew) {
+  fill(byId("run-title"), `Run ${run.rank}`, run.title && " · ", searchable(run.title));
+  fill(byId("run-sums"), drawSums(run, after));
+  showRunChart(runChart, run, after, (call) => goAndFocus({ call }));
+  if (isNew) callPane.replaceChildren();
+  refillPane(drawOverview(run, after), drawCalls(run, after));
 }
 
-function drawRun() {
-  const run = current;
-  const after = byId("switch").querySelector(":checked").value === "after";
-  const facts = dotted(run.agent, run.models.join(", "), run.outcome, run.id && `id ${run.id}`, run.task && `task ${run.task}`);
-  byId("run-title").textContent = dotted(`Run ${run.rank}`, run.title);
-  byId("run-facts").replaceChildren(
-    make("small", "", facts, run.parent && [" · started by ", link(`#run-${run.parent}`, "", `run ${run.parent}`)]),
-    make("small", "", run.path, run.path && run.line && `:${run.line}`),
-  );
-  byId("run-sums").replaceChildren(...describeSums(run, after));
-  calls.replaceChildren(...drawCalls(run, after, (call) => Boolean(query()) && holds(call, query())));
+function showMatchCount(run, call) {
+  const numbers = matches?.get(run) ?? [];
+  const position = numbers.indexOf(call) + 1;
+  byId("matches").hidden = !matches?.size;
+  byId("match-count").textContent = `${position ? `${whole(position)} of ` : ""}${counted(numbers.length, "matching call")} in this run`;
 }
 
-function openRun(run) {
-  current = run;
-  drawRun();
-  markCurrent();
-  calls.scrollTop = 0;
-  const match = calls.querySelector(".match");
-  if (match) reveal(calls, match);
+/** Change the view. Each change is a step for Back, but a series of the same `move` is one step. */
+function go(changes, move, place) {
+  const view = { ...shown, ...changes };
+  if ("call" in changes) view.misfire = 0;
+  const isNewStep = (!move || move !== lastMove) && addressOf(view) !== location.hash;
+  if (isNewStep) rememberPlace();
+  show(view, place);
+  if (isNewStep) addEntry(view, currentPlace());
+  else rewriteEntry(view, currentPlace(), addressOf(view));
+  lastMove = move;
 }
 
-function filter() {
-  const found = query() ? runs.filter((run) => holds(run, query())) : runs;
-  list.replaceChildren(...found.map((run) => run.entry));
-  byId("found").textContent = query() ? `${whole(found.length)} of ${counted(runs.length, "run")} match` : counted(runs.length, "run");
-  openRun(found.includes(current) ? current : (found[0] ?? current));
+function goAndFocus(changes, move) {
+  go(changes, move);
+  focusView();
 }
 
-function goToRun(rank, number) {
-  const run = runs.find((each) => each.rank === rank);
-  if (!run) {
-    byId("found").textContent = `Run ${rank} is not in this file.`;
+function focusView() {
+  const target = callPane.querySelector(".cited") ?? callPane;
+  target.focus({ preventScroll: true });
+  bringRunOnScreen();
+}
+
+/** In a window too short for both, the calls come before the chart. */
+function bringRunOnScreen() {
+  for (const pane of [byId("run-pane"), callPane]) pane.scrollIntoView({ block: "nearest" });
+}
+
+function rememberPlace() {
+  rewriteEntry(shown, currentPlace());
+}
+
+/** A run opens at its first match, if there is a search. */
+const openingOf = (rank) => ({ run: rank, call: matches?.get(runs.get(rank))?.[0] ?? 0 });
+
+/** Where a search lands: on this call or in this run if they match, and else in the first run that does. */
+function landingOf(view) {
+  search(view);
+  const here = matches?.get(runs.get(view.run));
+  if (!matches?.size || here?.includes(view.call)) return undefined;
+  return openingOf(here ? view.run : matches.keys().next().value.rank);
+}
+
+function applyTyping() {
+  clearTimeout(typingTimer);
+  const query = searchBox.value;
+  if (query === shown.query) return;
+  const landing = landingOf({ ...shown, query });
+  go({ query, ...landing }, "typing", landing ? undefined : currentPlace());
+}
+
+function goToMatch(step) {
+  const match = matches && nextMatch(matches, shown, step);
+  if (!match) return;
+  go(match, "matches");
+  if (document.activeElement !== searchBox) bringRunOnScreen();
+}
+
+/** Show what the address names. An entry that was visited before holds its view, whatever its anchor. */
+function follow() {
+  clearTimeout(typingTimer);
+  lastMove = undefined;
+  const named = viewAt(location.hash);
+  const visited = enterEntry();
+  if (runs.has(visited.view?.run)) show(visited.view, visited.place);
+  else if (named) showNamed(named);
+  else rememberPlace();
+  if (!named) return;
+  if (named.run) {
+    if (!runList.contains(document.activeElement)) focusView();
+  } else {
+    viewer.scrollIntoView();
+    searchBox.focus({ preventScroll: true });
+  }
+}
+
+/** Show as much of a view as the file holds, and put that in the address. */
+function showNamed(named) {
+  let view = named;
+  let missing;
+  if (!named.run) {
+    view = { ...shown, query: named.query };
+    view = { ...view, misfire: 0, ...landingOf(view) };
+  } else if (!runs.has(named.run)) {
+    view = shown;
+    missing = `Run ${named.run}`;
+  } else if (named.call && !runs.get(named.run).calls.has(named.call)) {
+    view = { ...named, call: 0, misfire: 0 };
+    missing = `Call ${named.call} of run ${named.run}`;
+  }
+  show(view);
+  rewriteEntry(view, currentPlace(), addressOf(view));
+  if (missing) byId("found").textContent = `${missing} is not in this file.`;
+}
+
+const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
+
+/** Links within the viewer keep the side and the search. */
+function onClick(event) {
+  const link = event.target.closest("a[href]");
+  const named = link && viewAt(link.hash);
+  if (!named || hasModifier(event) || event.shiftKey) return;
+  if (!viewer.contains(link)) {
+    if (link.hash !== location.hash) return;
+    event.preventDefault(); // The same address again would fire no hashchange.
+    showNamed(named);
+    focusView();
     return;
   }
-  if (!run.entry.isConnected) {
-    search.value = "";
-    filter();
-  }
-  openRun(run);
-  const row = calls.querySelector(`[data-call="${number}"]`);
-  if (row) {
-    row.classList.add("cited");
-    reveal(calls, row);
-  }
-  if (row || !list.contains(document.activeElement)) (row ?? calls).focus({ preventScroll: true });
-}
-
-function follow() {
-  const [, rank, number, after] = location.hash.match(/^#run-(\d+)(?:-call-(\d+))?(-after)?$/) ?? [];
-  if (after) byId("switch").querySelector("[value=after]").checked = true;
-  if (rank) {
-    goToRun(Number(rank), number);
-    calls.parentElement.scrollIntoView({ block: "nearest" });
-  } else if (location.hash.startsWith("#find-")) {
-    search.value = new URLSearchParams(`text=${location.hash.slice("#find-".length)}`).get("text");
-    filter();
-    viewer.scrollIntoView();
-    search.focus({ preventScroll: true });
-  }
-}
-
-function moveInList(event) {
-  const entry = event.target === search ? null : event.target;
-  const moves = entry
-    ? { ArrowDown: entry.nextSibling, ArrowUp: entry.previousSibling ?? search, Home: list.firstChild, End: list.lastChild }
-    : { ArrowDown: list.firstChild };
-  const next = moves[event.key];
-  if (!next) return;
   event.preventDefault();
-  next.focus();
-  if (next !== search) openRun(runs.find((run) => run.entry === next));
+  if (runList.contains(link)) {
+    go(openingOf(named.run));
+    bringRunOnScreen();
+  } else {
+    goAndFocus({ run: named.run, call: named.call });
+  }
+}
+
+function moveInList(event, entry) {
+  if (!entry) return;
+  event.preventDefault();
+  entry.focus();
+  if (entry !== searchBox) go(openingOf(viewAt(entry.hash).run), "runs");
+}
+
+function onKeyInList(event) {
+  const { nextSibling, previousSibling } = event.target;
+  const moves = { ArrowDown: nextSibling, ArrowUp: previousSibling ?? searchBox, Home: runList.firstChild, End: runList.lastChild };
+  moveInList(event, moves[event.key]);
+}
+
+function onKeyInSearch(event) {
+  if (event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
+  const wasApplied = searchBox.value === shown.query;
+  applyTyping();
+  if (event.key === "ArrowDown") moveInList(event, runList.querySelector("[tabindex='0']"));
+  else if (wasApplied) goToMatch(event.shiftKey ? -1 : 1);
+}
+
+function onKeyInCalls(event) {
+  const call = callAfterKey(event);
+  if (!call) return;
+  event.preventDefault();
+  goAndFocus({ call }, "calls");
+}
+
+function onKeyInPage(event) {
+  if (event.target === searchBox) return;
+  if (event.key === "/") {
+    event.preventDefault();
+    searchBox.focus();
+    searchBox.select();
+  } else if (["n", "N"].includes(event.key) && matches?.size && viewer.contains(event.target)) {
+    goToMatch(event.shiftKey ? -1 : 1);
+    focusView();
+  }
+}
+
+function onKey(target, handle) {
+  target.addEventListener("keydown", (event) => hasModifier(event) || handle(event));
 }
 
 function setUpViewer() {
-  for (const run of runs) run.entry = drawEntry(run);
   viewer.hidden = false;
-  search.addEventListener("input", filter);
-  byId("switch").addEventListener("change", drawRun);
-  for (const element of [search, list]) element.addEventListener("keydown", moveInList);
+  searchBox.addEventListener("input", () => {
+    clearTimeout(typingTimer);
+    typingTimer = setTimeout(applyTyping, TYPING_PAUSE_MS);
+  });
+  callPane.addEventListener("scroll", () => {
+    clearTimeout(scrollingTimer);
+    scrollingTimer = setTimeout(rememberPlace, SCROLLING_PAUSE_MS);
+  });
+  sides.addEventListener("change", (event) => go({ after: event.target.value === "after" }, undefined, currentPlace()));
+  byId("previous-match").addEventListener("click", () => goToMatch(-1));
+  byId("next-match").addEventListener("click", () => goToMatch(1));
+  onKey(searchBox, onKeyInSearch);
+  onKey(runList, onKeyInList);
+  onKey(callPane, onKeyInCalls);
+  onKey(window, onKeyInPage);
+  addEventListener("click", onClick);
   addEventListener("hashchange", follow);
-  addEventListener("click", (event) => {
-    if (event.target.closest("a")?.hash === location.hash) follow(); // The same address again fires no hashchange.
-  });
-  addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === search || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    search.focus();
-  });
-  filter();
+  show({ run: listedRuns[0].rank, call: 0, misfire: 0, after: false, query: "" });
   follow();
 }
 
-if (runs.length) setUpViewer();
+if (runs.size) setUpViewer();
