@@ -171,7 +171,7 @@ def test_the_chart_has_every_call_and_the_jumps_their_causes(tmp_path):
     assert sum(chart["before"]["usd"]) == pytest.approx(head["before"]["usd"])
     assert (chart["pauses"], chart["misses"], chart["compactions"]) == ([19], [19], [29])
     assert [(jump["call"], jump["why"]) for jump in head["jumps"]] == [
-        (5, "large result: later calls read 20k tokens from Read"),
+        (5, "1 large result: later calls read 20k tokens from Read"),
         (20, "cache miss: paid again for 31.7k tokens after a pause that outlasted the cache ($0.00985 → $0.119)"),
         (30, "the history was compacted or cleared ($0.0102 → $0.0450)"),
     ]

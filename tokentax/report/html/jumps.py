@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from tokentax.figures import dollars, tokens
+from tokentax.figures import counted, dollars, tokens
 from tokentax.prices import Bill
 from tokentax.report.quoting import name_text
 from tokentax.report.run_view import RESETS, RunView
@@ -23,7 +23,7 @@ class Jump(Struct, frozen=True):
     call: int
     """Counted from 1."""
     usd: float
-    """How much more it cost than the call before, or what its result went on to cost."""
+    """How much more it cost than the call before, or what its large results went on to cost."""
     why: str
 
 
@@ -64,9 +64,12 @@ def _cause(view: RunView, index: int, bill: Bill) -> str | None:
 
 
 def _large_results(view: RunView) -> Iterator[Jump]:
+    """Yield one jump for each call that has any."""
     for number, call in enumerate(view.run.calls, 1):
-        for action in (*call.rule_actions(), *call.actions):
-            if action in view.large_results:
-                size = tokens(view.result_tokens[action])
-                why = f"large result: later calls read {size} tokens from {name_text(action.tool)}"
-                yield Jump(number, view.large_results[action], why)
+        large = [action for action in (*call.rule_actions(), *call.actions) if action in view.large_results]
+        if not large:
+            continue
+        size = tokens(sum(view.result_tokens[action] for action in large))
+        tools = ", ".join(dict.fromkeys(name_text(action.tool) for action in large))
+        usd = sum(view.large_results[action] for action in large)
+        yield Jump(number, usd, f"{counted(len(large), 'large result')}: later calls read {size} tokens from {tools}")

@@ -67,8 +67,9 @@ function markMatches(pattern, numbers = []) {
   nearScreen = new IntersectionObserver(markNear, { root: callPane, rootMargin: "100%" });
   nearScreen.observe(callPane.firstChild);
   for (const block of allBlocks()) {
-    block.lastChild.classList.toggle("match", matching.has(Number(block.dataset.block)));
-    nearScreen.observe(block);
+    const isMatch = matching.has(Number(block.dataset.block));
+    block.lastChild.classList.toggle("match", isMatch);
+    if (isMatch || block.querySelector("mark")) nearScreen.observe(block);
   }
 }
 
