@@ -158,7 +158,7 @@ def test_other_anchors_leave_the_viewer_as_it_is(visit, sessions):
     page = visit(sessions, "#run-2-call-40-after-find-Bash")
     page.locator(".masthead a[href='#bill']").click()
     expect(page.locator("#bill h2")).to_be_in_viewport()
-    page.wait_for_function("() => history.state")
+    page.evaluate("() => new Promise(requestAnimationFrame)")  # The page hears of a new anchor a moment later.
     page.reload()
     expect(page.locator("#run-title")).to_contain_text("Run 2")
     expect(page.locator(".cited > a")).to_have_text("40")
