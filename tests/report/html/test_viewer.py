@@ -62,7 +62,7 @@ def click_chart(page, call, calls):
 
 def test_the_chart_and_the_jumps_lead_to_labelled_calls(visit, tmp_path):
     page = visit(analyzer_of_runs(tmp_path, [eventful_run()]), "#run-1")
-    expect(page.locator("#run-chart .legend span")).to_have_text(["compaction", "pause", "cache miss"])
+    expect(page.locator("#run-chart .marks span")).to_have_text(["compaction", "pause", "cache miss"])
     expect(page.locator(".jumps")).to_be_in_viewport()
     page.locator(".jumps a").first.click()
     expect(page.locator(".cited")).to_contain_text("large result: went on to cost $0.282")

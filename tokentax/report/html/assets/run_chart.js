@@ -78,7 +78,7 @@ function drawAxis(run) {
 function drawLegend(run) {
   const keys = Object.entries(CHART_MARKS).filter(([kind]) => run.chart[kind].length);
   if (run.calls.size < run.before.calls) keys.push(["left-out", "left out"]);
-  return make("small", "legend", keys.map(([kind, name]) => make("span", kind, name)));
+  return make("small", "marks", keys.map(([kind, name]) => make("span", kind, name)));
 }
 
 function drawRunChart(run, after) {
