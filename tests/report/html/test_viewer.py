@@ -244,7 +244,7 @@ PHONE_FAULTS = """() => {
     if (parseFloat(getComputedStyle(element).fontSize) < 11) faults.push(`small: ${name}`);
     if (box.right > screen.right) faults.push(`outside: ${name}`);
     const isCut = element.offsetWidth && element.clientWidth && element.scrollWidth > element.clientWidth + 1;
-    if (isCut && !element.matches("#run-list .title")) faults.push(`cut: ${name}`);
+    if (isCut) faults.push(`cut: ${name}`);
   }
   const ticks = [...document.querySelectorAll("#run-chart text")].map((tick) => tick.getBoundingClientRect());
   if (ticks.length < 3) faults.push("too few ticks");

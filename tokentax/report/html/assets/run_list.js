@@ -1,14 +1,21 @@
 // The list of runs. Subagents stand under their parent, while one of them is open or a search finds them.
 
+const TITLE_CHARS = 48;
 const runList = byId("run-list");
 const runEntries = new Map();
+
+function shortTitleOf(run) {
+  const letters = [...(run.title || `Run ${run.rank}`)];
+  if (letters.length > TITLE_CHARS) letters.splice(TITLE_CHARS - 1, Infinity, "…");
+  return letters.join("");
+}
 
 function drawEntry(run) {
   const size = dotted(counted(run.before.calls, "call"), run.subagents && counted(run.subagents, "subagent"));
   const entry = linkTo(
     { run: run.rank },
     isOutermost(run) ? "" : "subagent",
-    make("span", "title", run.title || `Run ${run.rank}`),
+    make("span", "", shortTitleOf(run)),
     make("span", "number", totalOf(run)),
     make("small", "", dotted(run.title && `Run ${run.rank}`, size, run.outcome, run.agent)),
     make("small", "number tally"),
