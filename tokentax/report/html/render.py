@@ -11,8 +11,8 @@ from tokentax.report.model import Report
 MAX_BYTES = 9_000_000
 _ASSETS = ("base.css", "report.css", "bill.css", "page.js", "flame.js")
 _VIEWER_ASSETS = (
-    "viewer.css",
     "run_chart.css",
+    "viewer.css",
     "elements.js",
     "figures.js",
     "runs.js",
