@@ -3,6 +3,7 @@
 Usage: python scripts/make_samples.py [FOLDER]
 """
 
+import gzip
 import json
 import random
 import sys
@@ -20,7 +21,7 @@ def sample_files() -> Iterator[tuple[str, list[Json]]]:
     for run in build_agent.runs(random.Random(SEED)):
         yield f"build-agent/{run.task}.jsonl", formats.claude_code_transcript(run, build_agent.PROJECT)
     for run in feature_agent.runs(random.Random(SEED + 3)):
-        yield f"feature-agent/{run.task}.jsonl", formats.claude_code_transcript(run, feature_agent.PROJECT)
+        yield f"feature-agent/{run.task}.jsonl.gz", formats.claude_code_transcript(run, feature_agent.PROJECT)
     yield "support-agent.jsonl", [formats.message_list(run) for run in support_agent.runs(random.Random(SEED + 1))]
     releases = release_agent.runs(random.Random(SEED + 2))
     yield "release-agent.jsonl", [line for run in releases for line in formats.request_log(run, release_agent.TOOLS)]
@@ -30,7 +31,8 @@ def main(folder: Path) -> None:
     for name, records in sample_files():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode())
+        lines = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
+        path.write_bytes(gzip.compress(lines, mtime=0) if path.suffix == ".gz" else lines)
 
 
 if __name__ == "__main__":

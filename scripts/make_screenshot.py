@@ -1,4 +1,4 @@
-"""Write docs/images/report.png, the top of the samples' HTML report. It needs chromium on the PATH."""
+"""Write docs/images/report.png, the main parts of the samples' HTML report. It needs chromium on the PATH."""
 
 import shutil
 import subprocess
@@ -11,8 +11,8 @@ ROOT = Path(__file__).resolve().parents[1]
 IMAGE = ROOT / "docs" / "images" / "report.png"
 WIDTH = 1232
 
-# The whole page is too tall for a README, so keep the headline and the plan.
-LEFT_OUT = "#plan ~ *"
+# The whole page is too tall for a README, so keep the headline, the changes and the flame graph.
+LEFT_OUT = "#plan > .pair, #plan > .pair ~ *, #rules, #leaks, #flame-table ~ *, #bill ~ *"
 REMOVE = "selector => document.querySelectorAll(selector).forEach(each => each.remove())"
 
 

@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import sys
 from collections import Counter
@@ -11,7 +12,8 @@ SAMPLES = ROOT / "sample_logs"
 
 
 def logs_in(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.jsonl")}
+    logs = {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.jsonl*")}
+    return {path: gzip.decompress(log) if path.suffix == ".gz" else log for path, log in logs.items()}
 
 
 def test_the_script_reproduces_the_committed_samples(tmp_path):

@@ -3,11 +3,11 @@
 import json
 import random
 import string
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from tokentax.tokens import count_tokens
+from tokentax.tokens import CHARS_PER_TOKEN, count_tokens
 
 Json = dict[str, Any]
 
@@ -15,6 +15,7 @@ FIRST_DAY = datetime(2026, 3, 2, 9, tzinfo=UTC)
 CACHE_LIFETIME = timedelta(minutes=5)
 _MESSAGE_TOKENS = 5
 _TOOL_CALL_TOKENS = 18
+_FILLER = "\nsynthetic filler, which stands for a line of code or output"
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,11 @@ class Conversation:
         self._reply(text, (name, args, output, failed), takes_s)
         self._history_tokens += count_tokens(output) + _MESSAGE_TOKENS
 
-    def grow(self, tokens: int) -> None:
-        """Add tokens to later prompts for text that the log leaves out."""
+    def pad_result(self, tokens: int) -> None:
+        """Lengthen the last result with filler of about this many tokens."""
+        reply = self.replies[-1]
+        filler = _FILLER * (tokens * CHARS_PER_TOKEN // len(_FILLER))
+        self.replies[-1] = replace(reply, tool=replace(reply.tool, result=reply.tool.result + filler))
         self._history_tokens += tokens
 
     def new_id(self) -> str:

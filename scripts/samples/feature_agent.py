@@ -55,12 +55,12 @@ def _work_until(run: Conversation, prompt_tokens: int) -> None:
 
 def _read(run: Conversation, package: str, module: str) -> None:
     args = {"file_path": f"{PROJECT}/{package}/{module}.py", "offset": run.rng.randrange(1, 900)}
-    _call_abridged(run, "Read", args, run.rng.randrange(1500, 10_000))
+    _call_padded(run, "Read", args, run.rng.randrange(1500, 10_000))
 
 
 def _search(run: Conversation, package: str, module: str) -> None:
     args = {"pattern": run.rng.choice(_NAMES), "path": package, "glob": f"{module}*"}
-    _call_abridged(run, "Grep", args, run.rng.randrange(300, 4000))
+    _call_padded(run, "Grep", args, run.rng.randrange(300, 4000))
 
 
 def _edit(run: Conversation, package: str, module: str) -> None:
@@ -72,10 +72,10 @@ def _edit(run: Conversation, package: str, module: str) -> None:
 
 def _test(run: Conversation, package: str, module: str) -> None:
     args = {"command": f"pytest -v {package}/tests/test_{module}.py"}
-    _call_abridged(run, "Bash", args, run.rng.randrange(400, 5000), takes_s=25)
+    _call_padded(run, "Bash", args, run.rng.randrange(400, 5000), takes_s=25)
 
 
-def _call_abridged(run: Conversation, tool: str, args: Json, tokens: int, takes_s: float = 0.3) -> None:
-    """Make a call whose result counts in full in the usage, and is a placeholder in the log."""
-    run.call(tool, args, f"[synthetic: {tokens:,} tokens left out]", takes_s=takes_s)
-    run.grow(tokens)
+def _call_padded(run: Conversation, tool: str, args: Json, tokens: int, takes_s: float = 0.3) -> None:
+    """Make a call whose result is filler of this size."""
+    run.call(tool, args, f"[synthetic: {tokens:,} tokens of filler]", takes_s=takes_s)
+    run.pad_result(tokens)

@@ -26,7 +26,7 @@ def _after_a_pause(harness: Harness, sites: Sequence[Site]) -> str:
 
 _WORDING: dict[MissCause, tuple[str, Wording]] = {
     "off": (
-        "because the history is never written to the cache",
+        "because they were never written to the cache",
         Fix(
             "Turn on prompt caching, with a breakpoint on the last message of each request.",
             "{no_setting} for it: check that no gateway drops its cache markers.",

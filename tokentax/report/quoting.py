@@ -50,7 +50,7 @@ def reply_text(call: Call, limit: int = 120) -> str:
     return request_text(first.tool, first.args, limit - len(more)) + more
 
 
-def clipped(masked: str, limit: int) -> str:
+def _clipped(masked: str, limit: int) -> str:
     """Cut a text that is masked already to `limit` characters, ending it with an ellipsis."""
     if len(masked) <= limit:
         return masked
@@ -78,7 +78,7 @@ class Quoter:
         if not "".join(text.split()).isprintable():
             return printable(text, limit)
         masked = mask(text).replace("\r\n", "\n").strip("\n").rstrip()
-        return _ODD_SPACE.sub(" ", clipped(masked, limit))
+        return _ODD_SPACE.sub(" ", _clipped(masked, limit))
 
     def sentence(self, text: str, limit: int) -> str:
         """Pass on one of our own sentences, which quotes a trace only between backticks."""

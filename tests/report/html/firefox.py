@@ -9,7 +9,7 @@ from itertools import count
 from websockets.sync.client import connect
 
 _LISTENING = "WebDriver BiDi listening on "
-_KEYS = {"Tab": "\ue004", "Enter": "\ue006", "Escape": "\ue00c", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
+_KEYS = {"Tab": "\ue004", "Enter": "\ue006", "Escape": "\ue00c", "ArrowDown": "\ue015"}
 _UNTIL = """async () => {{
   while (!({condition})) await new Promise((resolve) => setTimeout(resolve, 20));
 }}"""
@@ -48,17 +48,17 @@ class Tab:
     def reload(self):
         self._send("browsingContext.reload", context=self._context, wait="complete")
 
+    def go_back(self):
+        self._send("browsingContext.traverseHistory", context=self._context, delta=-1)
+
     def set_viewport_size(self, size):
         self._send("browsingContext.setViewport", context=self._context, viewport=size)
 
     def evaluate(self, code):
         """Returns the value of an expression, or of a function that takes nothing."""
-        expression = (
-            f"Promise.resolve({code}).then(f => f instanceof Function ? f() : f).then(v => JSON.stringify([v]))"
-        )
-        done = self._send(
-            "script.evaluate", expression=expression, target={"context": self._context}, awaitPromise=True
-        )
+        value = f"Promise.resolve({code}).then(f => f instanceof Function ? f() : f)"
+        options = {"target": {"context": self._context}, "awaitPromise": True}
+        done = self._send("script.evaluate", expression=f"{value}.then(v => JSON.stringify([v]))", **options)
         assert done["type"] == "success", done
         return json.loads(done["result"]["value"])[0]
 

@@ -21,7 +21,9 @@ _LINES = """() => {
     range.selectNode(text);
     for (const { left, right, top, height, width } of range.getClientRects()) {
       const cut = !scrolls && (left < edges.left - 1 || right > edges.right + 1);
-      if (width) lines.push([text.data.trim(), size, left, right, top + height / 2, cut]);
+      const pane = element.closest("#calls, #run-list")?.getBoundingClientRect();
+      const scrolledAway = pane && (top < pane.top || top + height > pane.bottom);
+      if (width && !scrolledAway) lines.push([text.data.trim(), size, left, right, top + height / 2, cut]);
     }
   }
   return lines;

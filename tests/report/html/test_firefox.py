@@ -50,6 +50,33 @@ def test_the_flame_graph_zooms_by_mouse_and_keyboard(visit):
     assert text(tab, "#flame-table .whole th") == first
 
 
+def expect_view(tab, run, call, rest=""):
+    tab.wait_for(f"location.hash === '#run-{run}-call-{call}{rest}'")
+    tab.wait_for(f"document.querySelector('.cited > a')?.textContent === '{call}'")
+    assert text(tab, "#run-title").startswith(f"Run {run} ")
+
+
+def test_the_address_back_and_reload_follow_the_keyboard(visit):
+    tab = visit("#run-2-call-1")
+    tab.press("ArrowDown", "ArrowDown")
+    expect_view(tab, 2, 3)
+    tab.click("#switch label:last-child")
+    expect_view(tab, 2, 3, "-after")
+    tab.reload()
+    expect_view(tab, 2, 3, "-after")
+    assert tab.evaluate("document.querySelector('#switch :checked').value") == "after"
+    tab.go_back()
+    expect_view(tab, 2, 3)
+
+
+def test_a_keyboard_searches_and_reaches_the_next_match(visit):
+    tab = visit("#run-1-call-1")
+    tab.press("/", *"grep")
+    expect_view(tab, 15, 2, "-find-grep")
+    tab.press("Enter")
+    expect_view(tab, 16, 2, "-find-grep")
+
+
 def test_the_page_is_legible_on_a_phone(visit):
     tab = visit()
     lay_out(tab, 360)

@@ -14,10 +14,11 @@ from tokentax.report.plan import phrases as plan_phrases
 from tokentax.report.plan import total as plan_total
 
 _PACKAGE = "tokentax.report.html"
+_ASSETS = ("base.css", "report.css", "bill.css", "elements.js", "page.js", "flame.js")
 
 
 def page_template(name: str, assets: Sequence[str], priced: bool, content: bool) -> Template:
-    """Return a template that holds these style sheets and scripts, in order, and may run nothing else."""
+    """Return a template that holds the common style sheets and scripts, then these, and may run nothing else."""
     environment = Environment(
         loader=PackageLoader(_PACKAGE),
         autoescape=True,
@@ -52,7 +53,7 @@ def page_template(name: str, assets: Sequence[str], priced: bool, content: bool)
 
 def _inlined(assets: Sequence[str], suffix: str) -> str:
     folder = files(_PACKAGE) / "assets"
-    return "\n".join((folder / name).read_text("utf-8") for name in assets if name.endswith(suffix))
+    return "\n".join((folder / name).read_text("utf-8") for name in (*_ASSETS, *assets) if name.endswith(suffix))
 
 
 def _policy(style: str, script: str) -> str:

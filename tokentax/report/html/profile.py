@@ -10,8 +10,6 @@ from tokentax.report.html.notes import messages_of, notes_of
 from tokentax.report.model import ProfileReport
 from tokentax.report.phrases import is_priced
 
-_ASSETS = ("base.css", "report.css", "bill.css", "page.js", "flame.js")
-
 
 class _Page(NamedTuple):
     report: ProfileReport
@@ -23,4 +21,4 @@ class _Page(NamedTuple):
 def render_profile_html(groups: Groups, report: ProfileReport, content: bool = True) -> str:
     """Return the profile as one HTML file. Without `content`, it shows only the names of tools and models."""
     page = _Page(report, bill_section(groups, report, content), notes_of(report), messages_of(report, content))
-    return defuse(page_template("profile.html", _ASSETS, is_priced(report.totals), content).render(page=page))
+    return defuse(page_template("profile.html", (), is_priced(report.totals), content).render(page=page))

@@ -9,11 +9,9 @@ from tokentax.report.html.viewer import Viewer, viewer_of, without_dead_links
 from tokentax.report.model import Report
 
 MAX_BYTES = 9_000_000
-_ASSETS = ("base.css", "report.css", "bill.css", "page.js", "flame.js")
 _VIEWER_ASSETS = (
     "run_chart.css",
     "viewer.css",
-    "elements.js",
     "figures.js",
     "runs.js",
     "address.js",
@@ -37,7 +35,7 @@ def render_html(
     Without `content`, no words from a trace are shown but the names of tools and models.
     """
     context = PageContext(analyzer, content)
-    template = page_template("page.html", _ASSETS + _VIEWER_ASSETS, context.priced, content)
+    template = page_template("page.html", _VIEWER_ASSETS, context.priced, content)
     page = page_of(context, report, code_of)
     values = {"page": page, "run_count": len(context.runs)}
     without_viewer = defuse(template.render(values, viewer=Viewer("", {})))

@@ -1,4 +1,4 @@
-// Make the viewer's elements. Strings among the children become text nodes, so that markup in a trace stays text.
+// Make the page's elements. Strings among the children become text nodes, so that markup in a trace stays text.
 
 const byId = (id) => document.getElementById(id);
 const present = (children) => children.flat(Infinity).filter(Boolean);

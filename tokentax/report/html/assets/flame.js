@@ -1,17 +1,10 @@
 // The flame graph, and the table of the node that it is zoomed to.
 
 function setUpFlame() {
-  const graph = document.getElementById("flame");
+  const graph = byId("flame");
   const rows = document.querySelector("#flame-table tbody");
   const root = JSON.parse(graph.dataset.tree);
   let shown = [root];
-
-  function make(tag, className, ...children) {
-    const made = document.createElement(tag);
-    made.className = className;
-    made.append(...children);
-    return made;
-  }
 
   // A path is the nodes from the root down to one of them.
   function zoomButton(path, className, ...children) {
