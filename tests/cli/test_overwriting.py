@@ -158,6 +158,7 @@ def test_force_does_not_reach_an_input():
         (["analyze"], ["text", "json", "markdown", "html"]),
         (["calls"], ["csv", "jsonl", "parquet"]),
         (["diff", "runs"], ["text", "json", "markdown"]),
+        (["profile"], ["text", "json", "markdown", "html", "folded"]),
         (["show", "runs/run-001.jsonl"], ["text", "json"]),
         (["verify", "rules.yaml"], ["text", "json"]),
     ],

@@ -20,7 +20,8 @@ _OWN_OPENING = re.compile(
     | (?:\{"schema_version":\d+|schema_version),"?run_id"?[:,]  # calls
     | <!--\ tokentax:  # Markdown
     | \s*<!doctype\ html>\n(?:.*\n){0,12}<title>tokentax\ ·
-    | tokentax(?:\ \w+)?\ ·  # analyze and verify
+    | tokentax(?:\ \w+)?\ ·  # analyze, profile and verify
+    | The\ bill;  # folded stacks
     | \S+-[0-9a-f]{6}\ ·  # explain
     | (?:.+\n){1,3}[^·\n]+\ ·(?:[^·]+·)?\stask\s  # show
     | Cost\ per\ run:  # diff
