@@ -1,10 +1,12 @@
 """What `tokentax rules` predicts for a target is what a meter shows once the real library runs the rules."""
 
+import json
 import runpy
 from functools import partial
 
 import pytest
 
+from tests.report.html.pages import fetch_ahead
 from tests.runtime import harnesses
 from tests.runtime import server as scripted
 from tests.runtime.test_end_to_end import TASKS, tokentax
@@ -70,3 +72,12 @@ def test_no_saving_is_predicted_where_the_provider_refuses_a_rules_turn(target, 
     assert stored.evidence.saved_calls == calls
     for text in (said, tokentax("verify", tmp_path / "out", runs)):
         assert ("thought signature" in " ".join(text.split())) == (not calls)
+
+
+def test_a_prefetch_is_predicted_and_verified_where_effects_were_corrected(tmp_path):
+    runs, prices = write(tmp_path, scripts_of(fetch_ahead))
+    options = "--prices", prices, "--target", "langchain"
+    tokentax("rules", runs, *options, "--read", "get_order", "-o", tmp_path / "out")
+    (stored,) = load_rules(tmp_path / "out/rules.yaml").enabled
+    verified = json.loads(tokentax("verify", tmp_path / "out", runs, *options, "--format", "json"))
+    assert stored.evidence.saved_calls == verified["savings"]["calls"] == 16

@@ -11,7 +11,7 @@ from tokentax.engine.guards import Reads, Running
 from tokentax.engine.rules import Link, Match, Rule, RuleAction, requests
 from tokentax.engine.shell import bare_name, command_key, command_of, quoted_name
 from tokentax.engine.steps import START, USER, History, MatchContext, Step, essential_args, step_name
-from tokentax.table.records import HARMLESS, Call
+from tokentax.table.records import HARMLESS, Call, Run
 
 Obstacle = Callable[[Link, Sequence[Link]], str | None]
 """Why a harness's hooks cannot run a link, given the links before it that they can."""
@@ -47,7 +47,7 @@ class HookLimits(NamedTuple):
             return "it waits for a process that is still running, and a hook acts only when one has finished"
         return _command_obstacle(link) or self.obstacle(link, kept)
 
-    def acts_on(self, match: Match, history: History, call: Call) -> bool:
+    def acts_on(self, match: Match, history: History, run: Run, call: Call) -> bool:
         """Return whether the hook would make a call that the matcher makes on a log, where outcomes look certain."""
         trigger = match.trigger
         command = command_of(trigger.tool, trigger.args) or ""

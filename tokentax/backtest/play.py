@@ -8,7 +8,7 @@ from tokentax.engine.rules import Match, Matcher
 from tokentax.engine.steps import History, Request, Step, Turn
 from tokentax.table.records import HARMLESS, Call, Run
 
-ActsOn = Callable[[Match, History, Call], bool]
+ActsOn = Callable[[Match, History, Run, Call], bool]
 """Whether a target would make a matched call, just before this logged call."""
 
 
@@ -93,7 +93,7 @@ class _Player:
         if self.acts_on is None:
             return matches
         call = self.timeline.run.calls[at]
-        return [match for match in matches if self.acts_on(match, history, call)]
+        return [match for match in matches if self.acts_on(match, history, self.timeline.run, call)]
 
     def _take_turn(self, matches: list[Match], at: int) -> Turn:
         """Make the matched calls together, before call `at`."""

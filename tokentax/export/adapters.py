@@ -30,6 +30,9 @@ runtime = Runtime(Path(__file__).with_name("rules.yaml"))
 '''
 _STORED = "With the Responses API, rules that follow a user's message fire only where `store` is False."
 _CAUGHT = "If a tool raises in a call that a rule made, the model gets a failed result and the run goes on."
+_LEFT_TO_THE_LIBRARY = (
+    "A tool's exception is left to the library's error handling. A tool that opts out of that is never prefetched."
+)
 _YOURS_TO_CATCH = (
     "A rule can make a call that the model would not have made, so its failure must not end the run. Where your loop "
     f"runs a call whose id starts with `{RULE_ID_PREFIX}`, catch any exception and send the model a result that starts "
@@ -47,8 +50,8 @@ class _Adapter(NamedTuple):
     value: str
     usage: tuple[str, ...]
     caveat: str | None = None
-    runs_tools: bool = True
-    """The library runs the tools, so the adapter can catch their exceptions."""
+    failures: str = _CAUGHT
+    """What becomes of an exception in a rule's call."""
     streams: bool = True
     """Rules answer streamed requests too."""
     stores: bool = False
@@ -81,14 +84,14 @@ def _export(adapter: _Adapter, _: RuleFile, folder: Path) -> Export:
         imports.append(f"from tokentax.runtime.{adapter.imported}")
     usage = [f"    from {MODULE} import {adapter.name}", "", *(f"    {line}" for line in adapter.usage)]
     code = f"{adapter.name} = {adapter.value}"
-    failures = fill(_CAUGHT if adapter.runs_tools else _YOURS_TO_CATCH, 120)
+    failures = fill(adapter.failures, 120)
     text = _TEMPLATE.format(usage="\n".join(usage), failures=failures, imports="\n".join(imports), code=code)
     extra = f" with its `{adapter.extra}` extra" if adapter.extra else ""
     steps = [
         f"Install tokentax{extra} where the agent runs, and add the lines at the top of `{folder / MODULE}.py`.",
         "Run it first with TOKENTAX_RULES=shadow, which changes nothing and records how often the model agrees.",
     ]
-    if not adapter.runs_tools:
+    if adapter.failures == _YOURS_TO_CATCH:
         steps.append(_YOURS_TO_CATCH)
     if adapter.caveat:
         steps.append(adapter.caveat)
@@ -102,7 +105,7 @@ def _target(adapter: _Adapter) -> Target:
 def _client(library: str, usage: str, caveat: str, stores: bool) -> Target:
     value = "partial(with_rules, runtime=runtime)"
     adapter = _Adapter(library, f"{library} import with_rules", "apply_rules", value, (usage,), caveat)
-    return _target(adapter._replace(runs_tools=False, streams=False, stores=stores))
+    return _target(adapter._replace(failures=_YOURS_TO_CATCH, streams=False, stores=stores))
 
 
 RUNTIME = _target(
@@ -117,7 +120,7 @@ RUNTIME = _target(
             "else:",
             "    ...  # Ask the model.",
         ),
-        runs_tools=False,
+        failures=_YOURS_TO_CATCH,
     )
 )
 OPENAI = _client("openai", "client = apply_rules(OpenAI())  # Or AsyncOpenAI().", _STORED, stores=True)
@@ -145,6 +148,7 @@ OPENAI_AGENTS = _target(
         value="RulesProvider(runtime)",
         usage=("result = await Runner.run(agent, task, run_config=RunConfig(model_provider=rules))",),
         caveat=f"An agent whose model is an object, not a name, needs `RulesModel(model, runtime)`. {_STORED}",
+        failures=_LEFT_TO_THE_LIBRARY,
         stores=True,
     )
 )

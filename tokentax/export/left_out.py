@@ -13,7 +13,7 @@ from tokentax.figures import counted, dollars
 from tokentax.providers.obstacles import Obstacle, first_in_the_way
 from tokentax.replay import Savings
 from tokentax.rules.file import RuleFile
-from tokentax.table.records import Call
+from tokentax.table.records import Call, Run
 
 
 class RuntimeGate:
@@ -22,17 +22,16 @@ class RuntimeGate:
     def __init__(self, obstacles: Obstacles, file: RuleFile, traces: PricedTraces) -> None:
         self._obstacles = obstacles
         self._matcher = Matcher(stored.rule for stored in file.enabled)
-        self._run_of = {call: run for run in traces.runs for call in run.calls}
         self._given_model = traces.settings.model or ""
         self.declined: dict[Obstacle, set[Call]] = defaultdict(set)
 
-    def acts_on(self, match: Match, history: History, call: Call) -> bool:
+    def acts_on(self, match: Match, history: History, run: Run, call: Call) -> bool:
         """Return whether the runtime would make a matched call. It makes all the calls of a turn, or none."""
         turn = self._matcher.match(history)
         if match.rule not in self._matcher.rules:  # A rule that is off is played on top of the others.
             turn += Matcher([match.rule]).match(history)
         tools = call.terms.tools if call.terms else None
-        obstacles = self._obstacles(self._run_of[call], call, call.model or self._given_model)
+        obstacles = self._obstacles(run, call, call.model or self._given_model)
         obstacle = first_in_the_way(obstacles, tools, history, turn)
         if obstacle:
             self.declined[obstacle].add(call)

@@ -96,7 +96,9 @@ def _held_out_edits(outcomes: list[Outcome], runs: _Runs, limits: HookLimits | N
 def _surely_stays(fetch: Fetch, run: Run, runs: _Runs, limits: HookLimits | None) -> bool:
     """Return whether the target makes this fetch even if the model made its trigger, when a hook knows least."""
     match = fetch.match
-    return runs(match.rule) and (limits is None or limits.acts_on(match, [Turn([match.trigger])], run.calls[fetch.at]))
+    if not runs(match.rule):
+        return False
+    return limits is None or limits.acts_on(match, [Turn([match.trigger])], run, run.calls[fetch.at])
 
 
 def _worth(edits: dict[Run, list[Edit]], bill: Bill) -> float:

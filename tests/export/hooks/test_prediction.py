@@ -8,7 +8,7 @@ from tokentax.engine.guards import LineStarts
 from tokentax.engine.rules import Matcher
 from tokentax.engine.steps import Step, Turn
 from tokentax.ingest.building.calls import new_action
-from tokentax.table.records import Call
+from tokentax.table.records import Call, Run
 
 EXITED = "Wall time: 1 seconds\nProcess exited with code 0\nOutput:\nbuilt\n"
 BUILD = {"cmd": "make build"}
@@ -21,7 +21,7 @@ def acts(target, args, output=EXITED, guards=(), tool="exec_command", then=TEST,
     history = [Turn([trigger])]
     [match] = Matcher([rule(after(trigger.name, *guards, do("exec_command", **request)))]).match(history)
     call = Call("log", 1, actions=(new_action("c", "exec_command", then),))
-    return HOOK_LIMITS[target].acts_on(match, history, call)
+    return HOOK_LIMITS[target].acts_on(match, history, Run("", "", "", calls=(call,)), call)
 
 
 @pytest.mark.parametrize("target", HOOK_LIMITS)
