@@ -12,7 +12,9 @@ def applied(overrides, *steps):
         for step in steps
     ]
     runs = [Run("r", "test", "log", calls=[Call("log", 1, actions=actions)])]
-    return [action.effect for action in overrides.apply(runs)[0].all_actions()], overrides.unmatched(runs)
+    return [action.effect for action in overrides.apply(runs)[0].all_actions()], overrides.unmatched(
+        runs[0].all_actions()
+    )
 
 
 def test_write_wins_over_read():

@@ -59,7 +59,7 @@ def load_traces(paths: Sequence[str | Path], settings: Settings, progress: Progr
             lines.append(f"  {location(skip.path, skip.line or None)}: {skip.message}")
         raise TokentaxError("\n".join(lines))
     overrides = Overrides(settings.safe, settings.read, settings.write)
-    warnings = overrides.unmatched(table.runs)
+    warnings = overrides.unmatched(action for run in table.runs for action in run.all_actions())
     tasks = task_keys(table.runs, settings.task_from)
     bill = make_bill(overrides.apply(table.runs), book, settings.model)
     return PricedTraces(replace(table, runs=bill.runs), bill, settings, overrides, tasks, warnings, paths)

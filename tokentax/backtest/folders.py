@@ -7,6 +7,7 @@ folder is unknown until one leads back.
 import posixpath
 import re
 
+from tokentax.backtest.trigger_folders import joined
 from tokentax.engine.shell import command_of
 from tokentax.table.arguments import texts_in
 from tokentax.table.records import Action, Run
@@ -30,7 +31,7 @@ def folders_of(run: Run) -> list[str | None]:
         folders.append(start if here == start else None)
         for action in call.actions:
             for target in _CD.findall(_command(action)):
-                here = posixpath.normpath(posixpath.join(here, target))
+                here = joined(here, target)
     return folders
 
 

@@ -49,10 +49,11 @@ def analyze(
     if no_content and form is not ReportFormat.HTML:
         raise TokentaxError("--no-content applies only to --format html")
     traces = read_input(paths, settings, sample, output, all_warnings=everything)
-    groups = read_groups(Groups(traces, label_text), by)
+    groups = Groups(traces, label_text)
+    asked = read_groups(groups, by)
     analyzer = Analyzer(traces)
     by_run = form is ReportFormat.JSON or limits != Limits()
-    report = with_gates(build_report(analyzer, groups, by_run), limits)
+    report = with_gates(build_report(analyzer, asked, by_run), limits)
     if form is ReportFormat.JSON:
         from tokentax.report.as_json import to_json
 
@@ -65,7 +66,8 @@ def analyze(
         from tokentax.export.python import rule_functions
         from tokentax.report.html.render import render_html
 
-        emit(render_html(analyzer, report, lambda rule: rule_functions([rule]), content=not no_content), output)
+        page = render_html(analyzer, groups, report, lambda rule: rule_functions([rule]), content=not no_content)
+        emit(page, output)
     else:
         arguments = retyped(paths, sample, typed)
         emit_text(lambda console: _draw(report, console, arguments, everything), output)

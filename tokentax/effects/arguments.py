@@ -7,12 +7,13 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from tokentax.effects.naming import is_noun, name_effect, words_of
+from tokentax.effects.naming import is_noun, name_effect
 from tokentax.effects.order import words_in
 from tokentax.effects.shell import shell_effect
 from tokentax.effects.syntax import MARK
 from tokentax.effects.values import METHODS, STATEMENTS, graphql_effect, sql_effect
 from tokentax.engine.rules import Effect
+from tokentax.words import words_of
 
 HTTP_WORDS = words_in("http https request requests api rest curl fetch url")
 SQL_WORDS = words_in("sql sqlite db database postgres postgresql mysql bigquery snowflake duckdb clickhouse")

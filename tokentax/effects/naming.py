@@ -6,8 +6,8 @@ from functools import lru_cache
 from tokentax.effects.order import effect_table, strongest, words_in
 from tokentax.engine.rules import Effect
 from tokentax.table.records import HARMLESS
+from tokentax.words import words_of
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _VERBS = effect_table(
     read="""get list find search read fetch lookup look query retrieve describe show view inspect browse grep glob ls
         count calculate calc compute estimate compare check peek preview explain think wait sleep poll locate
@@ -52,11 +52,6 @@ _MORE_OFTEN_VERBS = words_in(
 )
 _QUESTIONS = words_in("is has can")
 _CHECKS = words_in("test tests lint linter typecheck build pytest")
-
-
-def words_of(name: str) -> list[str]:
-    """Return the lower-case words of a snake, camel or kebab name."""
-    return [word.lower() for word in _WORD.findall(name)]
 
 
 def is_noun(name: str) -> bool:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from tokentax.effects.shell import is_harmless_name, shell_effect
-from tokentax.effects.tools import command_line
+from tokentax.effects.tools import command_line, is_guess
 from tokentax.engine.rules import Effect
 from tokentax.engine.shell import command_name, command_of
 from tokentax.engine.steps import step_name
@@ -44,15 +44,14 @@ class Overrides:
         """Return the action with its effect corrected."""
         return replace(action, effect=self._effect(action))
 
-    def unmatched(self, runs: Iterable[Run]) -> list[str]:
-        """Return a warning for each glob that matches nothing in the runs."""
+    def unmatched(self, actions: Iterable[Action]) -> list[str]:
+        """Return a warning for each glob that matches none of the actions."""
         if not (self.safe or self.read or self.write):
             return []
         seen: set[tuple[str, str]] = set()
-        for run in runs:
-            for action in run.all_actions():
-                for name in _names(action):
-                    seen.add((action.tool, name))
+        for action in actions:
+            for name in _names(action):
+                seen.add((action.tool, name))
         warnings = []
         for kind, globs in (("safe", self.safe), ("read", self.read), ("write", self.write)):
             for glob in globs:
@@ -60,13 +59,16 @@ class Overrides:
                     warnings.append(_unmatched(kind, glob, seen))
         return warnings
 
-    def marks_read(self, action: Action) -> bool:
-        """Return whether `--read` names this action."""
-        return any(_touches(self.read, action.tool, name) for name in _names(action))
+    def leaves_a_guess(self, action: Action) -> bool:
+        """Return whether an action is taken for harmless only by its tool's name, and `--read` does not confirm it."""
+        return is_guess(action.tool, action.args) and not self._marks_read(action)
 
     def marks_safe(self, action: Action) -> bool:
         """Return whether `--safe` lets this action be counted. Its effect stays what it is."""
         return bool(self.safe) and any(self._marks_name_safe(action.tool, name) for name in _names(action))
+
+    def _marks_read(self, action: Action) -> bool:
+        return any(_touches(self.read, action.tool, name) for name in _names(action))
 
     def _marks_name_safe(self, tool: str, name: str) -> bool:
         if not _touches(self.safe, tool, name):
@@ -84,7 +86,7 @@ class Overrides:
         names = _names(action)
         if any(_touches(self.write, action.tool, name) for name in names):
             return "write"
-        if not self.marks_read(action):
+        if not self._marks_read(action):
             return action.effect
         command = command_line(action.tool, action.args)
         if command is None or _matches(self.read, action.tool):

@@ -7,12 +7,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tokentax.effects.arguments import HTTP_WORDS, SQL_WORDS, argument_effects
-from tokentax.effects.naming import name_effect, words_of
+from tokentax.effects.naming import name_effect
 from tokentax.effects.order import effect_table, strongest, words_in
 from tokentax.effects.shell import is_harmless_name, shell_effect
 from tokentax.engine.rules import Effect
 from tokentax.engine.shell import command_key, command_of
 from tokentax.table.records import HARMLESS
+from tokentax.words import words_of
 
 # Harness tools are listed in lower case with no separators, so `TodoWrite` and `todo_write` are one entry.
 _BOOKKEEPING = words_in(

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable
 
-from tokentax.effects.naming import name_effect, words_of
+from tokentax.effects.naming import name_effect
 from tokentax.effects.order import effect_table, strongest, words_in
 from tokentax.effects.programs import pattern_of
 from tokentax.effects.syntax import MARK, SOME_WORDS, STREAMS
 from tokentax.engine.rules import Effect
+from tokentax.words import words_of
 
 METHODS = effect_table(read="get head options", write="post put patch delete")
 STATEMENTS = effect_table(

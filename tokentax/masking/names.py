@@ -4,13 +4,14 @@ import re
 from functools import lru_cache
 from typing import Literal
 
+from tokentax.words import words_of
+
 Secrecy = Literal["always", "unless_a_count", "if_random", "never"]
 
 HINT = re.compile(r"p(?:ass|w|in(?![a-z])|sk|at(?![a-z]))|s(?:ecret|ig|ess|alt)|token|key|auth|c(?:red|ookie|v[vc])")
 """Some part of every secret name, in lower case."""
 JUDGED_CHARS = 200
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # These match the end of a name's words, joined by underscores.
 _SECRET_ANYWHERE = re.compile(
     r"(?:pass_?(?:word|wd|phrase|code)s?|secret|cv[vc]"
@@ -51,7 +52,7 @@ _PLAIN_KEY = re.compile(r"[A-Z]+-\d+|.*/.*\.\w{1,5}|[~.]*/.*|\w+://.*|[\w.]+\[.*
 @lru_cache(maxsize=4096)
 def secrecy(name: str) -> Secrecy:
     """Classify a name by its secret word and what follows it, so that `password_file` marks nothing as secret."""
-    words = [word.lower() for word in _WORD.findall(name[-80:])]
+    words = words_of(name[-80:])
     if not words or _QUESTION.fullmatch(words[0]):
         return "never"
     found: Secrecy = "never"
@@ -100,4 +101,4 @@ def is_mixed(value: str) -> bool:
 
 def _is_jumbled(value: str) -> bool:
     """Return whether a word changes its case too often to be made of words."""
-    return len(value) >= 12 and value.isalnum() and len(_WORD.findall(value)) * 3.5 > len(value)
+    return len(value) >= 12 and value.isalnum() and len(words_of(value)) * 3.5 > len(value)

@@ -10,7 +10,7 @@ from typing import Any
 
 from tokentax.backtest.spelling import joins_stderr
 from tokentax.backtest.timeline import Timeline
-from tokentax.effects import Overrides, is_guess, strongest
+from tokentax.effects import Overrides, strongest
 from tokentax.effects.placeholders import stand_in_action, with_placeholders
 from tokentax.engine.guards import Failed, Guard
 from tokentax.engine.rules import MAX_RULE_TURNS, Effect, Kind, Link, RuleAction
@@ -180,7 +180,8 @@ def _candidate(link: Link, tally: Tally, overrides: Overrides) -> Candidate:
         action = trial.later if link.prefetch else trial.next
         assert action  # That is what made it a hit.
         actions.append(action)
-    stand_in = overrides.correct(stand_in_action(link.actions[0].tool, with_placeholders(link.actions[0].args)))
+    (made,) = link.actions
+    stand_in = overrides.correct(stand_in_action(made.tool, with_placeholders(made.args)))
     effect = strongest(each.effect for each in [*actions, stand_in])
     # The rule's own spelling is enough, as that is the one that will run.
     is_marked_safe = overrides.marks_safe(stand_in) or all(map(overrides.marks_safe, actions))
@@ -190,7 +191,7 @@ def _candidate(link: Link, tally: Tally, overrides: Overrides) -> Candidate:
         _kind(link, tally),
         effect,
         counted=(effect in HARMLESS or is_marked_safe) and not objection_to([link]),
-        guessed=any(is_guess(action.tool, action.args) and not overrides.marks_read(action) for action in actions),
+        guessed=any(map(overrides.leaves_a_guess, actions)),
         covers=frozenset(actions),
         fires=len(tally),
         fired_in=frozenset(hit_in | missed_in),

@@ -15,7 +15,7 @@ from tokentax.masking import printable
 from tokentax.mine.agents import find_agents
 from tokentax.profile.items import RESULTS, Item, items_of
 from tokentax.profile.keys import CALL_KEYS, RESULT_KEYS, TAG
-from tokentax.profile.ledger import Cost
+from tokentax.profile.ledger import Cost, call_cost
 from tokentax.table.projects import Projects
 from tokentax.table.records import Call, Run
 
@@ -141,8 +141,7 @@ class Groups:
         for run in self.traces.runs:
             for call in run.billed_calls():
                 value = value_of(run, call)
-                cost = Cost(self.traces.bill.usd(call), 0.0, call.usage.input_tokens, call.usage.output_tokens)
-                yield value or UNKNOWN, not value, run, cost, 1
+                yield value or UNKNOWN, not value, run, call_cost(call, self.traces.bill), 1
 
     def _added_up(self, parts: Iterator[_Part]) -> tuple[Group, ...]:
         tallies: dict[str, _Tally] = defaultdict(_Tally)

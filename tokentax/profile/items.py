@@ -9,7 +9,7 @@ from tokentax.figures import fraction
 from tokentax.mine.agents import tools_called
 from tokentax.prices import Bill
 from tokentax.profile.files import file_of
-from tokentax.profile.ledger import Cost, Entry, ledger
+from tokentax.profile.ledger import Cost, Entry, call_cost, ledger
 from tokentax.prompts.segments import prefix_tokens
 from tokentax.table.projects import Projects
 from tokentax.table.records import Action, Call, Run
@@ -64,8 +64,7 @@ def items_of(traces: PricedTraces) -> list[Item]:
         for call in run.calls:
             items += _written(run, call, traces.bill)
         for call in run.side_calls:
-            cost = Cost(traces.bill.usd(call), 0.0, call.usage.input_tokens, call.usage.output_tokens)
-            items.append(Item(run, (SIDE_CALLS, call.purpose or "other"), cost))
+            items.append(Item(run, (SIDE_CALLS, call.purpose or "other"), call_cost(call, traces.bill)))
     return items
 
 
@@ -77,8 +76,10 @@ def _read(run: Run, entry: Entry, projects: Projects) -> Iterator[Item]:
     elif segment.kind == "reply":
         yield from _output(run, run.calls[index - 1], cost, run.carries_reasoning)
     elif segment.kind == "result" and segment.action:
-        action, file = segment.action, file_of(segment.action)
-        yield Item(run, (RESULTS, action.tool), cost, action, file and projects.file(run, file), server_of(action.tool))
+        action = segment.action
+        path = file_of(action)
+        file = path and projects.file(run, path)
+        yield Item(run, (RESULTS, action.tool), cost, action, file, server_of(action.tool))
     elif segment.kind == "user":
         yield Item(run, (USER,), cost)
     elif segment.kind == "summary":

@@ -14,7 +14,7 @@ from tokentax.prices import Bill, CostParts
 from tokentax.prompts.prompt import Prompt
 from tokentax.prompts.segments import Segment, extensions
 from tokentax.prompts.terms import reread_tokens
-from tokentax.table.records import Action, Run, Usage
+from tokentax.table.records import Action, Call, Run, Usage
 
 
 @dataclass(slots=True)
@@ -49,6 +49,11 @@ class Entry(NamedTuple):
     call: int
     """The position in `Run.calls` of the first call that read it."""
     cost: Cost
+
+
+def call_cost(call: Call, bill: Bill) -> Cost:
+    """Return a whole call as one cost, for where it is not split."""
+    return Cost(bill.usd(call), 0.0, call.usage.input_tokens, call.usage.output_tokens)
 
 
 def ledger(run: Run, bill: Bill) -> list[Entry]:

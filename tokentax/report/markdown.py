@@ -66,9 +66,8 @@ def _table_line(cells: Sequence[str]) -> str:
 
 def bullets(sentences: Sequence[str]) -> str:
     """Return a list of sentences, each escaped."""
-    return "\n".join(f"- {prose(sentence)}" for sentence in sentences[:_MAX_ROWS]) + _and_more(
-        len(sentences) - _MAX_ROWS
-    )
+    lines = [f"- {prose(sentence)}" for sentence in sentences[:_MAX_ROWS]]
+    return "\n".join(lines) + _and_more(len(sentences) - _MAX_ROWS)
 
 
 def _and_more(count: int) -> str:

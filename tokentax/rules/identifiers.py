@@ -11,6 +11,7 @@ from tokentax.engine.guards import Guard
 from tokentax.engine.rules import Link
 from tokentax.engine.sources import OUTLINE_MARK
 from tokentax.rules.patterns import EMAIL, FULL_NAME, UUID
+from tokentax.words import words_of
 
 _SHAPES = re.compile(
     "|".join(
@@ -28,7 +29,6 @@ _SHAPES = re.compile(
 )
 _NAMED_VALUE = re.compile(r"""(?:--([\w-]{1,30}) |\b(\w{1,30}) ?= ?)['"]?([\w@.+-]+)""")
 """An option, a parameter of a URL, or a condition in SQL."""
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PERSON = re.compile(
     r"(?:^| )(?:user|username|customer|client|account|member|patient|guest|passenger|employee|subscriber|handle|login"
     r"|email|mail|phone|mobile|ssn|passport|iban|dob|birth|birthdate|zip|zipcode|postcode|postal|surname"
@@ -79,7 +79,7 @@ def identifiers_in_guard(guard: Guard) -> list[str]:
 
 def _is_named_so(value: str, name: str) -> bool:
     """Return whether an argument's name says that its value is a person's or a record's."""
-    words = " ".join(_WORD.findall(name)).lower()
+    words = " ".join(words_of(name))
     if _PERSON.search(words):
         return value.lower() not in _NOBODY
     if _RECORD.search(words):

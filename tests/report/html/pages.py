@@ -21,8 +21,9 @@ from tokentax.table.records import Action, Call, CallTable, Run, Usage
 
 
 def html_of(analyzer, by=(), **options):
-    groups = {key: Groups(analyzer.traces, label_text).by(key) for key in by}
-    return render_html(analyzer, build_report(analyzer, groups), lambda rule: rule_functions([rule]), **options)
+    groups = Groups(analyzer.traces, label_text)
+    report = build_report(analyzer, {key: groups.by(key) for key in by})
+    return render_html(analyzer, groups, report, lambda rule: rule_functions([rule]), **options)
 
 
 def _run_data(page):

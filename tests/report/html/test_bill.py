@@ -18,8 +18,9 @@ DAY_S = 86_400
 @pytest.mark.parametrize("content", [True, False])
 def test_every_split_adds_up_to_the_bill(tmp_path, content):
     analyzer = analyzer_of(tmp_path, scripts_of(build_and_test))
-    groups = {key: Groups(analyzer.traces, str).by(key) for key in ("day", "harness")}
-    splits = page_of(PageContext(analyzer, content), build_report(analyzer, groups), str).bill.splits
+    groups = Groups(analyzer.traces, str)
+    report = build_report(analyzer, {key: groups.by(key) for key in ("day", "harness")})
+    splits = page_of(PageContext(analyzer, content), groups, report, str).bill.splits
     assert len(splits) == 6
     for split in splits:
         # Prompts of 3,000, 4,560 and 6,620 in 14 runs, and of 3,000, 3,160 and 3,320 in 6. Every reply is 60.

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tokentax.effects import Overrides, is_guess, strongest
+from tokentax.effects import Overrides, strongest
 from tokentax.effects.placeholders import Placeholder, stand_in_action
 from tokentax.engine.rules import Effect
 from tokentax.errors import TokentaxError, os_cause
@@ -19,7 +19,7 @@ from tokentax.export.program.functions import Function, assigned_names
 from tokentax.export.program.language import RESERVED, Rejected, called, literal_text, not_allowed
 from tokentax.figures import counted
 from tokentax.masking import printable
-from tokentax.table.records import HARMLESS, Action, Call, Run
+from tokentax.table.records import HARMLESS, Action
 
 MAX_BYTES = 1_000_000
 
@@ -159,11 +159,11 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
         arguments = Arguments(function.node)
         for tool, call in function.expressions.tool_calls:
             actions[call] = overrides.correct(stand_in_action(tool, arguments.of(call)))
-    runs = [Run("", "", "", calls=(Call("", None, actions=tuple(actions.values())),))]
+    unmatched = overrides.unmatched(actions.values())
     uses = {}
     for call, action in actions.items():
         allowed = action.effect in HARMLESS or overrides.marks_safe(action)
-        guessed = action.effect in HARMLESS and is_guess(action.tool, action.args) and not overrides.marks_read(action)
+        guessed = action.effect in HARMLESS and overrides.leaves_a_guess(action)
         uses[call] = ToolUse(call.lineno, printable(action.name, 120), action.effect, allowed, guessed)
     programs: dict[Function, Program] = {}
     for function in functions:
@@ -179,7 +179,7 @@ def _judged(functions: list[Function], overrides: Overrides, path: str) -> Verdi
         effect=strongest(use.effect for use in uses.values()),
         needs_review=not all(use.allowed for use in uses.values()),
         programs=list(programs.values()),
-        warnings=[warning.replace("these runs", "this file") for warning in overrides.unmatched(runs)],
+        warnings=[warning.replace("these runs", "this file") for warning in unmatched],
     )
 
 

@@ -52,9 +52,6 @@ class PageContext:
             return self.bill.usd(call)
         return call.usage.input_tokens + call.usage.output_tokens
 
-    def run_amount(self, run: Run) -> float:
-        return sum(map(self.amount, run.billed_calls()))
-
     def title(self, run: Run) -> str:
         """Name a run by its logged task and the user's first words, which say more than an id, or else by its file."""
         words = []

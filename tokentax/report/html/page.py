@@ -23,7 +23,7 @@ from tokentax.report.html.purposes import by_purpose
 from tokentax.report.html.ranking import by_run
 from tokentax.report.model import Report, RuleRow
 from tokentax.report.plan.quoting import quoted_plan
-from tokentax.report.quoting import Quoter, label_text, name_text
+from tokentax.report.quoting import Quoter, name_text
 
 RuleCode = Callable[[Rule], str]
 """Gives a rule as Python."""
@@ -73,8 +73,6 @@ class Page(NamedTuple):
 
     report: Report
     """For its figures. Its texts may quote traces, so the page shows those below instead."""
-    total: float
-    """The bill, in the unit that the charts use."""
     plan: Plan
     charts: list[Chart]
     gauges: list[Gauge]
@@ -89,17 +87,16 @@ class Page(NamedTuple):
     diagnostics: list[tuple[str, str]]
 
 
-def page_of(context: PageContext, report: Report, code_of: RuleCode) -> Page:
+def page_of(context: PageContext, groups: Groups, report: Report, code_of: RuleCode) -> Page:
     """Build the page. The cards are made first, so that the viewer keeps the calls that they cite first."""
     analyzer, content = context.analyzer, context.quoter.shows_content
     with_rows = zip(analyzer.findings[:_RULES], report.rules, strict=False)  # The rows are in the findings' order.
     rules = [_rule_card(finding, row, context, code_of) for finding, row in with_rows]
     advice = [_advice_card(each, context) for each in analyzer.advice[:_ADVICE]]
     plan = quoted_plan(analyzer.plan, context.quoter)
-    bill = bill_section(Groups(analyzer.traces, label_text), report, content, [by_purpose(context), by_run(context)])
+    bill = bill_section(groups, report, content, [by_purpose(context), by_run(context)])
     return Page(
         report=report,
-        total=bill.total,
         plan=plan,
         charts=list(filter(None, map(chart_of, plan.curves[:_GRAPHS]))),
         gauges=list(_gauges(report)),

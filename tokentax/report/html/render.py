@@ -1,6 +1,7 @@
 """Draw the page of `tokentax analyze`."""
 
 from tokentax.analysis.analyzer import Analyzer
+from tokentax.profile.groups import Groups
 from tokentax.report.ci_logs import defuse
 from tokentax.report.html.context import PageContext
 from tokentax.report.html.document import page_template
@@ -28,7 +29,12 @@ _SLACK_BYTES = 1000
 
 
 def render_html(
-    analyzer: Analyzer, report: Report, code_of: RuleCode, content: bool = True, max_bytes: int = MAX_BYTES
+    analyzer: Analyzer,
+    groups: Groups,
+    report: Report,
+    code_of: RuleCode,
+    content: bool = True,
+    max_bytes: int = MAX_BYTES,
 ) -> str:
     """Return the report as one HTML file, giving the viewer whatever room the rest leaves in `max_bytes`.
 
@@ -36,7 +42,7 @@ def render_html(
     """
     context = PageContext(analyzer, content)
     template = page_template("page.html", _VIEWER_ASSETS, context.priced, content)
-    page = page_of(context, report, code_of)
+    page = page_of(context, groups, report, code_of)
     values = {"page": page, "run_count": len(context.runs)}
     without_viewer = defuse(template.render(values, viewer=Viewer("", {})))
     room = max_bytes - _SLACK_BYTES - len(without_viewer.encode())
