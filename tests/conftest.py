@@ -35,7 +35,8 @@ def scratch_home(tmp_path_factory, monkeypatch):
     """No test sees the machine's own agent logs or settings."""
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(home))
-    for name in ("COPILOT_HOME", "QWEN_HOME", "QWEN_RUNTIME_DIR"):
+    monkeypatch.setenv("TOKENTAX_CACHE", "off")
+    for name in ("XDG_CACHE_HOME", "COPILOT_HOME", "QWEN_HOME", "QWEN_RUNTIME_DIR"):
         monkeypatch.delenv(name, raising=False)
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)

@@ -1,31 +1,38 @@
 """Apply a function to many items on several cores.
 
-The executor is loky's. Unlike the standard library's, it neither forks nor imports the caller's main module, so a
-script needs no `__main__` guard on any platform.
+Where that is safe, workers are forked, which is quick and lets them see this process's data. Elsewhere the executor is
+loky's, which does not import the caller's main module. So a script needs no `__main__` guard on any platform.
 """
 
 import gc
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 MAX_PROCESSES = 8
 _CHUNKS_PER_PROCESS = 200
-_NO_WORKERS = (BrokenExecutor, OSError, NotImplementedError, AssertionError)
-"""A worker died, the system has no semaphores, or this is a daemon process, which may have no children."""
+_MAX_COPIED_BYTES = 10**9
+"""Forked workers come to hold their own copies of the memory that they read."""
 _SAFE_PATH = "PYTHONSAFEPATH"
 """Keeps a new interpreter from importing a module of the current folder, which may hold a stranger's traces."""
+
+_job: tuple[Callable[[Any], Any], Sequence[Any]]
+"""In a worker, the function and all the items."""
 
 
 def usable_cores() -> int:
@@ -34,28 +41,69 @@ def usable_cores() -> int:
     return min(cores or 1, MAX_PROCESSES)
 
 
+def can_fork() -> bool:
+    """Return whether this is Linux, and there is no other thread, not even a library's own, that might hold a lock."""
+    with suppress(OSError):
+        return sys.platform == "linux" and len(list(Path("/proc/self/task").iterdir())) == 1
+    return False
+
+
+def affordable_forks() -> int:
+    """Return how many workers may share the data that this process holds. Fewer than two means none."""
+    if not can_fork():
+        return 0
+    resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return min(usable_cores(), _MAX_COPIED_BYTES // (resident_pages * os.sysconf("SC_PAGE_SIZE")))
+
+
 def parallel_map(function: Callable[[Item], Output], items: Sequence[Item], processes: int) -> Iterator[Output]:
     """Yield `function(item)` for each item in order, computed by worker processes. What they cannot do is done here."""
-    from loky import ProcessPoolExecutor
-    from loky.backend.process import LokyProcess
+    from concurrent.futures import BrokenExecutor
 
-    LokyProcess.kill = LokyProcess.terminate  # loky 3.7 calls `kill` where `pgrep` is missing, but does not define it.
-    warnings.filterwarnings("ignore", module="loky")  # It warns of that, and when it replaces a worker that has grown.
     size = 1 + len(items) // (processes * _CHUNKS_PER_PROCESS)
-    chunks = [items[start : start + size] for start in range(0, len(items), size)]
+    chunks = [slice(start, start + size) for start in range(0, len(items), size)]
+    start_workers = _forked_workers if can_fork() else _fresh_workers
     done = 0
-    with suppress(*_NO_WORKERS), ExitStack() as stack:
+    # A worker died, the system has no semaphores, or this is a daemon process, which may have no children.
+    with suppress(BrokenExecutor, OSError, NotImplementedError, AssertionError), ExitStack() as stack:
         with _settings_to_inherit():
-            settings = os.getpid(), gc.get_threshold()
-            executor = ProcessPoolExecutor(processes, initializer=_prepare, initargs=settings, env={_SAFE_PATH: "1"})
-            stack.callback(lambda: executor.shutdown(kill_workers=done < len(items)))
+            executor, stop = start_workers(processes, (os.getpid(), gc.get_threshold(), function, items))
+            stack.callback(lambda: stop(done < len(items)))
             # `executor.map` would cancel its futures on Ctrl-C, after which loky fails to kill the workers.
-            futures = deque(executor.submit(_pickled_outputs, function, chunk) for chunk in chunks)
+            futures = deque(executor.submit(_pickled_outputs, chunk) for chunk in chunks)
         while futures:
             outputs = pickle.loads(futures.popleft().result())
             done += len(outputs)
             yield from outputs
     yield from map(function, items[done:])
+
+
+def _forked_workers(processes: int, settings: tuple[Any, ...]) -> tuple["Executor", Callable[[bool], None]]:
+    """Return an executor, and the function that shuts it down, by force if that is asked."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    others = multiprocessing.active_children()
+    executor = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _prepare, settings)
+
+    def stop(kill: bool) -> None:
+        for child in multiprocessing.active_children():
+            if kill and child not in others:
+                child.kill()
+        executor.shutdown()
+
+    return executor, stop
+
+
+def _fresh_workers(processes: int, settings: tuple[Any, ...]) -> tuple["Executor", Callable[[bool], None]]:
+    """Return the same for workers that are new interpreters."""
+    from loky import ProcessPoolExecutor
+    from loky.backend.process import LokyProcess
+
+    LokyProcess.kill = LokyProcess.terminate  # loky 3.7 calls `kill` where `pgrep` is missing, but does not define it.
+    warnings.filterwarnings("ignore", module="loky")  # It warns of that, and when it replaces a worker that has grown.
+    executor = ProcessPoolExecutor(processes, initializer=_prepare, initargs=settings, env={_SAFE_PATH: "1"})
+    return executor, lambda kill: executor.shutdown(kill_workers=kill)
 
 
 @contextmanager
@@ -70,8 +118,12 @@ def _settings_to_inherit() -> Iterator[None]:
         yield
 
 
-def _prepare(parent: int, gc_thresholds: tuple[int, int, int]) -> None:
-    """Make a worker collect garbage as its parent does, leave Ctrl-C to it, and exit if it is killed."""
+def _prepare(
+    parent: int, gc_thresholds: tuple[int, int, int], function: Callable[[Item], Output], items: Sequence[Item]
+) -> None:
+    """Give a worker its job. Make it collect garbage as its parent does, leave Ctrl-C to it, and exit with it."""
+    global _job
+    _job = function, items
 
     def exit_with_parent() -> None:
         while os.getppid() == parent:
@@ -84,6 +136,7 @@ def _prepare(parent: int, gc_thresholds: tuple[int, int, int]) -> None:
         threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _pickled_outputs(function: Callable[[Item], Output], items: Sequence[Item]) -> bytes:
+def _pickled_outputs(chunk: slice) -> bytes:
     """Return the outputs as bytes. loky's own pickler is several times slower on many small records."""
-    return pickle.dumps(list(map(function, items)))
+    function, items = _job
+    return pickle.dumps(list(map(function, items[chunk])))

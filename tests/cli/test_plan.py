@@ -84,7 +84,7 @@ def test_other_bad_usage(flags, message):
 
 
 def test_given_changes_take_no_mining_and_no_advice(monkeypatch):
-    monkeypatch.delattr("tokentax.analysis.analyzer.mine_agents")
+    monkeypatch.delattr("tokentax.analysis.analyzer.mine_agent")
     monkeypatch.delattr("tokentax.analysis.analyzer.advise")
     report = json.loads(tokentax(*PLAN, "--cap-results", "1k", "--format", "json", "-o", "out").out)
     assert (report["schema_version"], report["totals"]["runs"], report["plan"]["searched"]) == (1, 20, False)

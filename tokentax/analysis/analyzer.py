@@ -1,21 +1,24 @@
 """The whole analysis of priced traces: totals, rules, savings and advice."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
 from tokentax.advise import Advice, advise
 from tokentax.analysis.headline import ceiling_of
+from tokentax.analysis.jobs import Job, results_of
 from tokentax.analysis.no_rules import why_no_rules
+from tokentax.analysis.stamps import runs_stamp, surroundings_stamp
 from tokentax.analysis.totals import Totals, totals_of
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.play import Fetch
 from tokentax.backtest.score import Outcome
-from tokentax.mine.agents import find_agents
+from tokentax.cache import combined, digest
+from tokentax.mine.agents import Agent, find_agents
 from tokentax.mine.findings import AgentFindings, Finding
 from tokentax.mine.remainder import Remainder
 from tokentax.mine.thresholds import Thresholds
-from tokentax.mine.validate import mine_agents
+from tokentax.mine.validate import mine_agent
 from tokentax.planning.model import Plan
 from tokentax.planning.plans import given_plan, searched_plan
 from tokentax.planning.request import Request
@@ -49,9 +52,31 @@ class Analyzer:
     @cached_property
     def agents(self) -> list[AgentFindings]:
         """What mining found for each agent."""
-        traces, settings = self.traces, self.traces.settings
-        thresholds = Thresholds(settings.min_tasks, settings.min_precision, settings.fixed_only)
-        return mine_agents(traces.runs, traces.tasks, thresholds, traces.overrides, traces.bill, self._forged)
+        traces = self.traces
+        jobs = []
+        for agent, stamp in zip(self._unmined, self._stamps, strict=True):
+            arguments = agent, traces.tasks, self._thresholds, traces.overrides, traces.bill, self._forged
+            jobs.append(Job(partial(mine_agent, *arguments), agent.runs, combined("mine", stamp)))
+        return results_of(jobs, traces.cache)
+
+    @cached_property
+    def _unmined(self) -> list[Agent]:
+        return find_agents(self.traces.runs, self.traces.tasks, self.traces.bill)
+
+    @cached_property
+    def _thresholds(self) -> Thresholds:
+        settings = self.traces.settings
+        return Thresholds(settings.min_tasks, settings.min_precision, settings.fixed_only)
+
+    @cached_property
+    def _stamps(self) -> list[str | None]:
+        """For each agent, the stamp of all that it is mined from. Other agents' runs leave it as it is."""
+        traces = self.traces
+        if not traces.cache.is_on:
+            return [None] * len(self._unmined)
+        options = digest(self._thresholds, traces.overrides, self._forged)
+        shared = combined(options, traces.prices_stamp, surroundings_stamp())
+        return [combined(shared, each.name, runs_stamp(each.runs, traces.tasks, traces.bill)) for each in self._unmined]
 
     @cached_property
     def agent_names(self) -> dict[str, str]:
@@ -118,8 +143,12 @@ class Analyzer:
         """Price the changes that the request gives, which takes no mining, or else search with its assumptions."""
         traces = self.traces
         if request.gives_changes:
-            return given_plan(find_agents(traces.runs, traces.tasks, traces.bill), traces.tasks, traces.bill, request)
-        return searched_plan(self.agents, traces.tasks, traces.bill, request, traces.settings.cheap_model)
+            return given_plan(self._unmined, traces.tasks, traces.bill, request)
+        cheap_model = traces.settings.cheap_model
+        order = [run.id for run in traces.runs]
+        stamp = combined("plan", digest(request, cheap_model, order), *self._stamps)
+        job = Job(lambda: searched_plan(self.agents, traces.tasks, traces.bill, request, cheap_model), [], stamp)
+        return results_of([job], traces.cache)[0]
 
     def removed(self, run: Run) -> dict[int, Fetch]:
         """Return, by position, the calls that counted rules remove from a run, each with the fetch that does so."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from tokentax.analysis.settings import Settings
+from tokentax.cache import Cache
 from tokentax.cli.options import MINING, By, NoContent, Output, Paths, Sample, retyped, with_settings
 from tokentax.cli.output import emit, emit_text, enforce_gates, goes_to_terminal
 from tokentax.errors import TokentaxError
@@ -29,6 +30,7 @@ def analyze(
     paths: Paths = None,
     *,
     settings: Settings,
+    cache: Cache,
     limits: Limits,
     typed: list[str],
     sample: Sample = False,
@@ -39,21 +41,21 @@ def analyze(
     no_content: NoContent = False,
 ) -> None:
     """Show the bill, the plan that cuts it, and the other leaks."""
-    from tokentax.analysis.analyzer import Analyzer
-    from tokentax.cli.reading import read_groups, read_input
-    from tokentax.profile.groups import Groups
+    from tokentax.cli.reading import Input
     from tokentax.report.build import build_report
     from tokentax.report.gates import with_gates
-    from tokentax.report.quoting import label_text
 
     if no_content and form is not ReportFormat.HTML:
         raise TokentaxError("--no-content applies only to --format html")
-    traces = read_input(paths, settings, sample, output, all_warnings=everything)
-    groups = Groups(traces, label_text)
-    asked = read_groups(groups, by)
-    analyzer = Analyzer(traces)
+    given = Input(paths, settings, cache, sample, output, all_warnings=everything)
     by_run = form is ReportFormat.JSON or limits != Limits()
-    report = with_gates(build_report(analyzer, asked, by_run), limits)
+
+    def build() -> "Report":
+        groups = given.groups_by(by)
+        return build_report(given.analyzer, groups, by_run)
+
+    report = build() if form is ReportFormat.HTML else given.report(build, "analyze", by, by_run)
+    report = with_gates(report, limits)
     if form is ReportFormat.JSON:
         from tokentax.report.as_json import to_json
 
@@ -66,8 +68,8 @@ def analyze(
         from tokentax.export.python import rule_functions
         from tokentax.report.html.render import render_html
 
-        page = render_html(analyzer, groups, report, lambda rule: rule_functions([rule]), content=not no_content)
-        emit(page, output)
+        content = not no_content
+        emit(render_html(given.analyzer, given.groups, report, lambda rule: rule_functions([rule]), content), output)
     else:
         arguments = retyped(paths, sample, typed)
         emit_text(lambda console: _draw(report, console, arguments, everything), output)

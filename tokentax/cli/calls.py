@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from tokentax.analysis.settings import Settings
+from tokentax.cache import Cache
 from tokentax.cli.options import MINING, Output, Paths, Sample, with_settings
 from tokentax.cli.output import emit, goes_to_terminal, names_a_file, warn
 from tokentax.errors import TokentaxError
@@ -28,19 +29,19 @@ def calls(
     paths: Paths = None,
     *,
     settings: Settings,
+    cache: Cache,
     sample: Sample = False,
     form: Annotated[TableFormat | None, Option("--format", help="By default from the file's name, or CSV.")] = None,
     output: Output = None,
 ) -> None:
     """Export the labelled call table as Parquet, CSV or JSONL."""
-    from tokentax.analysis.analyzer import Analyzer
     from tokentax.analysis.frames import calls_frame, encode_table, with_controls_escaped
-    from tokentax.cli.reading import read_input
+    from tokentax.cli.reading import Input
 
     form = form or _format_of(output)
     if form is TableFormat.PARQUET and goes_to_terminal(output):
         raise TokentaxError("Parquet is not text; name a file with -o")
-    frame = calls_frame(Analyzer(read_input(paths, settings, sample, output)))
+    frame = calls_frame(Input(paths, settings, cache, sample, output).analyzer)
     if names_a_file(output) or form is TableFormat.PARQUET:
         emit(encode_table(frame, form), output)
     elif form is TableFormat.CSV:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from tokentax.analysis.settings import Settings
+from tokentax.cache import Cache
 from tokentax.cli.options import MINING, Output, with_settings
 from tokentax.cli.output import emit, emit_text, enforce_gates, goes_to_terminal, refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
@@ -28,6 +29,7 @@ def diff(
     new: Annotated[str, Argument(metavar="NEW", help="The same, for the runs to judge.")],
     *,
     settings: Settings,
+    cache: Cache,
     limits: Limits,
     plan: Annotated[
         Path | None,
@@ -48,8 +50,8 @@ def diff(
     if settings.model:
         model = load_prices(settings.prices).require(settings.model).name
     saved_plan = _read_plan(plan, output) if plan else None
-    base_side = _read_side("BASE", base, settings, output)
-    new_side = _read_side("NEW", new, settings, output)
+    base_side = _read_side("BASE", base, settings, cache, output, with_plan=saved_plan is None)
+    new_side = _read_side("NEW", new, settings, cache, output, with_plan=False)
     result = build_diff(base_side, new_side, limits, model, saved_plan)
     if form is DiffFormat.JSON:
         emit(to_json(result), output)
@@ -77,10 +79,9 @@ def _read_plan(path: Path, output: Path | None) -> "SavedPlan":
     return read_plan(path)
 
 
-def _read_side(name: str, path: str, settings: Settings, output: Path | None) -> "Side":
+def _read_side(name: str, path: str, settings: Settings, cache: Cache, output: Path | None, with_plan: bool) -> "Side":
     """Open a saved report, or else analyze the traces at this path."""
-    from tokentax.analysis.analyzer import Analyzer
-    from tokentax.cli.reading import read_input
+    from tokentax.cli.reading import Input
     from tokentax.compare.side import read_saved, side_of
     from tokentax.report.build import build_report
 
@@ -89,7 +90,9 @@ def _read_side(name: str, path: str, settings: Settings, output: Path | None) ->
     try:
         saved = read_saved(Path(path))
         if saved is None:
-            return side_of(build_report(Analyzer(read_input([path], settings, output=output))))
+            given = Input([path], settings, cache, output=output)
+            report = given.report(lambda: build_report(given.analyzer, with_plan=with_plan), "diff", with_plan)
+            return side_of(report)
     except TokentaxError as error:
         raise TokentaxError(f"{name}: {error}") from None
     refuse_to_overwrite(output, [path, *Path(path).rglob("*")], name)

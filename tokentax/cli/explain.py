@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from tokentax.analysis.settings import Settings
+from tokentax.cache import Cache
 from tokentax.cli.options import MINING, Output, Paths, Sample, with_settings
 from tokentax.cli.output import FormatOption, TextOrJson, emit_result
 
@@ -15,14 +16,14 @@ def explain(
     paths: Paths = None,
     *,
     settings: Settings,
+    cache: Cache,
     sample: Sample = False,
     form: FormatOption = TextOrJson.TEXT,
     output: Output = None,
 ) -> None:
     """Show one rule's evidence, its counter-examples, and a run before and after."""
-    from tokentax.analysis.analyzer import Analyzer
-    from tokentax.cli.reading import read_input
+    from tokentax.cli.reading import Input
     from tokentax.report.explain import explain_rule, render_explanations
 
-    result = explain_rule(Analyzer(read_input(paths, settings, sample, output)), rule)
+    result = explain_rule(Input(paths, settings, cache, sample, output).analyzer, rule)
     emit_result(result, render_explanations, form, output)

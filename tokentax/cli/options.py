@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_args, get_origin
 from typer import Argument, Option
 
 from tokentax.analysis.settings import Flag, Settings
+from tokentax.cache import NO_CACHE, open_cache
 from tokentax.cli.output import refuse_to_overwrite, warn
 from tokentax.cli.settings_file import find_settings, read_settings
 from tokentax.errors import TokentaxError
@@ -37,10 +38,11 @@ NoContent = Annotated[bool, Option("--no-content", help="Leave trace content out
 _Config = Annotated[
     Path | None, Option("--config", metavar="FILE", help="The settings file. By default, the nearest tokentax.toml.")
 ]
+_NoCache = Annotated[bool | None, Option("--no-cache", help="Neither read nor write the cache of earlier results.")]
 
 MINING = ("Prices", "Input", "Effects", "Rules")
 """The groups of options that decide which runs and rules a command sees."""
-_SUPPLIED = ("settings", "limits", "typed", "option_files")
+_SUPPLIED = ("settings", "limits", "typed", "option_files", "cache")
 _MAX_SHOWN_PATH_CHARS = 120
 
 _GATES: dict[str, Any] = {
@@ -82,25 +84,33 @@ def with_settings(*groups: str) -> Callable[[Command], Command]:
 
     - `settings` and, for gates, `limits`;
     - `typed`, the words that would give another command the same runs and rules;
-    - `option_files`, the settings file and the price files, which it must not overwrite. Its `output` is checked here.
+    - `option_files`, the settings file and the price files, which it must not overwrite. Its `output` is checked here;
+    - `cache`, for which it also gets `--no-cache`.
     """
     names = _names_in(groups)
-    added = [_keyword("config", _Config), *map(_parameter, names)]
 
     def decorate(command: Command) -> Command:
         parameters = inspect.signature(command).parameters
+        added = [_keyword("config", _Config), *map(_parameter, names)]
+        if "cache" in parameters:
+            added.append(_keyword("no_cache", _NoCache))
 
         @wraps(command)
-        def run(config: Path | None, **given: Any) -> None:
+        def run(config: Path | None, no_cache: bool | None = True, **given: Any) -> None:
             flags = {name: given.pop(name) for name in names}
             file = config or find_settings(Path.cwd())
             settings, limits = _parse(_over_file(flags, file))
             option_files = list(filter(None, (file, settings.prices, *bundled("pricing").iterdir())))
             refuse_to_overwrite(given.get("output"), option_files, "the settings file or the price file")
-            for name, value in zip(_SUPPLIED, (settings, limits, _typed(flags, config), option_files), strict=True):
+            cache = NO_CACHE if no_cache else open_cache()
+            supplied = settings, limits, _typed(flags, config), option_files, cache
+            for name, value in zip(_SUPPLIED, supplied, strict=True):
                 if name in parameters:
                     given[name] = value
-            command(**given)
+            try:
+                command(**given)
+            finally:
+                cache.trim()
 
         shown = [each for each in parameters.values() if each.name not in _SUPPLIED] + added
         run.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]

@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tokentax.analysis.traces import PricedTraces
 from tokentax.cli.output import names_a_file, refuse_to_overwrite
 from tokentax.errors import TokentaxError
 from tokentax.ingest.files import read_source
 from tokentax.ingest.io.sources import STDIN, find_sources
 from tokentax.ingest.io.sqlite import LOG_SUFFIXES
+from tokentax.table.records import Diagnostic
 
 _STDIN_DESCRIPTOR = 0
 _END_BYTES = 16_384
@@ -30,13 +30,13 @@ _OWN_OPENING = re.compile(
 )
 
 
-def trace_files(traces: PricedTraces) -> Iterator[str | int]:
+def trace_files(paths: Sequence[str | Path], diagnostics: Sequence[Diagnostic]) -> Iterator[str | int]:
     """Yield the path or descriptor of every file that was read, whether or not any of its calls was kept.
 
     A file that a folder or glob led to, and that is no trace, is left out.
     """
-    unrelated = {each.path for each in traces.table.diagnostics if each.kind == "unrelated_file"}
-    for source in find_sources(traces.paths, []):
+    unrelated = {each.path for each in diagnostics if each.kind == "unrelated_file"}
+    for source in find_sources(paths, []):
         if source.path == STDIN:
             yield _STDIN_DESCRIPTOR
         elif source.path not in unrelated:
@@ -45,17 +45,17 @@ def trace_files(traces: PricedTraces) -> Iterator[str | int]:
                 yield os.path.realpath(source.path) + suffix
 
 
-def protect_traces(output: Path | None, traces: PricedTraces) -> None:
+def protect_traces(output: Path | None, paths: Sequence[str | Path], diagnostics: Sequence[Diagnostic]) -> None:
     """Raise TokentaxError if the output is a trace, or any file among the traces but an earlier output."""
     if not names_a_file(output):
         return
     target = os.path.realpath(output)
     if not os.path.isfile(target):  # noqa: PTH113 - Path raises on a long name.
         return
-    refuse_to_overwrite(output, trace_files(traces), "one of the traces")
+    refuse_to_overwrite(output, trace_files(paths, diagnostics), "one of the traces")
     if _is_own_output(Path(target)):
         return
-    searched = [source.path for source in find_sources(traces.paths, [])]
+    searched = [source.path for source in find_sources(paths, [])]
     refuse_to_overwrite(output, searched, "among the traces, and no earlier output of tokentax")
     # It may have come through a pipe, or be the first match in `-o logs/*.jsonl`.
     for source in find_sources([target], []):

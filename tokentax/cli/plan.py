@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from tokentax.analysis.settings import Settings
+from tokentax.cache import Cache
 from tokentax.cli.options import MINING, Paths, Sample, retyped, with_settings
 from tokentax.cli.output import emit, emit_text, refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
@@ -44,6 +45,7 @@ def plan(
     paths: Paths = None,
     *,
     settings: Settings,
+    cache: Cache,
     typed: list[str],
     option_files: list[Path],
     sample: Sample = False,
@@ -62,8 +64,7 @@ def plan(
     clear_at: Annotated[str | None, _change("TOKENS", "Clear old tool results when a prompt reaches this.")] = None,
 ) -> None:
     """Find the changes that cut the bill most, and write the settings that make them."""
-    from tokentax.analysis.analyzer import Analyzer
-    from tokentax.cli.reading import read_input
+    from tokentax.cli.reading import Input
     from tokentax.report.build import build_plan_report
 
     if str(folder) == "-":
@@ -76,11 +77,17 @@ def plan(
         clear_at=_tokens("--clear-at", clear_at),
         assume=parse_assumptions(assume or ()),
     )
-    analyzer = Analyzer(read_input(paths, settings, sample, all_warnings=everything))
-    found = analyzer.plan_for(request)
-    report = build_plan_report(analyzer, found)
-    if folder:
-        _write(analyzer, found, report, folder, option_files)
+    given = Input(paths, settings, cache, sample, all_warnings=everything)
+
+    def build() -> "PlanReport":
+        analyzer = given.analyzer
+        found = analyzer.plan_for(request)
+        report = build_plan_report(analyzer, found)
+        if folder:
+            _write(analyzer, found, report, folder, [*option_files, *given.files()])
+        return report
+
+    report = build() if folder else given.report(build, "plan", request)
     if form is PlanFormat.JSON:
         from tokentax.report.as_json import to_json
 
@@ -109,12 +116,12 @@ def _tokens(flag: str, text: str | None) -> int | None:
     return int(count)
 
 
-def _write(analyzer: "Analyzer", found: "Plan", report: "PlanReport", folder: Path, option_files: list[Path]) -> None:
-    from tokentax.cli.reading import trace_files
+def _write(
+    analyzer: "Analyzer", found: "Plan", report: "PlanReport", folder: Path, inputs: list[str | int | Path]
+) -> None:
     from tokentax.export.plan import prepare_plan, write_plan
 
     prepared = prepare_plan(analyzer, found, report, folder)
-    inputs = [*option_files, *trace_files(analyzer.traces)]
     for part in prepared.parts:
         for name in part.files:
             refuse_to_overwrite(part.folder / name, inputs, "one of the inputs")

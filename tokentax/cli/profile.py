@@ -1,14 +1,18 @@
 """`tokentax profile`."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from tokentax.analysis.settings import Settings
+from tokentax.cache import Cache
 from tokentax.cli.options import By, NoContent, Output, Paths, Sample, retyped, with_settings
 from tokentax.cli.output import emit, emit_text
 from tokentax.errors import TokentaxError
+
+if TYPE_CHECKING:
+    from tokentax.report.model import ProfileReport
 
 
 class ProfileFormat(StrEnum):
@@ -24,6 +28,7 @@ def profile(
     paths: Paths = None,
     *,
     settings: Settings,
+    cache: Cache,
     typed: list[str],
     sample: Sample = False,
     form: Annotated[
@@ -35,8 +40,7 @@ def profile(
     no_content: NoContent = False,
 ) -> None:
     """Show what each dollar was spent on: the prefix, the model's output, and results by tool, command and file."""
-    from tokentax.cli.reading import read_groups, read_input
-    from tokentax.profile.groups import Groups
+    from tokentax.cli.reading import Input
     from tokentax.profile.tree import tree_of
     from tokentax.report.build import build_profile_report
     from tokentax.report.phrases import is_priced
@@ -46,9 +50,12 @@ def profile(
         raise TokentaxError("--no-content applies only to --format html")
     if by and form is ProfileFormat.FOLDED:
         raise TokentaxError("--format folded holds only the tree; use another format with --by")
-    traces = read_input(paths, settings, sample, output, all_warnings=everything)
-    groups = Groups(traces, label_text)
-    report = build_profile_report(traces, tree_of(groups.items, label_text), read_groups(groups, by))
+    given = Input(paths, settings, cache, sample, output, all_warnings=everything)
+
+    def build() -> "ProfileReport":
+        return build_profile_report(given.traces, tree_of(given.groups.items, label_text), given.groups_by(by))
+
+    report = build() if form is ProfileFormat.HTML else given.report(build, "profile", by)
     if form is ProfileFormat.JSON:
         from tokentax.report.as_json import to_json
 
@@ -60,7 +67,7 @@ def profile(
     elif form is ProfileFormat.HTML:
         from tokentax.report.html.profile import render_profile_html
 
-        emit(render_profile_html(groups, report, content=not no_content), output)
+        emit(render_profile_html(given.groups, report, content=not no_content), output)
     elif form is ProfileFormat.FOLDED:
         from tokentax.report.profile.folded import folded_stacks
 

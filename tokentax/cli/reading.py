@@ -1,61 +1,117 @@
 """Read a command's traces, with progress and warnings on stderr."""
 
 import os
+import pickle
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from tokentax.analysis.settings import Settings
-from tokentax.analysis.traces import PricedTraces, Progress, load_traces
+from tokentax.analysis.traces import PricedTraces, Progress, load_traces, traces_stamp
+from tokentax.cache import Cache
 from tokentax.cli.output import warn
-from tokentax.cli.overwriting import protect_traces
-from tokentax.cli.overwriting import trace_files as trace_files
+from tokentax.cli.overwriting import protect_traces, trace_files
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.files import bundled
 from tokentax.ingest import discover, is_skip
 from tokentax.masking import printable
 from tokentax.profile.groups import Group, Groups
+from tokentax.report.quoting import label_text
 from tokentax.table.records import Diagnostic
+
+if TYPE_CHECKING:
+    from tokentax.analysis.analyzer import Analyzer
 
 _LONG_READ_BYTES = 20_000_000
 _SHOWN_SKIPS = 5
 _SHOWN_PLACES = 6
 
+Result = TypeVar("Result")
 
-def read_input(
-    paths: Sequence[str] | None,
-    settings: Settings,
-    sample: bool = False,
-    output: Path | None = None,
-    all_warnings: bool = False,
-) -> PricedTraces:
-    """Read and price the paths, the samples, or else the local agent logs.
+
+@dataclass
+class Input:
+    """A command's traces: the paths, the samples, or else the local agent logs. They are read when first needed.
 
     `output` is the file that the command will write, which must not be one of its traces.
     """
-    sources = list(paths or ())
-    if sample:
-        sources += _sample_paths()
-    if not sources:
-        sources = _local_logs()
-    with _progress_bar() as progress:
-        traces = load_traces(sources, settings, progress)
-    protect_traces(output, traces)
-    _report_diagnostics(traces.table.diagnostics, all_warnings)
-    for warning in traces.warnings:
-        warn(warning)
-    return traces
 
+    paths: Sequence[str] | None
+    settings: Settings
+    cache: Cache
+    sample: bool = False
+    output: Path | None = None
+    all_warnings: bool = False
+    _warnings: list[str] = field(default_factory=list, init=False)
 
-def read_groups(groups: Groups, keys: Sequence[str] | None) -> dict[str, tuple[Group, ...]]:
-    """Split the bill by each key of `--by`, and warn of those that no call has."""
-    for warning in groups.check(keys or ()):
-        warn(warning)
-    return {printable(key): groups.by(key) for key in keys or ()}
+    @cached_property
+    def traces(self) -> PricedTraces:
+        with _progress_bar() as progress:
+            traces = load_traces(self._sources, self.settings, progress, self.cache)
+        self._check(traces.table.diagnostics)
+        self._warn(traces.warnings)
+        return traces
+
+    @cached_property
+    def analyzer(self) -> "Analyzer":
+        from tokentax.analysis.analyzer import Analyzer
+
+        return Analyzer(self.traces)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(self.traces, label_text)
+
+    def groups_by(self, keys: Sequence[str] | None) -> dict[str, tuple[Group, ...]]:
+        """Split the bill by each key of `--by`, and warn of those that no call has."""
+        self._warn(self.groups.check(keys or ()))
+        return {printable(key): self.groups.by(key) for key in keys or ()}
+
+    def files(self) -> Iterator[str | int]:
+        """Yield the path or descriptor of every trace that was read."""
+        return trace_files(self._sources, self.traces.table.diagnostics)
+
+    def report(self, build: Callable[[], Result], *options: object) -> Result:
+        """Return the report that `build` makes of the traces. `options` are all else that it depends on.
+
+        If nothing has changed, it comes from the cache with its warnings, and no trace is read.
+        """
+        if not self.cache.is_on:
+            return build()
+        slot = [os.path.abspath(source) for source in self._sources], self.settings, options  # noqa: PTH100
+        content = self.cache.load(slot, traces_stamp(self._sources, self.settings))
+        report: Result
+        if content is not None:
+            report, diagnostics, warnings = pickle.loads(content)
+            self._check(diagnostics)
+            self._warn(warnings)
+            return report
+        report = build()
+        self.cache.save(slot, self.traces.stamp, pickle.dumps((report, self.traces.table.diagnostics, self._warnings)))
+        return report
+
+    @cached_property
+    def _sources(self) -> list[str]:
+        sources = list(self.paths or ())
+        if self.sample:
+            sources += _sample_paths()
+        return sources or _local_logs()
+
+    def _check(self, diagnostics: Sequence[Diagnostic]) -> None:
+        protect_traces(self.output, self._sources, diagnostics)
+        _report_diagnostics(diagnostics, self.all_warnings)
+
+    def _warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self._warnings.append(warning)
+            warn(warning)
 
 
 def _report_diagnostics(diagnostics: Iterable[Diagnostic], everything: bool) -> None:

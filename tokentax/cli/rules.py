@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from tokentax.analysis.settings import Settings
+from tokentax.cache import Cache
 from tokentax.cli.options import MINING, Paths, Sample, with_settings
 from tokentax.cli.output import emit_text, refuse_to_overwrite, warn
 from tokentax.errors import TokentaxError
@@ -21,6 +22,7 @@ def rules(
     paths: Paths = None,
     *,
     settings: Settings,
+    cache: Cache,
     option_files: list[Path],
     sample: Sample = False,
     folder: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="The folder to write to.")] = None,
@@ -38,7 +40,7 @@ def rules(
 ) -> None:
     """Write rules.yaml, and the code that removes the calls. Rules that the folder has are kept."""
     from tokentax.analysis.analyzer import Analyzer
-    from tokentax.cli.reading import read_input, trace_files
+    from tokentax.cli.reading import Input
     from tokentax.config_files import read_text
     from tokentax.export.evidence import collect_rules
     from tokentax.export.folder import prepare_update
@@ -53,6 +55,7 @@ def rules(
         folder = folder or source.parent
     if folder is None:
         raise TokentaxError("name the folder to write to, as in `-o rules`")
+    given = Input(paths, settings, cache, sample)
     traces = None
     inputs: list[str | int | Path] = [*option_files]
     if source:
@@ -64,7 +67,7 @@ def rules(
         if not in_place:
             inputs.append(source)
         if paths or sample:
-            traces = read_input(paths, settings, sample)
+            traces = given.traces
         notes = ["This is the evidence from before any edit. `tokentax verify` prices the rules anew."]
     else:
         existing = None if force else read_existing(folder)
@@ -75,7 +78,7 @@ def rules(
         else:
             name = target or DEFAULT_TARGET
             chosen = load_target(name)
-        traces = read_input(paths, settings, sample)
+        traces = given.traces
         analyzer = Analyzer(traces, forged=chosen.forged)
         merged = merge_rules(existing, collect_rules(analyzer, name), chosen, traces)
         file = merged.file
@@ -88,7 +91,7 @@ def rules(
     runs = []
     if traces:
         runs = traces.runs
-        inputs += trace_files(traces)
+        inputs += given.files()
     files = {RULES_FILE: merged.text, **export.files, **chosen.tests(file, runs, source.parent if source else folder)}
     for written in files:
         refuse_to_overwrite(folder / written, inputs, "one of the inputs")

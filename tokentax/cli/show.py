@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from tokentax.analysis.settings import Settings
+from tokentax.cache import Cache
 from tokentax.cli.options import MINING, Output, Paths, Sample, with_settings
 from tokentax.cli.output import FormatOption, TextOrJson, emit_result
 
@@ -16,18 +17,18 @@ def show(
     paths: Paths = None,
     *,
     settings: Settings,
+    cache: Cache,
     sample: Sample = False,
     form: FormatOption = TextOrJson.TEXT,
     output: Output = None,
 ) -> None:
     """Show one run call by call, before and after the rules."""
-    from tokentax.analysis.analyzer import Analyzer
-    from tokentax.cli.reading import read_input
+    from tokentax.cli.reading import Input
     from tokentax.report.run_view import show_run
     from tokentax.report.show import find_run, render_run
 
     if not (paths or sample) and isfile(run):  # noqa: PTH113 - Path.is_file raises on a name that is too long.
         paths = [run]
-    traces = read_input(paths, settings, sample, output)
-    shown = show_run(Analyzer(traces), find_run(traces, run))
+    given = Input(paths, settings, cache, sample, output)
+    shown = show_run(given.analyzer, find_run(given.traces, run))
     emit_result(shown, render_run, form, output)

@@ -1,5 +1,7 @@
 """Report what is wrong with the input, and read on past a malformed record."""
 
+import errno
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +13,10 @@ LISTED_DIAGNOSTICS = 100
 
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 """What a wrong shape makes a reader raise."""
+
+_NO_MEMORY = "too large for the memory that is free"
+_PASSING_CAUSES = (_NO_MEMORY, "SQLite", *(os.strerror(code).lower() for code in errno.errorcode))
+"""SQLite's errors do not tell a damaged file from a full disk."""
 
 
 class Overflow(Diagnostic, frozen=True, gc=False):
@@ -60,12 +66,18 @@ def has_skips(diagnostics: Iterable[Diagnostic]) -> bool:
     return any(map(is_skip, diagnostics))
 
 
+def blames_machine(diagnostics: Iterable[Diagnostic]) -> bool:
+    """Return whether input was lost for a cause that may pass although the file stays as it is."""
+    messages = {each.message for each in diagnostics if is_skip(each)}
+    return any(cause in message for message in messages for cause in _PASSING_CAUSES)
+
+
 def cause_of(error: BaseException) -> str:
     """Describe an exception in a short phrase for a diagnostic."""
     if isinstance(error, RecursionError):
         return "nested too deeply"
     if isinstance(error, MemoryError):
-        return "too large for the memory that is free"
+        return _NO_MEMORY
     if isinstance(error, KeyError):
         return f"missing field {error}"[:200]
     if isinstance(error, OSError) and error.strerror:

@@ -8,14 +8,15 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
+from tokentax.cache import NO_CACHE, Cache
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.ingest.audit.check import audit
 from tokentax.ingest.building.finishing import finish
 from tokentax.ingest.dedupe import count_once
-from tokentax.ingest.errors import BoundedDiagnostics, cause_of, encodable, is_skip
+from tokentax.ingest.errors import BoundedDiagnostics, blames_machine, cause_of, encodable, is_skip
 from tokentax.ingest.files import NO_CALLS, Format, Reading, accept
-from tokentax.ingest.io.sources import find_sources
+from tokentax.ingest.io.sources import find_sources, sources_stamp
 from tokentax.ingest.readers import readers
 from tokentax.ingest.rotation.joining import RotatedLogs
 from tokentax.ingest.selection import Selection, select
@@ -33,6 +34,7 @@ def read_traces(
     selection: Selection | None = None,
     progress: Callable[[int, int], None] | None = None,
     workers: int | None = None,
+    cache: Cache = NO_CACHE,
 ) -> CallTable:
     """Read files, folders, globs and `-` (standard input, or `stdin`), in any mix of supported formats.
 
@@ -42,6 +44,8 @@ def read_traces(
     """
     diagnostics: list[Diagnostic] = []
     sources = find_sources(paths, diagnostics)
+    stamp = sources_stamp(sources, diagnostics) if cache.is_on else None
+    passed_over = len(diagnostics)
     total, done = sum(source.size for source in sources), 0
 
     def advance(size: int) -> None:
@@ -52,7 +56,7 @@ def read_traces(
 
     with rare_collections():
         rotated = RotatedLogs()
-        readings = rotated.join(read_all(sources, workers, advance, stdin))
+        readings = rotated.join(read_all(sources, workers, advance, stdin, cache))
         runs: list[Run] = []
         for reading in readings:
             diagnostics += reading.diagnostics
@@ -68,7 +72,9 @@ def read_traces(
         diagnostics = list(map(rotated.located, diagnostics))
         if selection:
             runs = select(runs, selection, diagnostics)
-    return CallTable(runs, _ordered(diagnostics), files, duplicates)
+    if blames_machine(diagnostics[passed_over:]):
+        stamp = None
+    return CallTable(runs, _ordered(diagnostics), files, duplicates, stamp)
 
 
 def _audited(readings: list[Reading], runs: list[Run], known: list[Diagnostic]) -> list[Diagnostic]:

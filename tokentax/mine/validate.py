@@ -21,7 +21,7 @@ from tokentax.backtest.score import Charges, Outcome, outcomes_of, score_run, to
 from tokentax.backtest.timeline import Timeline
 from tokentax.effects import Overrides
 from tokentax.engine.rules import Kind, Link, Matcher, Rule
-from tokentax.mine.agents import Agent, find_agents
+from tokentax.mine.agents import Agent
 from tokentax.mine.candidates import Candidate, Job, firing_order
 from tokentax.mine.findings import REMAINDER, AgentFindings, make_finding
 from tokentax.mine.index import Index
@@ -50,19 +50,6 @@ class _Fold(NamedTuple):
 
     held_out: list[Run]
     learned: Learned
-
-
-def mine_agents(
-    runs: Sequence[Run],
-    tasks: dict[str, str],
-    thresholds: Thresholds,
-    overrides: Overrides,
-    bill: Bill,
-    forged: bool = False,
-) -> list[AgentFindings]:
-    """Mine each agent apart. `forged` prices the rules for a target that keeps their turns in the prompt."""
-    agents = find_agents(runs, tasks, bill)
-    return [_mine_agent(agent, tasks, thresholds, overrides, bill, forged) for agent in agents]
 
 
 def cross_validate(
@@ -254,10 +241,13 @@ def _saved_money(rule_id: str, fired_in: list[Outcome], bill: Bill) -> bool:
     return sum(worth(outcome.played.run, outcome.edits, bill) for outcome in fired_in) > 0
 
 
-def _mine_agent(
+def mine_agent(
     agent: Agent, tasks: dict[str, str], thresholds: Thresholds, overrides: Overrides, bill: Bill, forged: bool
 ) -> AgentFindings:
-    """Index an agent's runs, or a sample of them, cross-validate, and gather what was found."""
+    """Index an agent's runs, or a sample of them, cross-validate, and gather what was found.
+
+    `forged` prices the rules for a target that keeps their turns in the prompt.
+    """
     runs = [run for run in agent.runs if run.calls]
     task_of = {run.id: tasks[run.id] for run in runs}
     task_count = len(set(task_of.values()))

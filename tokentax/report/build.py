@@ -54,25 +54,28 @@ from tokentax.table.records import Call, Diagnostic, Run
 GroupsByKey = dict[str, tuple[Group, ...]]
 
 
-def build_report(analyzer: Analyzer, groups: GroupsByKey | None = None, by_run: bool = True) -> Report:
+def build_report(
+    analyzer: Analyzer, groups: GroupsByKey | None = None, by_run: bool = True, with_plan: bool = True
+) -> Report:
     """Return the report, with these splits of the bill.
 
     `by_run` adds the rows that gates need, and that let a saved report stand in for its traces in a later `diff`.
-    They hold names and figures only, and take a while on large inputs.
+    They hold names and figures only, and take a while on large inputs. Without `with_plan`, no plan is searched for.
     """
     traces = analyzer.traces
     runs = {run.id: run for run in traces.runs}
     groups = groups or {}
+    plan = analyzer.plan if with_plan else Plan()
     return Report(
         totals=analyzer.totals,
         omitted=omitted_of(traces),
-        plan=quoted_plan(analyzer.plan, Quoter()),
+        plan=quoted_plan(plan, Quoter()),
         savings=analyzer.savings,
         no_rules=analyzer.no_rules,
         savings_interval=interval_of(analyzer.agents, analyzer.totals, traces.bill),
         ceiling=analyzer.ceiling,
         projection=_projection(analyzer, analyzer.savings.usd),
-        plan_projection=_projection(analyzer, analyzer.plan.usd),
+        plan_projection=_projection(analyzer, plan.usd),
         rules=(*map(rule_row, analyzer.findings), *_remainder(analyzer)),
         advice=tuple(_advice_row(advice, runs) for advice in analyzer.advice),
         agents=tuple(_agent_row(found, traces.bill) for found in analyzer.agents),

@@ -236,3 +236,5 @@ class CallTable(Struct, frozen=True):
     """Files that held a trace."""
     duplicate_calls: int = 0
     """Copies of calls that were counted once."""
+    stamp: str | None = None
+    """That of the files, for the cache. None if the same files might give another table."""

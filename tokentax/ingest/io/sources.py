@@ -5,11 +5,14 @@ import os
 import stat
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tokentax.cache import ENTRIES, combined, digest, file_stamp
 from tokentax.errors import TokentaxError
 from tokentax.ingest.errors import cause_of, encodable
+from tokentax.ingest.io.sqlite import LOG_SUFFIXES
 from tokentax.table.records import Diagnostic
 
 STDIN = "-"
@@ -29,6 +32,8 @@ class Source(NamedTuple):
     """The user named it, so it is expected to be a trace."""
     regular: bool = False
     """A file on disk. Anything else is a pipe, which can be read once, and only by this process."""
+    stamp: str | None = None
+    """For the cache. None for a pipe, and for a file that is being written."""
 
 
 def find_sources(paths: Sequence[str | Path], diagnostics: list[Diagnostic]) -> list[Source]:
@@ -37,6 +42,21 @@ def find_sources(paths: Sequence[str | Path], diagnostics: list[Diagnostic]) -> 
     for name in sorted({os.fspath(path) for path in paths}):
         search.add(name)
     return sorted(search.found.values())
+
+
+def sources_stamp(sources: Sequence[Source], diagnostics: Sequence[Diagnostic]) -> str | None:
+    """Return the stamp of all that `find_sources` found and passed over."""
+    return combined(digest(sources, diagnostics), *(source.stamp for source in sources))
+
+
+def _stamp_of(path: str, status: os.stat_result) -> str | None:
+    """Return the stamp of a file, with the logs in which a SQLite database keeps its latest changes."""
+    stamps = [file_stamp(status)]
+    target = os.path.realpath(path) if os.path.islink(path) else path  # noqa: PTH114 (as with `stat` below)
+    for suffix in LOG_SUFFIXES:
+        with suppress(OSError):
+            stamps.append(file_stamp(os.stat(target + suffix)))  # noqa: PTH116
+    return combined(*stamps)
 
 
 class _Search:
@@ -97,7 +117,8 @@ class _Search:
         if not (regular or named):
             self._pass_over(path, "not a regular file")
         elif identity not in self.found or (named and not self.found[identity].named):
-            self.found[identity] = Source(path, status.st_size if regular else 0, named, regular)
+            file = Source(path, status.st_size, named, regular=True, stamp=_stamp_of(path, status))
+            self.found[identity] = file if regular else Source(path)
         return []
 
     def _entries(self, folder: str, identity: object, named: bool) -> list[str]:
@@ -105,7 +126,7 @@ class _Search:
         if not named and Path(folder).name in _TOOL_FOLDERS:
             self._pass_over(folder, "a development tool's folder, not searched")
             return []
-        if identity in self._folders:
+        if identity in self._folders or Path(folder).name == ENTRIES:
             return []
         self._folders.add(identity)
         with os.scandir(folder) as entries:

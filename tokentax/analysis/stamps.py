@@ -1,0 +1,47 @@
+"""The stamps of what an analysis is made from, under which the cache keeps its results."""
+
+import os
+import stat
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+import msgspec
+
+from tokentax.analysis.settings import Settings
+from tokentax.cache import combined, digest, file_stamp
+from tokentax.prices import Bill
+from tokentax.table.records import Run
+
+
+def prices_stamp(settings: Settings) -> str | None:
+    """Return the stamp of the user's prices, the model to price as, and today, whose rates a call with no time gets."""
+    own: str | None = ""
+    if settings.prices:
+        try:
+            status = settings.prices.stat()
+        except OSError:
+            return None
+        own = file_stamp(status) if stat.S_ISREG(status.st_mode) else None
+    return combined(own, settings.model or "", datetime.now(UTC).date().isoformat())
+
+
+def surroundings_stamp() -> str:
+    """Return the stamp of what results take from the machine: its time zone, and the folder that `cd ~` leads to."""
+    zone = os.environ.get("TZ"), os.path.realpath("/etc/localtime"), time.tzname, time.timezone
+    return digest(zone, os.environ.get("HOME"))
+
+
+def runs_stamp(runs: Sequence[Run], tasks: Mapping[str, str], bill: Bill) -> str | None:
+    """Return the stamp of all that the runs hold, with their tasks and what the bill inferred from any runs.
+
+    It does not change with the files or the filters that gave the runs, nor with other runs beside them.
+    """
+    stamps = []
+    for run in runs:
+        costs = [(bill.costs.get(call), call in bill.local_calls) for call in run.billed_calls()]
+        try:
+            stamps.append(digest(msgspec.msgpack.encode((run, tasks[run.id], costs))))
+        except (OverflowError, ValueError, TypeError, RecursionError):  # Such as an argument of over 64 bits.
+            return None
+    return digest(stamps, bill.fitted_rates, bill.observed_caches)
