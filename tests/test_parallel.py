@@ -14,6 +14,25 @@ from tokentax.parallel import parallel_map
 
 print(list(parallel_map(abs, [-1, -2], processes=2)))
 """
+ANOTHER_THREAD = """
+import threading
+
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+"""
+SEES_PARENT = """
+import builtins
+from tokentax.parallel import parallel_map
+
+builtins.mark = True
+print(list(parallel_map(lambda item: hasattr(builtins, "mark"), [1, 2], processes=2)))
+"""
+DYING = """
+import os
+from tokentax.parallel import parallel_map
+
+parent = os.getpid()
+print(sum(parallel_map(lambda n: os._exit(9) if n == 20 and os.getpid() != parent else n, range(30), processes=2)))
+"""
 ENDLESS = """
 import sys, time
 from tokentax.parallel import parallel_map
@@ -68,9 +87,26 @@ def test_an_exception_in_a_worker_is_raised_here():
     assert multiprocessing.active_children() == []
 
 
-def test_workers_import_neither_the_script_nor_the_current_folder(tmp_path):
+@pytest.fixture(params=["", ANOTHER_THREAD], ids=["forked on Linux", "fresh"])
+def opening(request):
+    """The first lines of a program, which decide how it starts workers."""
+    return request.param
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_only_a_process_with_one_thread_forks(opening):
+    done = subprocess.run([sys.executable, "-c", opening + SEES_PARENT], capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == (f"{[not opening] * 2}\n", "")
+
+
+def test_a_worker_that_dies_loses_nothing_however_it_was_started(opening):
+    done = subprocess.run([sys.executable, "-c", opening + DYING], capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("435\n", "")
+
+
+def test_workers_import_neither_the_script_nor_the_current_folder(tmp_path, opening):
     script, folder = tmp_path / "script.py", tmp_path / "current"
-    script.write_text(ABSOLUTES)
+    script.write_text(opening + ABSOLUTES)
     folder.mkdir()
     for name in ("loky", "multiprocessing", "random", "signal", "tokentax"):
         (folder / f"{name}.py").write_text("open('imported', 'w').close()")
@@ -80,12 +116,12 @@ def test_workers_import_neither_the_script_nor_the_current_folder(tmp_path):
 
 
 @pytest.fixture
-def busy_program():
+def busy_program(opening):
     """A program whose two workers are at work. Its pipes stay open while any of its children lives."""
     if os.name != "posix":
         pytest.skip("sends signals to a process group")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    program = subprocess.Popen([sys.executable, "-c", ENDLESS], start_new_session=True, **pipes)
+    program = subprocess.Popen([sys.executable, "-c", opening + ENDLESS], start_new_session=True, **pipes)
     output = ""
     while output.count("working") < 2:
         output += program.stdout.readline() or pytest.fail(program.stderr.read())
