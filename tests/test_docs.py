@@ -19,9 +19,10 @@ def block(page, language):
     return re.search(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)[1]
 
 
-def test_the_readme_shows_the_demos_real_output(monkeypatch):
+def test_the_readme_shows_the_demos_real_output_down_to_the_end_of_the_plan(monkeypatch):
     monkeypatch.delenv("COLUMNS", raising=False)
-    assert block(ROOT / "README.md", "text") == python("-m", "tokentax", "analyze", "--sample")
+    opening, _ = python("-m", "tokentax", "analyze", "--sample").split("\nNot counted:")
+    assert block(ROOT / "README.md", "text") == opening
 
 
 def test_the_api_example_runs():
