@@ -298,3 +298,12 @@ def test_an_edit_to_the_code_or_the_bundled_prices_changes_the_programs_stamp(tm
         path.write_text(path.read_text() + "\n")
         seen.append(stamp())
     assert len(set(seen)) == 3
+
+
+def test_a_price_that_no_logged_call_paid_still_changes_the_findings_stamp(logs, work):
+    logs.run("analyze", "--cheap-model", "cached")
+    work.clear()
+    rewrite_in_place(logs.prices, b"output: 15", b"output: 16")
+    settle()
+    logs.run("analyze", "--cheap-model", "cached")
+    assert work == {"mine_agent": 2, "searched_plan": 1}

@@ -14,7 +14,7 @@ from tokentax.cli.streams import fill_closed_streams, guarded_stderr, guarded_st
 from tokentax.errors import TokentaxError
 
 app = typer.Typer(
-    help="A profiler for agent bills: find the model calls that decided nothing, price them, and remove them.",
+    help="A profiler for agent bills: find the settings and rules that cut the bill, price them, and write them.",
     epilog="Try: tokentax analyze --sample",
     no_args_is_help=True,
     add_completion=False,
