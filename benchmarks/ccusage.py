@@ -1,4 +1,4 @@
-"""The peer: ccusage, a Rust program that adds up the tokens and cost in Claude Code's transcripts."""
+"""The peer: ccusage, a Rust program that adds up the tokens and cost in the logs of Claude Code and Codex."""
 
 import json
 import shutil
@@ -11,9 +11,9 @@ VERSION = "20.0.24"
 _FOLDER = Path(__file__).parent.parent / ".tools" / f"ccusage-{VERSION}"
 
 
-def daily_report(home: Path) -> Command:
+def daily_report(home: Path, harness: str = "claude") -> Command:
     """The native binary is run directly, so that the time to start Node is not counted against it."""
-    return Command([_binary(), "claude", "daily", "--offline", "--json"], home)
+    return Command([_binary(), harness, "daily", "--offline", "--json"], home)
 
 
 def token_totals(output: bytes) -> dict[str, int]:

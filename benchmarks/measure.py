@@ -1,10 +1,11 @@
 """Time a command, and find the most memory that it and its children hold at once."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryFile
@@ -17,9 +18,16 @@ class Command(NamedTuple):
     words: Sequence[str | Path]
     home: Path
     """Its HOME and working directory. Of our environment it gets only the PATH, so no real log or setting is read."""
+    cache: Path | None = None
+    """The folder of tokentax's cache. With none, it is off."""
+    prepare: Callable[[], object] = lambda: None
+    """Puts the files and the cache in the state that is to be measured."""
 
     def environment(self) -> dict[str, str]:
-        return {"HOME": str(self.home), "PATH": os.environ["PATH"]}
+        return {"HOME": str(self.home), "PATH": os.environ["PATH"], "TOKENTAX_CACHE": str(self.cache or "off")}
+
+    def with_empty_cache(self, cache: Path) -> "Command":
+        return self._replace(cache=cache, prepare=lambda: shutil.rmtree(cache, ignore_errors=True))
 
     def run(self) -> subprocess.CompletedProcess[bytes]:
         done = subprocess.run(self.words, cwd=self.home, env=self.environment(), capture_output=True)
@@ -53,6 +61,7 @@ def measure(commands: Sequence[Command], repeats: int) -> list[Measurement]:
 
 def peak_bytes(command: Command) -> int:
     """The largest sampled sum of resident memory. Pages that processes share count once for each."""
+    command.prepare()
     peak = 0
     with (
         TemporaryFile() as sink,
@@ -65,6 +74,7 @@ def peak_bytes(command: Command) -> int:
 
 
 def _timed(command: Command) -> tuple[float, bytes]:
+    command.prepare()
     start = time.perf_counter()
     output = command.run().stdout
     return time.perf_counter() - start, output

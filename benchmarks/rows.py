@@ -1,10 +1,13 @@
 """The benchmarks. Each generates its input, checks the answers, and compares a figure with its target."""
 
+import gzip
 import json
 import re
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -16,6 +19,7 @@ from benchmarks.metered.experiment import SCENARIOS, Outcome, run_scenario
 from benchmarks.metered.recording import obstacle
 
 _GB = 10**9
+_FIRST_RELEASE = "99a679e"
 _HEAVY_MODULE = re.compile(r"\| +(polars|tiktoken|tokentax\.ingest\.readers)\b")
 
 
@@ -43,6 +47,11 @@ class Workload(NamedTuple):
 class Bench(NamedTuple):
     scratch: Path
     repeats: int
+    corpus: Path | None = None
+
+    @property
+    def cache(self) -> Path:
+        return self.scratch / "cache"
 
     def workload(self, kind: str, size: int) -> Workload:
         folder = self.scratch / f"{kind}-{size}"
@@ -55,7 +64,7 @@ class Bench(NamedTuple):
 
     def analyze(self, kind: str, *sizes: int) -> list[Measurement]:
         workloads = [self.workload(kind, size) for size in sizes]
-        measurements = measure([workload.analyze() for workload in workloads], self.repeats)
+        measurements = measure([each.analyze().with_empty_cache(self.cache) for each in workloads], self.repeats)
         for workload, measurement in zip(workloads, measurements, strict=True):
             workload.check("tokentax", json.loads(measurement.output)["totals"])
         return measurements
@@ -63,11 +72,39 @@ class Bench(NamedTuple):
 
 def against_ccusage(bench: Bench) -> Iterator[Result]:
     workload = bench.workload("claude", 400)
-    ours, theirs = measure([workload.analyze(), ccusage.daily_report(workload.folder)], bench.repeats)
-    workload.check("tokentax", json.loads(ours.output)["totals"])
-    workload.check("ccusage", ccusage.token_totals(theirs.output))
-    work = f"400 MB of Claude Code transcripts, {workload.totals['calls']:,} calls"
-    yield _time_ratio(work, ours, theirs, 3, f"ccusage {ccusage.VERSION}")
+    workload.check("tokentax", json.loads(workload.analyze().run().stdout)["totals"])
+    workload.check("ccusage", ccusage.token_totals(ccusage.daily_report(workload.folder).run().stdout))
+    yield from _beside_ccusage(bench, "generated", workload.folder, "claude")
+
+
+def real_logs_against_ccusage(bench: Bench) -> Iterator[Result]:
+    if not bench.corpus:
+        yield Result("real logs", "as for `ccusage`", "no --corpus was given", "skipped")
+        return
+    for harness, place in (("claude", ".claude/projects"), ("codex", ".codex/sessions")):
+        home = bench.scratch / harness
+        for path in bench.corpus.glob(f"long-{harness}*/*.gz"):
+            unpacked = home / place / path.parent.name / path.stem
+            unpacked.parent.mkdir(parents=True, exist_ok=True)
+            unpacked.write_bytes(gzip.decompress(path.read_bytes()))
+        yield from _beside_ccusage(bench, f"`long-{harness}*`", home, harness)
+
+
+def against_first_release(bench: Bench) -> Iterator[Result]:
+    work, target = "`analyze` on `retail-gpt5mini`", f"3 times as fast as commit {_FIRST_RELEASE}"
+    if not bench.corpus:
+        yield Result(work, target, "no --corpus was given", "skipped")
+        return
+    old = bench.scratch / _FIRST_RELEASE
+    subprocess.run(["git", "clone", "--quiet", Path(__file__).parent.parent, old], check=True)
+    subprocess.run(["git", "checkout", "--quiet", _FIRST_RELEASE], cwd=old, check=True)
+    words = "analyze", bench.corpus / "retail-gpt5mini"
+    now = tokentax_command(bench.scratch, *words).with_empty_cache(bench.cache)
+    ours, first = measure([now, tokentax_command(old, *words)], bench.repeats)
+    speed = first.seconds / ours.seconds
+    yield Result(
+        work, target, f"{speed:.1f}×: {ours.seconds:.2f} s against {first.seconds:.2f} s", _verdict(speed >= 3)
+    )
 
 
 def ten_times_the_transcripts(bench: Bench) -> Iterator[Result]:
@@ -146,6 +183,8 @@ def plan_against_meter(bench: Bench) -> Iterator[Result]:
 
 ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "ccusage": against_ccusage,
+    "real": real_logs_against_ccusage,
+    "retail": against_first_release,
     "scale": ten_times_the_transcripts,
     "small": small_calls,
     "requests": request_log,
@@ -155,6 +194,36 @@ ROWS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "proxy": through_the_proxy,
     "meter": plan_against_meter,
 }
+
+
+def _beside_ccusage(bench: Bench, name: str, home: Path, harness: str) -> Iterator[Result]:
+    """Time the text reports of the logs under a home folder, with the cache in each state."""
+    logs = sorted(home.rglob("*.jsonl"), key=lambda path: path.stat().st_size)
+    megabytes = sum(path.stat().st_size for path in logs) / 1e6
+    cold = tokentax_command(home, "analyze", home).with_empty_cache(bench.cache)
+    by_day = tokentax_command(home, "profile", home, "--by", "day").with_empty_cache(bench.cache)
+    cases = (
+        ("`analyze`, empty cache", cold, 4),
+        ("`profile --by day`, empty cache", by_day, 2.5),
+        ("`analyze` again", cold._replace(prepare=cold.run), 1),
+        ("`analyze`, one file grown", cold._replace(prepare=partial(_run_before_growth, cold, logs[-1])), 2),
+    )
+    theirs, *ours = measure([ccusage.daily_report(home, harness), *(case[1] for case in cases)], bench.repeats)
+    if not ours[0].output == ours[2].output == ours[3].output:
+        raise SystemExit(f"The cache changed the report of {name}.")
+    for (work, _, limit), measurement in zip(cases, ours, strict=True):
+        yield _time_ratio(f"{name}, {megabytes:.0f} MB: {work}", measurement, theirs, limit, "ccusage")
+
+
+def _run_before_growth(command: Command, log: Path) -> None:
+    """Fill an empty cache while the log lacks the last tenth of its lines, and then append those."""
+    lines = log.read_bytes().splitlines(keepends=True)
+    cut = len(lines) * 9 // 10
+    log.write_bytes(b"".join(lines[:cut]))
+    command.prepare()
+    command.run()
+    with log.open("ab") as file:
+        file.writelines(lines[cut:])
 
 
 def _against_meter(title: str, outcome: Outcome) -> Iterator[Result]:
@@ -180,7 +249,7 @@ def _verdict(passed: bool) -> str:
     return "pass" if passed else "**miss**"
 
 
-def _time_ratio(work: str, ours: Measurement, other: Measurement, limit: int, name: str) -> Result:
+def _time_ratio(work: str, ours: Measurement, other: Measurement, limit: float, name: str) -> Result:
     ratio = ours.seconds / other.seconds
     measured = f"{ratio:.1f}×: {ours.seconds:.2f} s against {other.seconds:.2f} s"
     return Result(work, f"at most {limit}× the time of {name}", measured, _verdict(ratio <= limit))

@@ -16,7 +16,7 @@ from benchmarks.workloads.totals import Totals
 _START = datetime(2026, 4, 1, tzinfo=UTC).timestamp()
 _SYSTEM_TOKENS, _COMPACT_AT_TOKENS, _CACHE_SECONDS = 16_000, 165_000, 300
 _LONG_RUN_EVERY = 60
-_SUBAGENT_RATE = 0.007
+_SUBAGENT_RATE = 0.02
 
 
 def write_sessions(home: Path, megabytes: int, rng: Material) -> Totals:
@@ -27,7 +27,7 @@ def write_sessions(home: Path, megabytes: int, rng: Material) -> Totals:
         sessions += 1
         calls = 1000 if sessions % _LONG_RUN_EVERY == 0 else min(600, rng.size(50))
         transcript = Transcript(home, projects[rng.skewed(len(projects))], totals)
-        remaining -= transcript.write(min(calls, remaining // 18_000 + 1), _SUBAGENT_RATE)
+        remaining -= transcript.write(min(calls, remaining // 25_000 + 1), _SUBAGENT_RATE)
     return totals
 
 
@@ -41,7 +41,7 @@ class Transcript:
     """One file: a session, or a subagent of `parent`."""
 
     def __init__(self, home: Path, project: Project, totals: Totals, parent: "Transcript | None" = None) -> None:
-        self.home, self.project, self.totals = home, project, totals
+        self.home, self.project, self.totals, self.parent = home, project, totals, parent
         self.rng = rng = project.rng
         self.session: str = parent.session if parent else rng.uuid()
         self.time: float = parent.time if parent else _START + rng.randrange(45 * 86_400)
@@ -115,14 +115,26 @@ class Transcript:
         }
 
     def _result(self, id: str, use: Use) -> None:
+        if use.tool == "Bash" and self.rng.random() < 0.1:
+            self._report_progress(id, use)
         self.time += self.rng.size(5, 1.5) / 10
         self._prompt_tokens += 20 + len(use.output) * 2 // 7
         block = {"tool_use_id": id, "type": "tool_result", "content": use.output, "is_error": use.failed}
         message = {"role": "user", "content": [block]}
         self._log("user", message=message, toolUseResult=use.detail, sourceToolAssistantUUID=self._last_uuid)
-        if self.rng.random() < 0.5:
-            hook = {"type": "hook_progress", "hookEvent": "PostToolUse", "hookName": f"PostToolUse:{use.tool}"}
-            self._log("progress", data=hook, parentToolUseID=id, toolUseID=id)
+        hook = {"hookEvent": "PostToolUse", "hookName": f"PostToolUse:{use.tool}", "command": "node hooks/after.js"}
+        if self.rng.random() < 0.6:
+            self._log("progress", data={"type": "hook_progress", **hook}, parentToolUseID=id, toolUseID=id)
+        if self.rng.random() < 0.4:
+            printed = {"stdout": self.rng.prose(30), "stderr": "", "exitCode": 0, "durationMs": self.rng.size(60)}
+            self._log("attachment", attachment={"type": "hook_success", "toolUseID": id, **hook, **printed})
+
+    def _report_progress(self, id: str, use: Use) -> None:
+        """A slow command's output so far is logged every second."""
+        for second in range(self.rng.size(6)):
+            output = use.output[: 100 * second]
+            data = {"type": "bash_progress", "output": output[-200:], "fullOutput": output}
+            self._log("progress", data=data | {"elapsedTimeSeconds": second}, parentToolUseID=id, toolUseID=id)
 
     def _next_turn(self) -> None:
         self._log("system", subtype="turn_duration", durationMs=self.rng.size(40_000), isMeta=False)
@@ -157,6 +169,9 @@ class Transcript:
         line |= {"type": kind, **fields, "uuid": self._last_uuid, "timestamp": self._timestamp()}
         line |= {"userType": "external", "entrypoint": "cli", "cwd": self.project.root, "sessionId": self.session}
         self._lines.append(msgspec.json.encode(line | {"version": "2.1.119", "gitBranch": "main"}))
+        if self.parent and kind in ("user", "assistant"):  # The parent's file has a copy.
+            copy = {name: line[name] for name in ("type", "message", "uuid", "timestamp", "requestId") if name in line}
+            self.parent._log("progress", data={"message": copy, "type": "agent_progress", "agentId": self.agent})
 
     def _timestamp(self) -> str:
         return datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
