@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from itertools import chain
-from operator import add
+from operator import add, attrgetter
 from pathlib import PurePath
 
-from tokentax.ingest.audit.sample import Count, Group, Kind, Sample
+from tokentax.ingest.audit.names import Kind
+from tokentax.ingest.audit.sample import Count, Group, Sample
 from tokentax.providers.parse import FREE_REFUSAL
 from tokentax.table.records import Call, Diagnostic, Run, lineage
 
 _SHOWN_FIELDS = 4
 _NOTHING = (0,) * 6
+_NUMBERING = re.compile(r":\d+$")
 
 _Counts = tuple[int, ...]
 """Fresh input, cache reads, cache writes, long writes, output and reasoning."""
@@ -41,9 +43,9 @@ def audit(traces: Mapping[str, Sample], others: Mapping[str, Sample], runs: Sequ
     holders: dict[str, list[Run]] = defaultdict(list)
     by_trace: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
-        by_trace[re.sub(r":\d+$", "", run.id)].append(run)
+        by_trace[_NUMBERING.sub("", run.id)].append(run)
         families[lineage(run, by_id)[-1]].append(run)
-        for path in {run.path, *(call.path for call in run.billed_calls())}:
+        for path in {run.path, *[call.path for call in run.calls + run.side_calls]}:
             holders[path].append(run)
 
     searches = {}
@@ -61,7 +63,7 @@ def audit(traces: Mapping[str, Sample], others: Mapping[str, Sample], runs: Sequ
         if near and sample.groups and _suspicion(near) is _Suspicion.ANY:
             searches[path] = _Search(sample.groups, near, families, _Suspicion.PLAIN)
     # A fork, or a later part of a log, repeats calls that another file's run keeps.
-    _clear_whole_matches([search for search in searches.values() if search.untaken], runs)
+    _clear_whole_matches(list(searches.values()), runs)
     for path, search in searches.items():
         if search.untaken:
             yield _misread(path, "token counts", search.untaken)
@@ -86,8 +88,17 @@ class _Search:
                 self.groups.append(counts)
                 for count in counts:
                     self.untaken.setdefault(count.field, group.line)
-        self._settle(_sums(runs, families))
+        # A whole match is the best that a group can have, and the quickest to find. Most files need no more.
+        _clear_whole_matches([self], chain.from_iterable(families.get(run, [run]) for run in runs))
+        if self.untaken:
+            self._settle(_sums(runs, families))
         self.untaken |= _outgrown(groups, runs)
+
+    def open_groups(self) -> list[list[Count]]:
+        """Return the groups that have a field in doubt."""
+        if not self.untaken:
+            return []
+        return [group for group in self.groups if any(count.field in self.untaken for count in group)]
 
     def clear(self, counts: list[Count]) -> None:
         for count in counts:
@@ -95,14 +106,15 @@ class _Search:
 
     def _settle(self, candidates: Iterable[_Counts]) -> None:
         """Match each group with the candidate that has most of its values, so that no chance equality clears one."""
-        holding = _by_value(self.groups)
+        groups = self.open_groups()
+        holding = _by_value(groups)
         best: dict[int, list[Count]] = defaultdict(list)
         for figures in map(_figures, candidates):
             if not self.untaken:
                 return
             for index in {index for value in figures[None] for index in holding.get(value, ())}:
-                found = _found(self.groups[index], figures)
-                if len(found) == len(self.groups[index]):
+                found = _found(groups[index], figures)
+                if len(found) == len(groups[index]):
                     self.clear(found)
                 best[index] = max(best[index], found, key=len)
         for found in best.values():
@@ -111,26 +123,33 @@ class _Search:
 
 def _outgrown(groups: list[Group], runs: list[Run]) -> dict[str, int]:
     """Return the running totals that begin as a first call's count, and grow past the sum of all the calls."""
-    totals = [(count, line) for line, counts in groups for count in counts if not count.is_plain]
+    totals = [(count, group.line) for group in groups for count in group.counts if not count.is_plain]
     totals = [(count, line) for count, line in totals if count.kind in ("input", "output", "read")]
     if not (totals and runs and runs[0].calls):
         return {}
-    whole = _figures(tuple(map(sum, zip(*map(_counts_of, _calls_of(runs)), strict=True))))
     openings = [_figures(_counts_of(call)) for call in runs[0].calls[:2]]
     running = {count.field for count, _ in totals if any(count.value in each[count.kind] for each in openings)}
+    if not running:
+        return {}
+    whole = _figures(tuple(map(sum, zip(*map(_counts_of, _calls_of(runs)), strict=True))))
     return {each.field: line for each, line in totals if each.field in running and each.value > max(whole[each.kind])}
 
 
-def _clear_whole_matches(searches: list[_Search], runs: Sequence[Run]) -> None:
+def _clear_whole_matches(searches: list[_Search], runs: Iterable[Run]) -> None:
     """Clear each group of several counts that are all those of one call."""
-    waiting = [(search, group) for search in searches for group in search.groups if len(group) > 1]
-    holding = _by_value([[max(group, key=lambda count: count.value)] for _, group in waiting])
-    for call in _calls_of(runs) if waiting else ():
+    waiting = [(search, group) for search in searches for group in search.open_groups() if len(group) > 1]
+    holding = _by_value([[max(group, key=attrgetter("value"))] for _, group in waiting])
+    unsettled = {search for search, _ in waiting}
+    for call in _calls_of(runs):
+        if not unsettled:
+            return
         figures = _figures(_counts_of(call))
-        for value in figures[None] & holding.keys():
+        for value in holding.keys() & figures[None]:
             for search, group in map(waiting.__getitem__, holding[value]):
                 if all(count.value in figures[count.kind] for count in group):
                     search.clear(group)
+                    if not search.untaken:
+                        unsettled.discard(search)
 
 
 def _by_folder(holders: Mapping[str, list[Run]]) -> dict[PurePath, list[Run]]:
@@ -177,7 +196,7 @@ def _sums(runs: list[Run], families: Mapping[Run, list[Run]]) -> Iterator[_Count
 
 
 def _calls_of(runs: Iterable[Run]) -> Iterator[Call]:
-    return chain.from_iterable(map(Run.billed_calls, runs))
+    return chain.from_iterable(run.calls + run.side_calls for run in runs)
 
 
 def _counts_of(call: Call) -> _Counts:
@@ -200,7 +219,8 @@ def _figures(counts: _Counts) -> _Figures:
         "reasoning": {reasoning},
         "total": {one + other for one in inputs for other in outputs},
     }
-    return figures | {None: {read + write}.union(*figures.values())}
+    figures[None] = {read + write}.union(*figures.values())
+    return figures
 
 
 def _suspicion(runs: list[Run]) -> _Suspicion:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tokentax.ingest.audit.sample import names_tool_call
+from tokentax.ingest.audit.names import names_tool_call
 from tokentax.ingest.reader import Record
 from tokentax.providers.fields import listed, object_in
 from tokentax.providers.messages import Message
