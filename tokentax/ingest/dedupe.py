@@ -8,7 +8,7 @@ no total. Readers that must drop copies before they can build a run use the same
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import attrgetter
 from pathlib import PurePath
 from typing import Any, TypeVar
@@ -167,7 +167,7 @@ def count_once(runs: list[Run], diagnostics: list[Diagnostic]) -> tuple[list[Run
     runs = _without_cut_calls(runs)
     runs = _without_repeated_summaries(runs)
     runs = _match_formats([run for run in runs if _size(run)])
-    owners = _Owners(diagnostics)
+    owners = _Owners(_repeated_ids(runs), diagnostics)
     for run in sorted(runs, key=_rank):
         owners.add(run)
     kept, merged = owners.result()
@@ -181,6 +181,16 @@ def _size(run: Run) -> int:
 
 def _start(run: Run) -> float:
     return next((call.time for call in run.billed_calls() if call.time), _NO_TIME)
+
+
+def _ids(run: Run) -> list[str | None]:
+    return [call.id for call in run.billed_calls()]
+
+
+def _repeated_ids(runs: list[Run]) -> set[str]:
+    """Return the ids that several calls have. Most runs have none of them, and need no closer look."""
+    uses = Counter(chain.from_iterable(map(_ids, runs)))
+    return {name for name, count in uses.items() if count > 1 and name}
 
 
 def without_ids(runs: list[Run], ids: set[str]) -> list[Run]:
@@ -204,19 +214,23 @@ def _without_constant_ids(runs: list[Run]) -> list[Run]:
     """Forget the ids that were redacted: those that read so, and those that one file gives to different prompts."""
     constants: set[str] = set()
     for run in runs:
-        logged = [call for call in run.billed_calls() if call.id and call.path == run.path and not call.estimated]
-        constants |= placeholder_ids(logged)
-        constants.update(call.id for call in run.billed_calls() if call.id and is_redacted(call.id))
+        ids = list(filter(None, _ids(run)))
+        constants.update(filter(is_redacted, ids))
+        if len(set(ids)) < len(ids):
+            logged = [call for call in run.billed_calls() if call.path == run.path and not call.estimated]
+            constants |= placeholder_ids(logged)
     return without_ids(runs, constants)
 
 
 def _separate_namesakes(runs: list[Run]) -> list[Run]:
     """Tell apart the calls of different sessions that share an id: a counter such as `msg_1`, or a constant."""
-    uses = Counter(call.id for run in runs for call in run.billed_calls() if call.id)
+    repeated = _repeated_ids(runs)
+    if not repeated:
+        return runs
     holders: dict[str, dict[Call, Run]] = defaultdict(dict)
     for run in runs:
         for call in run.billed_calls():
-            if call.id and uses[call.id] > 1 and not call.estimated:
+            if call.id in repeated and not call.estimated:
                 holders[call.id][call] = run
     ids = {}
     for name, namesakes in holders.items():
@@ -247,7 +261,7 @@ def _differ(one: Call, other: Call) -> bool:
 
 def _without_repeated_files(run: Run) -> Run:
     """Drop the calls with no id that a run has twice because its reader joined two copies of one file."""
-    if all(call.id or call.path == run.path for call in run.billed_calls()):
+    if all(_ids(run)) or all(call.id or call.path == run.path for call in run.billed_calls()):
         return run
     first_paths: dict[Hashable, str] = {}
 
@@ -399,7 +413,7 @@ def _rank(run: Run) -> tuple[Any, ...]:
     """Order main runs before subagents, then the earliest, and a run before any that is only its beginning."""
     times = [call.time or _NO_TIME for call in run.calls]
     times.append(math.inf)
-    estimated = sum(call.estimated for call in run.calls)
+    estimated = sum([call.estimated for call in run.calls])
     last_detail = _action_detail(run.calls[-1]) if run.calls else 0
     known = (run.logged_cost_usd is not None) + (run.success is not None) + len(run.side_calls)
     return run.parent_id is not None, times, estimated, -last_detail, -known, len(run.path), run.path, run.line or 0
@@ -408,7 +422,8 @@ def _rank(run: Run) -> tuple[Any, ...]:
 class _Owners:
     """Takes runs in order of rank, and leaves each call with the first run that has it."""
 
-    def __init__(self, diagnostics: list[Diagnostic]) -> None:
+    def __init__(self, repeated_ids: set[str], diagnostics: list[Diagnostic]) -> None:
+        self._repeated_ids = repeated_ids
         self._diagnostics = diagnostics
         self._kept: dict[Run, Run] = {}
         """For each run that is kept, what it holds now."""
@@ -423,8 +438,11 @@ class _Owners:
 
     def add(self, run: Run) -> None:
         """Keep what is new in a run: as a run of its own, or in the run that it repeats or continues."""
-        first_id = next((call.id for call in run.billed_calls() if call.id), None)
-        if first_id:
+        ids = _ids(run)
+        first_id = next(filter(None, ids), None)
+        if all(ids) and self._repeated_ids.isdisjoint(ids):
+            rest, heir = run, None
+        elif first_id:
             rest, heir = self._without_known_calls(run, first_id)
         else:
             rest, heir = self._without_known_history(run)
@@ -444,7 +462,7 @@ class _Owners:
         return list(final.values()), {run: final[heir] for run, heir in self._heirs.items()}
 
     def _with_completed_calls(self, run: Run) -> Run:
-        if not self._completed:
+        if not self._completed or self._completed.keys().isdisjoint(run.billed_calls()):
             return run
         return run.with_calls(lambda call: self._completed.get(call, call))
 

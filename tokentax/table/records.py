@@ -5,6 +5,7 @@ such figures can be kept in dicts beside them.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -192,9 +193,8 @@ class Run(Struct, frozen=True, eq=False, array_like=True, weakref=True):
         return [tool for tool in self.tools if not tool.deferred]
 
     def billed_calls(self) -> Iterator[Call]:
-        """Yield the conversation's calls, then the side calls."""
-        yield from self.calls
-        yield from self.side_calls
+        """Return the conversation's calls, then the side calls."""
+        return chain(self.calls, self.side_calls)
 
     def all_actions(self) -> Iterator[Action]:
         """Yield every action of every billed call, each call's rule turns first."""

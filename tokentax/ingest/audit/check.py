@@ -45,7 +45,7 @@ def audit(traces: Mapping[str, Sample], others: Mapping[str, Sample], runs: Sequ
     for run in runs:
         by_trace[_NUMBERING.sub("", run.id)].append(run)
         families[lineage(run, by_id)[-1]].append(run)
-        for path in {run.path, *[call.path for call in run.calls + run.side_calls]}:
+        for path in {run.path, *[call.path for call in run.billed_calls()]}:
             holders[path].append(run)
 
     searches = {}
@@ -63,7 +63,7 @@ def audit(traces: Mapping[str, Sample], others: Mapping[str, Sample], runs: Sequ
         if near and sample.groups and _suspicion(near) is _Suspicion.ANY:
             searches[path] = _Search(sample.groups, near, families, _Suspicion.PLAIN)
     # A fork, or a later part of a log, repeats calls that another file's run keeps.
-    _clear_whole_matches(list(searches.values()), runs)
+    _clear_whole_matches(list(searches.values()), _calls_of(runs))
     for path, search in searches.items():
         if search.untaken:
             yield _misread(path, "token counts", search.untaken)
@@ -88,8 +88,10 @@ class _Search:
                 self.groups.append(counts)
                 for count in counts:
                     self.untaken.setdefault(count.field, group.line)
-        # A whole match is the best that a group can have, and the quickest to find. Most files need no more.
-        _clear_whole_matches([self], chain.from_iterable(families.get(run, [run]) for run in runs))
+        # A whole match is the best that a group can have, and in most files the runs' first calls give one.
+        members = [member for run in runs for member in families.get(run, [run])]
+        first_calls = [member.calls[0] for member in members if member.calls]
+        _clear_whole_matches([self], chain(first_calls, _calls_of(members)))
         if self.untaken:
             self._settle(_sums(runs, families))
         self.untaken |= _outgrown(groups, runs)
@@ -135,12 +137,12 @@ def _outgrown(groups: list[Group], runs: list[Run]) -> dict[str, int]:
     return {each.field: line for each, line in totals if each.field in running and each.value > max(whole[each.kind])}
 
 
-def _clear_whole_matches(searches: list[_Search], runs: Iterable[Run]) -> None:
+def _clear_whole_matches(searches: list[_Search], calls: Iterable[Call]) -> None:
     """Clear each group of several counts that are all those of one call."""
     waiting = [(search, group) for search in searches for group in search.open_groups() if len(group) > 1]
     holding = _by_value([[max(group, key=attrgetter("value"))] for _, group in waiting])
     unsettled = {search for search, _ in waiting}
-    for call in _calls_of(runs):
+    for call in calls:
         if not unsettled:
             return
         figures = _figures(_counts_of(call))
@@ -196,7 +198,7 @@ def _sums(runs: list[Run], families: Mapping[Run, list[Run]]) -> Iterator[_Count
 
 
 def _calls_of(runs: Iterable[Run]) -> Iterator[Call]:
-    return chain.from_iterable(run.calls + run.side_calls for run in runs)
+    return chain.from_iterable(map(Run.billed_calls, runs))
 
 
 def _counts_of(call: Call) -> _Counts:

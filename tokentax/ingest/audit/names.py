@@ -1,4 +1,4 @@
-"""What the name of a field, and its place in a record, say about its value. Records repeat both, so it is remembered."""
+"""What the name of a field, and its place in a record, say about its value."""
 
 import re
 from functools import lru_cache

@@ -10,10 +10,8 @@ def finish(run: Run) -> Run:
     """Return the run as the call table holds it. Merge copies first, since they can improve a call's usage."""
     if any(call.usage.fresh_tokens < 0 for call in run.billed_calls()):
         run = run.with_calls(_with_cache_in_prompt)
-    calls = list(run.calls[:1])
-    for call in run.calls[1:]:
-        calls.append(_after(calls[-1], call))
-    return _with_declared_effects(replace(run, calls=tuple(calls)))
+    later_calls = map(_after, run.calls, run.calls[1:])
+    return _with_declared_effects(replace(run, calls=(*run.calls[:1], *later_calls)))
 
 
 def _with_cache_in_prompt(call: Call) -> Call:

@@ -41,7 +41,7 @@ class RotatedLogs:
 
     def trace_back(self, run: Run) -> Run:
         """Return the run with the file and the line from which it and each of its calls came."""
-        if not any(call.path in self._parts for call in run.billed_calls()):
+        if not self._parts or not any(call.path in self._parts for call in run.billed_calls()):
             return run
         return self.located(run.with_calls(self.located))
 
