@@ -25,6 +25,8 @@ _KEYWORDS = words_in("for while until if case select function coproc do done the
 _ASSIGNS_FOR_OTHERS = ("command", "declaration_command")
 _SEPARATORS = frozenset({";", "\n", "|", "&&", "||"})
 _REDIRECT_INTO_FILE = re.compile(r"""(?:<< ?['"]?\w+['"]? )?>>? ?(?!/dev/)[\w./~]""")
+_SPLIT_WORD = re.compile(r"\\\n(?<=\S\\\n)\S")
+"""A word that goes on in the next line, which the grammar would split."""
 _PLAIN_START = re.compile(
     r"""(?:[ \t;\n|]|&&|(?:[12]?>&[12]|[12&]?> ?/dev/null)(?![^\s;|&])
     |(?:[^\s;|&<>()$`'"\\#]++|'[^']*+'|\\.|\$\w|"(?:[^"$`\\]++|\\.|\$(?![({[]))*+")++(?![^\s;|&]))*+""",
@@ -32,7 +34,7 @@ _PLAIN_START = re.compile(
 )
 """Separators, harmless redirects, and words that nest nothing and that no redirect touches."""
 _PIECE = re.compile(
-    r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|\$'(?:[^'\\]|\\.)*'|[$`*?]|\[(?=.)|\{(?=.{0,999}(?:,|\.\.))""", re.DOTALL
+    r"""'([^']*)'|"((?:[^"\\]++|\\.)*+)"|\\(.)|\$'(?:[^'\\]|\\.)*'|[$`*?]|\[(?=.)|\{(?=.{0,999}(?:,|\.\.))""", re.DOTALL
 )
 _IN_QUOTES = re.compile(r'\\([$`"\\])|\\\n|`|\$[\w{(@*#?$!\[-]')
 _SETTLED = re.compile(r"\$(?:HOME\b|PWD\b|\{HOME\}|\{PWD\}|\(pwd\))|(\$\(nproc\))")
@@ -58,7 +60,7 @@ def simple_commands(line: str) -> Iterator[list[str]]:
         return iter(plain)
     if "<<" in line:
         line = _LITERAL_HEREDOC.sub(r"\1\3", line)
-    if len(line) > MAX_PARSED_CHARS or re.search(r"\S\\\n\S", line):  # The grammar splits a word that goes on.
+    if len(line) > MAX_PARSED_CHARS or _SPLIT_WORD.search(line):
         return iter([UNREADABLE])
     return parsed_commands(line)
 

@@ -6,6 +6,7 @@ classifier and the hooks use the same tokens.
 
 import re
 from collections.abc import Container, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 _SHELL_TOOL = re.compile(
@@ -13,9 +14,14 @@ _SHELL_TOOL = re.compile(
     r"(?:[_-](?:tool|exec|call))?",
     re.IGNORECASE,
 )
-_HEREDOC = re.compile(r"<<-?[ \t]*(['\"]?)(\w{1,40})\1([^\n]{0,400})\n.*?(?:\n[ \t]*\2(?=\s|$)|\Z)", re.DOTALL)
+_HEREDOC = re.compile(
+    r"<<-?[ \t]*(['\"]?)(\w{1,40})\1([^\n]{0,400})\n"
+    r"[^\n]*(?:\n(?![ \t]*\2(?!\S))[^\n]*)*"  # The body, a line at a time.
+    r"(?:\n[ \t]*\2|\Z)"
+)
 TOKEN = re.compile(
-    r"""#[^\n]*|&&|\|\||\d?>&\d|&?\d?>>?|[;|&\n()<]|(?:[^\s;|&()<>'"\\]+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.)+|[^ \t]""",
+    r"(?![ \t])(?:#[^\n]*|&&|\|\||\d?>&\d|&?\d?>>?|[;|&\n()<]"
+    r"""|(?:[^\s;|&()<>'"\\]+|'[^']*'|"[^"\\]*(?:\\.[^"\\]*)*"|\\.)+|.)""",
     re.DOTALL,
 )
 """A comment, an operator, a word with its quotes, or a stray character such as a quote that is never closed."""
@@ -149,7 +155,7 @@ def command_key(args: Container[str]) -> str:
 def command_of(tool: str, args: Mapping[str, Any]) -> str | None:
     """Return the command line, if this is a call of a shell tool."""
     command = args.get("command", args.get("cmd"))
-    if command is None or not _SHELL_TOOL.fullmatch(tool):
+    if command is None or not _is_shell_tool(tool):
         return None
     if isinstance(command, str):
         return command
@@ -158,6 +164,11 @@ def command_of(tool: str, args: Mapping[str, Any]) -> str | None:
     if len(command) == 3 and command[1] in ("-c", "-lc"):
         return str(command[2])
     return " ".join(command)
+
+
+@lru_cache(maxsize=1024)
+def _is_shell_tool(tool: str) -> bool:
+    return _SHELL_TOOL.fullmatch(tool) is not None
 
 
 def shell_tokens(command: str, max_chars: int | None = None) -> list[str]:

@@ -89,16 +89,23 @@ class _Parser:
         return self._tokens[self._position]
 
     def _next(self) -> str:
-        token = self._peek()
-        _require(token)
+        token = self._tokens[self._position]
+        if not token:
+            raise NotPlain
         self._position += 1
         self._spend(len(token))
         return token
 
-    def _takes(self, *tokens: str) -> bool:
-        """Move past these tokens, if they are next."""
-        if self._peek() != tokens[0]:  # Most tries end here.
+    def _takes(self, token: str) -> bool:
+        """Move past this token, if it is next."""
+        if self._tokens[self._position] != token:
             return False
+        self._position += 1
+        self._spend(1)
+        return True
+
+    def _takes_all(self, *tokens: str) -> bool:
+        """Move past these tokens, if they are next."""
         end = self._position + len(tokens)
         if tuple(self._tokens[self._position : end]) != tokens:
             return False
@@ -106,8 +113,9 @@ class _Parser:
         self._spend(len(tokens))
         return True
 
-    def _expect(self, *tokens: str) -> None:
-        _require(self._takes(*tokens))
+    def _expect(self, token: str) -> None:
+        if not self._takes(token):
+            raise NotPlain
 
     def _name(self) -> str:
         name = self._next()
@@ -124,7 +132,8 @@ class _Parser:
 
     def _spend(self, chars: int) -> None:
         self._chars_left -= chars
-        _require(self._chars_left > 0)
+        if self._chars_left <= 0:
+            raise NotPlain
 
     # Statements
 
@@ -136,13 +145,13 @@ class _Parser:
             while not self._takes("}"):
                 self._statement()
             self._names = self._names.parents
-        elif self._takes("for", "(", "const"):
+        elif self._takes_all("for", "(", "const"):
             name = self._name()
             self._expect("of")
             items = self._expression()
             self._expect(")")
             self._for_each(items, [name], self._statement)
-        elif self._takes("if", "("):
+        elif self._takes_all("if", "("):
             self._conditional_prints()
         elif not self._takes(";"):
             # After a line with no semicolon, a bracket or a template would go on with that line.
@@ -272,15 +281,15 @@ class _Parser:
         if name == "text":
             self._script.prints.append(Print(_printed(self._argument()), self._conditional))
             return None
-        if name == "JSON" and self._takes(".", "stringify", "("):
+        if name == "JSON" and self._takes_all(".", "stringify", "("):
             value = self._expression()
-            _require(self._takes(")") or self._takes(",", "null", ",", "2", ")"))
+            _require(self._takes(")") or self._takes_all(",", "null", ",", "2", ")"))
             return Text((Json(value),))
-        if name == "Promise" and self._takes(".", "all"):
+        if name == "Promise" and self._takes_all(".", "all"):
             promises = self._argument()
             _require(isinstance(promises, list))
             return _Promise(promises)
-        _require(name == "String" and self._takes(".", "raw") and self._peek().startswith("`"))
+        _require(name == "String" and self._takes_all(".", "raw") and self._peek().startswith("`"))
         return self._template(self._next(), str)
 
     def _tool_call(self) -> _Promise:
@@ -384,4 +393,4 @@ def _is_literal(value: Any) -> bool:
         return all(map(_is_literal, value.values()))
     if isinstance(value, list):
         return all(map(_is_literal, value))
-    return isinstance(value, str | int | float | None)
+    return value is None or isinstance(value, (str, int, float))

@@ -49,6 +49,8 @@ def template_pieces(token: str) -> list[tuple[str, str | None]]:
 
 def unescaped(text: str) -> str:
     """Return what the inside of a string literal stands for."""
+    if text.isascii() and "\\" not in text:
+        return text
     decoded = _ESCAPE.sub(_character, text)
     return decoded.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # Joins surrogate pairs.
 
