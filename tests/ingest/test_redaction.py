@@ -1,5 +1,6 @@
 """Ids that a publisher redacted to one constant neither merge nor reorder calls. All logs are synthetic."""
 
+import random
 import re
 
 import pytest
@@ -8,6 +9,7 @@ from tests.ingest.readers.telemetry import chat, read
 from tests.ingest.renderings import RENDERINGS, numbered, response_id
 from tests.ingest.samples import inputs, jsonl, transcript, values_in
 from tests.ingest.test_contract import FOLDERS, files_of, read_piped
+from tokentax.ingest import redaction
 from tokentax.ingest.redaction import is_redacted
 
 LOGS = {folder.name: files_of(folder) for folder in FOLDERS}
@@ -106,3 +108,12 @@ def test_marks_are_told_from_ids():
     marks += ["msg_01REDACTED", "msg_01XXXXXXXXXXXXXXXXXXXXXX", "[REDACTED:base64]", "SESSION_ID"]
     ids = ["[REDACTED-7]", "call_0", "0", "main", "msg_01AbCdEfGhIjKlMnOpQrStUv", "toolu_vrtx_abcdefXYZ", "x"]
     assert [name for name in marks + ids if is_redacted(name)] == marks
+
+
+def test_the_quick_search_for_a_number_changes_no_answer(monkeypatch):
+    pieces = ["msg", "_", "01", "0", "1", "2", "4", "5", "6", "base", "base64", "sha", "sha256", "REDACTED", "x" * 48]
+    rng = random.Random(0)
+    ids = ["".join(rng.choices(pieces, k=rng.randint(1, 5))) for _ in range(20_000)]
+    quick = list(map(is_redacted, ids))
+    monkeypatch.setattr(redaction, "_NUMBERING", re.compile("(?!)"))
+    assert list(map(is_redacted, ids)) == quick

@@ -1,6 +1,6 @@
 from tests.ingest.api_logs import completion, read, says
 from tokentax.ingest.building.calls import new_action
-from tokentax.ingest.validate import validated
+from tokentax.ingest.validate import is_valid, validated
 from tokentax.table.records import Call, Run, Usage
 
 
@@ -32,3 +32,13 @@ def test_a_run_that_is_changed_when_files_are_joined_is_noted_once(tmp_path):
     placeholder = "chatcmpl-00000000000000000"
     table = read(tmp_path, [completion(placeholder, nameless, 100), completion(placeholder, says("Done."), 200)])
     assert [item.message for item in table.diagnostics] == ["a tool call has no name"]
+
+
+def test_a_run_is_valid_only_if_validation_would_neither_change_nor_note_anything():
+    def run_of(**fields):
+        return Run("r", "h", "p", calls=(Call("p", 1, **fields),))
+
+    assert is_valid(run_of(usage=Usage(5, 1), time=1e9))
+    assert not is_valid(run_of(text="\ud83d"))
+    assert not is_valid(run_of(time=5.0))
+    assert not is_valid(run_of(usage=Usage(0, 1)))

@@ -1,6 +1,5 @@
 """Read one source and hand its records to the readers of their formats."""
 
-import sqlite3
 import sys
 from collections.abc import Callable, Container, Sequence
 from contextlib import ExitStack
@@ -20,10 +19,10 @@ from tokentax.ingest.io.rows import UnreadableTableError
 from tokentax.ingest.io.sources import STDIN, Source
 from tokentax.ingest.io.streams import Stream, as_utf8, head_of, open_file
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.readers import reader_by_name, readers
+from tokentax.ingest.readers import reader_by_name, reader_of, readers
 from tokentax.ingest.rotation.edges import Edges, OuterLines
 from tokentax.ingest.unsupported import Unsupported, unsupported_format
-from tokentax.ingest.validate import validated
+from tokentax.ingest.validate import is_valid, validated
 from tokentax.table.records import Diagnostic, Run
 
 Format = type[Reader[Any]]
@@ -213,6 +212,8 @@ def _explain_no_rows(reading: Reading, diagnostics: list[Diagnostic], values: in
 
 def _read_database(source: Path | Stream, reading: Reading, named: bool) -> None:
     """Offer a SQLite database to every reader."""
+    import sqlite3
+
     diagnostics = BoundedDiagnostics()
     try:
         with sqlite.open_database(source) as connection:
@@ -237,6 +238,7 @@ def _keep(kind: Format, parts: Sequence[Any], reading: Reading, diagnostics: lis
         reading.runs += accept(parts, diagnostics)
     elif parts:
         reading.parts[kind] = [validated(part, diagnostics) if isinstance(part, Run) else part for part in parts]
+        reading.parts[kind] += filter(is_valid, kind.runs_within(parts))
 
 
 def _reject(reading: Reading, cause: str, named: bool) -> None:
@@ -315,7 +317,7 @@ class Dispatcher:
 
     def expects(self, record: Record) -> bool:
         """Return whether a record is of the current reader's format or, before there is one, of any."""
-        kind = _format_of(record)
+        kind = reader_of(record)
         return kind is not None and (self._current is None or kind is type(self._current))
 
     def _take_items(self, items: list[Any], line: int) -> None:
@@ -332,7 +334,7 @@ class Dispatcher:
             self.unsupported = self.unsupported or unsupported
             self.miss(line)
             return
-        kind = self._named_format or _format_of(record)
+        kind = self._named_format or reader_of(record)
         if kind is None:
             may_be_envelope = self._current is None or self._after_envelope
             if may_be_envelope and self._take_envelope(record, line):
@@ -374,29 +376,18 @@ class Dispatcher:
         self._max_misses = LINES_WITHOUT_RECORD
 
 
-def _format_of(record: Record) -> Format | None:
-    """Return the first format that recognises the record."""
-    for kind in readers():
-        try:
-            if kind.recognises(record):
-                return kind
-        except Exception:  # A record that breaks a reader's test is not of its format.
-            continue
-    return None
-
-
 def _is_conversation(items: list[Any]) -> bool:
     """Return whether a list is a bare list of messages."""
     if not items or not isinstance(items[0], dict) or "role" not in items[0]:
         return False
-    return _format_of({"messages": items}) is not None
+    return reader_of({"messages": items}) is not None
 
 
 def _lists_of_records(envelope: Record, depth: int = 2) -> list[list[Any]]:
     """Return the lists, under any key, that have a record of a known format near their start."""
     found = []
     for value in envelope.values():
-        if isinstance(value, list) and any(isinstance(item, dict) and _format_of(item) for item in value[:50]):
+        if isinstance(value, list) and any(isinstance(item, dict) and reader_of(item) for item in value[:50]):
             found.append(value)
         elif isinstance(value, dict) and depth > 1:
             found += _lists_of_records(value, depth - 1)

@@ -1,11 +1,13 @@
 """The contract between ingest and the reader of one format."""
 
-import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, cast
 
 from tokentax.table.records import Diagnostic, Run
+
+if TYPE_CHECKING:
+    import sqlite3
 
 Record = dict[str, Any]
 Part = TypeVar("Part")
@@ -93,13 +95,21 @@ class Reader(ABC, Generic[Part]):
         return cast(list[Run], parts)
 
     @staticmethod
+    def runs_within(parts: Sequence[Part]) -> list[Run]:
+        """Return the runs inside a file's parts that `combine` will most often return as they are.
+
+        Those that are valid are added to the parts, so that they are checked with their file and not with every join.
+        """
+        return []
+
+    @staticmethod
     def traces_in(parts: Sequence[Part]) -> set[str]:
         """Return the traces that a file's parts are of. Such a file may hold a trace's totals and none of its calls."""
         return set()
 
     @classmethod
     def read_database(
-        cls, connection: sqlite3.Connection, path: str, diagnostics: list[Diagnostic]
+        cls, connection: "sqlite3.Connection", path: str, diagnostics: list[Diagnostic]
     ) -> Sequence[Part] | None:
         """Return what a read-only SQLite database holds, or None if it is not of this format."""
         return None

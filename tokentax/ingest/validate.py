@@ -24,14 +24,30 @@ _fields = cache(fields)
 
 def validated(run: Run, diagnostics: list[Diagnostic]) -> Run:
     """Return the run with no lone surrogate, impossible time or value of the wrong type, and note what it lacks."""
-    try:
-        _check(_encode(run))
-    except _INVALID:
+    if not _has_right_types(run):
         dropped: set[str] = set()
         run = _repaired(run, dropped)
         if dropped:
             message = f"ignored values of the wrong type for {', '.join(sorted(dropped))}"
             diagnostics.append(Diagnostic(run.path, run.line, message, "note"))
+    return _with_possible_values(run, diagnostics)
+
+
+def is_valid(run: Run) -> bool:
+    """Return whether `validated` would leave the run as it is, and note nothing."""
+    notes: list[Diagnostic] = []
+    return _has_right_types(run) and _with_possible_values(run, notes) is run and not notes
+
+
+def _has_right_types(run: Run) -> bool:
+    try:
+        _check(_encode(run))
+    except _INVALID:
+        return False
+    return True
+
+
+def _with_possible_values(run: Run, diagnostics: list[Diagnostic]) -> Run:
     times = [call.time for call in run.billed_calls() if call.time is not None]
     if times and not (_is_possible(min(times)) and _is_possible(max(times))):
         run = run.with_calls(_without_impossible_time)

@@ -1,7 +1,6 @@
 """Count tokens offline, with a bundled copy of the o200k_base vocabulary."""
 
-import base64
-import gzip
+import binascii
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,10 +23,12 @@ _PATTERN = (
 
 @cache
 def _encoding() -> "tiktoken.Encoding":
+    import gzip
+
     import tiktoken
 
     words = gzip.decompress(VOCABULARY.read_bytes()).split()
-    ranks = dict(zip(map(base64.b64decode, words[::2]), map(int, words[1::2]), strict=True))
+    ranks = dict(zip(map(binascii.a2b_base64, words[::2]), map(int, words[1::2]), strict=True))
     return tiktoken.Encoding("o200k_base", pat_str=_PATTERN, mergeable_ranks=ranks, special_tokens={})
 
 

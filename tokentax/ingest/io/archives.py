@@ -1,14 +1,16 @@
 """Open compression and archives, in any nesting, down to the files inside. Nothing is extracted under its own name."""
 
-import tarfile
-import zipfile
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from tokentax.ingest.errors import cause_of, encodable
 from tokentax.ingest.io.streams import MIB, Chunks, Stream, chunks_of, decompressed, from_chunks, head_of, seekable
 from tokentax.table.records import Diagnostic
 
+if TYPE_CHECKING:
+    from zipfile import ZipInfo
+
+_ZIP_STORED = 0
 _ZIP_ZSTD = 93
 
 CONTAINER_DEPTH = 8
@@ -78,6 +80,8 @@ class Unpacker:
             self._refuse(path, f"damaged archive: {cause_of(error)}")
 
     def _zip_entries(self, path: str, stream: Stream) -> Iterator[tuple[str, IO[bytes]]]:
+        import zipfile
+
         with seekable(stream) as file, zipfile.ZipFile(file) as archive:
             for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
                 if entry.is_dir():
@@ -144,15 +148,17 @@ def _released(held: list[tuple[bytes, int]]) -> Chunks:
     held.clear()
 
 
-def _as_stored_if_zstd(entry: zipfile.ZipInfo) -> zipfile.ZipInfo:
+def _as_stored_if_zstd(entry: "ZipInfo") -> "ZipInfo":
     """Have zipfile hand over a zstd entry still compressed, as it cannot unpack one before Python 3.14."""
     if entry.compress_type == _ZIP_ZSTD:
-        entry.compress_type, entry.file_size = zipfile.ZIP_STORED, entry.compress_size
+        entry.compress_type, entry.file_size = _ZIP_STORED, entry.compress_size
         del entry.CRC
     return entry
 
 
 def _tar_entries(stream: Stream) -> Iterator[tuple[str, IO[bytes]]]:
+    import tarfile
+
     with tarfile.open(fileobj=stream, mode="r|") as archive:
         for entry in archive:
             if not entry.isfile():

@@ -31,6 +31,7 @@ _LOOKBEHIND_CHARS = 64
 _BYTES_PER_LINE = 1024
 """A very long line with no record counts as one line for each this many bytes."""
 
+_NESTED = frozenset({dict, list})
 _UNDECODABLE = (ValueError, RecursionError, msgspec.DecodeError)
 _decode = msgspec.json.Decoder().decode
 _DECODER = json.JSONDecoder()
@@ -425,5 +426,5 @@ def _collect_owners(key: str, value: Any, owners: list[int]) -> None:
     for name, item in entries:
         if name == key:
             owners.append(id(value))
-        if type(item) in (dict, list):
+        if type(item) in _NESTED:
             _collect_owners(key, item, owners)

@@ -4,14 +4,15 @@ Even a read-only connection creates or changes `-shm` and `-wal` files beside a 
 rest is opened as immutable, and one with a live log is copied, with the log, to a private folder.
 """
 
-import shutil
-import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tokentax.ingest.io.streams import Stream
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 MAGIC = b"SQLite format 3\0"
 LOG_MAGICS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
@@ -19,8 +20,11 @@ LOG_SUFFIXES = ("-wal", "-journal")
 
 
 @contextmanager
-def open_database(source: Path | Stream) -> Iterator[sqlite3.Connection]:
+def open_database(source: Path | Stream) -> Iterator["Connection"]:
     """Yield a connection that only reads. A stream is a database that came out of a pipe or a container."""
+    import sqlite3
+    import tempfile
+
     with ExitStack() as stack:
         if isinstance(source, Path):
             source = source.resolve()
@@ -39,6 +43,9 @@ def open_database(source: Path | Stream) -> Iterator[sqlite3.Connection]:
 
 def _copy(source: Path | Stream, copy: Path) -> None:
     """Copy a database, with its logs if it is on disk."""
+    import shutil
+    import sqlite3
+
     if not isinstance(source, Path):
         with copy.open("wb") as file:
             shutil.copyfileobj(source, file)

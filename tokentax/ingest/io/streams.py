@@ -1,13 +1,8 @@
 """Open byte streams that report progress, or that are decompressed or recoded as they are read."""
 
-import bz2
 import codecs
-import gzip
 import io
 import json
-import lzma
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -83,6 +78,9 @@ def seekable(stream: Stream) -> Iterator[IO[bytes]]:
     if stream.seekable():
         yield stream
         return
+    import shutil
+    import tempfile
+
     with tempfile.TemporaryFile() as file:
         shutil.copyfileobj(stream, file)
         file.seek(0)
@@ -111,13 +109,19 @@ def read_varint(stream: IO[bytes]) -> int:
 def decompressed(stream: Stream, head: bytes) -> Chunks | None:
     """Return the contents of a compressed stream that starts with `head`, or None if it is not compressed."""
     if head.startswith(b"\x1f\x8b"):
+        import gzip
+
         return chunks_of(gzip.GzipFile(fileobj=stream, mode="rb"))
     skippable_zstd_frame = head[1:4] == b"\x2a\x4d\x18" and head[0] >> 4 == 5
     if head.startswith(b"\x28\xb5\x2f\xfd") or skippable_zstd_frame:
         return _zstd_frames(stream)
     if head.startswith(b"BZh") and head[4:10] == b"1AY&SY":
+        import bz2
+
         return chunks_of(bz2.BZ2File(stream))
     if head.startswith(b"\xfd7zXZ\0"):
+        import lzma
+
         return chunks_of(lzma.LZMAFile(stream))
     return None
 

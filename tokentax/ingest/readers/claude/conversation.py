@@ -197,7 +197,7 @@ class ClaudeConversation:
         """Add a block to a reply, unless an earlier line had it."""
         if block.type == "tool_use":
             action = new_action(block.id, block.name, block.input)
-            if block.id and _request_in(action) in map(_request_in, reply.call.actions):
+            if block.id and reply.call.actions and _request_in(action) in map(_request_in, reply.call.actions):
                 return
             reply.update(actions=(*reply.call.actions, action))
             self._unanswered[action.id].append(reply)

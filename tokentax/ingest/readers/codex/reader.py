@@ -1,5 +1,7 @@
 """One reader for both of Codex's formats, because a thread that is in both must be counted once."""
 
+from collections.abc import Sequence
+
 from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Place, Reader, Record
 from tokentax.ingest.readers.codex.exec_events import ExecProcess, join_processes
@@ -13,8 +15,10 @@ _ROLLOUT_LINES = ("session_meta", "turn_context", "response_item", "event_msg", 
 _EVENTS = ("thread.started", "turn.started", "turn.completed", "turn.failed", "item.started", "item.completed")
 _BARE_HEADER = {"id", "timestamp", "instructions", "git", "cwd", "model"}
 
+_Part = CodexThread | ExecProcess | Run
 
-class CodexReader(Reader[CodexThread | ExecProcess]):
+
+class CodexReader(Reader[_Part]):
     """Hands each line to the rollout or the `codex exec` process that it belongs to."""
 
     title = "Codex rollouts and `codex exec --json` events"
@@ -73,7 +77,7 @@ class CodexReader(Reader[CodexThread | ExecProcess]):
         """Keep the items of the first format, which only its header tells from a plain message list."""
         return self._bare and record.get("type") in REPLY_ITEMS + TOOL_OUTPUTS and "usage" not in record
 
-    def finish(self) -> list[CodexThread | ExecProcess]:
+    def finish(self) -> list[_Part]:
         threads = []
         for rollout in self._rollouts:
             thread, left_out = rollout.finish()
@@ -85,8 +89,12 @@ class CodexReader(Reader[CodexThread | ExecProcess]):
                 self.note(left_out[0].line, f"not counted: {replies} that ended before Codex logged any usage")
         return [*threads, *self._processes]
 
+    @staticmethod
+    def runs_within(parts: Sequence[_Part]) -> list[Run]:
+        return [part.run for part in parts if isinstance(part, CodexThread)]
+
     @classmethod
-    def combine(cls, parts: list[CodexThread | ExecProcess], diagnostics: list[Diagnostic]) -> list[Run]:
+    def combine(cls, parts: list[_Part], diagnostics: list[Diagnostic]) -> list[Run]:
         """Join both formats. A thread's rollout replaces its `codex exec` events."""
         threads = [part for part in parts if isinstance(part, CodexThread)]
         runs = [run for run in own_runs(threads) if run.calls or run.side_calls]

@@ -49,8 +49,10 @@ def _spawning_thread(meta: Record) -> Any:
 def own_runs(threads: list[CodexThread]) -> list[Run]:
     """Return each thread's run, without the side calls and the leading calls that one of its ancestors also has."""
     histories: dict[str, _ThreadHistory] = {}
+    sources = {thread.source_id for thread in threads}
     for thread in threads:
-        histories.setdefault(thread.run.id, _ThreadHistory(thread.source_id)).add(thread)
+        if thread.run.id in sources:
+            histories.setdefault(thread.run.id, _ThreadHistory(thread.source_id)).add(thread)
     return [_without_inherited(thread, _ancestors(thread, histories)) for thread in threads]
 
 
@@ -98,4 +100,6 @@ def _without_inherited(thread: CodexThread, ancestors: list[_ThreadHistory]) -> 
     run = thread.run
     calls = tuple(dropwhile(inherited, run.calls))
     side_calls = tuple(filterfalse(inherited, run.side_calls))
+    if len(calls) == len(run.calls) and len(side_calls) == len(run.side_calls):
+        return run
     return replace(run, calls=calls, side_calls=side_calls)
