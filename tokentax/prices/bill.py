@@ -6,7 +6,7 @@ from copy import copy
 
 from tokentax.prices.book import PriceBook
 from tokentax.prices.charges import Charge
-from tokentax.prices.rates import FALLBACK_RATES, CostParts, RateCard, Rates
+from tokentax.prices.rates import FALLBACK_RATES, Bands, CostParts, RateCard, Rates
 from tokentax.prompts.terms import CacheTerms
 from tokentax.table.records import Call, Run, Usage
 
@@ -34,6 +34,8 @@ class Bill:
         """The runs as billed: where a call's cached share was inferred, a copy of the call holds it."""
         self.costs: MutableMapping[Call, float] = {}
         """Dollars for each call that could be priced."""
+        self.bands: dict[Call, Bands] = {}
+        """The price list of each of the runs' calls that has one."""
         self.model = model
         """The model that every call is repriced as."""
         self.notes: list[str] = []
@@ -90,9 +92,9 @@ class Bill:
 
         Without `fees`, its web searches are left out.
         """
-        rate_card = self.rate_card(call, model)
-        if rate_card is not None:
-            return rate_card.rates(call.time, usage.input_tokens).cost(usage, call.web_searches if fees else 0)
+        bands = (not model and self.bands.get(call)) or self._bands(call, model)
+        if bands:
+            return bands.at(usage.input_tokens).cost(usage, call.web_searches if fees else 0)
         if model and model != call.model:
             self.rate_cards.book.require(model)
         usd = self.usd(call)
@@ -105,14 +107,16 @@ class Bill:
     def weight(self, call: Call, usage: Usage, fees: bool = True) -> float:
         """Return `cost`, with the fallback rates for an unpriced or local call. It ranks, and is never shown."""
         if call in self.costs and call not in self.local_calls:
+            if usage is call.usage and fees and call in self.bands:
+                return self.costs[call]
             return self.cost(call, usage, None, fees)
         return FALLBACK_RATES.cost(usage)
 
     def parts(self, call: Call) -> CostParts:
         """Return the call's cost by what it paid for. A logged cost with no tokens behind it counts as fees."""
-        rate_card = self.rate_card(call)
-        if rate_card:
-            return rate_card.rates(call.time, call.usage.input_tokens).parts(call.usage, call.web_searches)
+        bands = self.bands.get(call) or self._bands(call)
+        if bands:
+            return bands.at(call.usage.input_tokens).parts(call.usage, call.web_searches)
         rates, usd = self.fitted_rates.get(call.model, FALLBACK_RATES), self.usd(call)
         own = rates.cost(call.usage)
         if not own:
@@ -124,11 +128,15 @@ class Bill:
 
         None if the model has no cache discount, or has no price list and was never seen to use a cache.
         """
-        rate_card = self.rate_card(call, model)
-        if rate_card:
-            return rate_card.cache_terms(call.time)
+        bands = (not model and self.bands.get(call)) or self._bands(call, model)
+        if bands:
+            return bands.cache_terms
         return self.observed_caches.get(model or call.model)
 
     def rate_card(self, call: Call, model: str | None = None) -> RateCard | None:
         """Return the list prices that apply to the call, or None if its model has none."""
         return self.rate_cards[model or self.model or self.logged_name(call), call.service_tier, call.region]
+
+    def _bands(self, call: Call, model: str | None = None) -> Bands | None:
+        rate_card = self.rate_card(call, model)
+        return rate_card.bands(call.time) if rate_card else None

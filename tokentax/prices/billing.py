@@ -53,6 +53,7 @@ def make_bill(runs: list[Run], book: PriceBook, model: str | None = None) -> Bil
                 unlisted.append(call)
                 continue
             listed.append(call)
+            bill.bands[call] = rate_card.bands(call.time)
             bill.costs[call] = bill.cost(call, call.usage)
             if rate_card.model is LOCAL.model:
                 bill.local_calls.add(call)

@@ -35,7 +35,8 @@ class CostParts(Struct, frozen=True, gc=False):
             return self.cache_read * position / read if read else 0.0
         if position <= read + written:
             return self.cache_read + self.cache_write * (position - read) / written
-        tail = min(1, (position - read - written) / max(1, usage.fresh_tokens))
+        into, fresh = position - read - written, usage.input_tokens - read - written
+        tail = into / fresh if into < fresh else 1
         return self.cache_read + self.cache_write + self.fresh * tail
 
 
@@ -52,13 +53,13 @@ class Rates(Struct, frozen=True, gc=False):
     def cost(self, usage: Usage, web_searches: int = 0) -> float:
         """Return the dollars for one call."""
         read, written, long = usage.cache_read_tokens, usage.cache_write_tokens, usage.long_write_tokens
-        return (
-            (usage.input_tokens - read - written) * self.input
-            + read * self.cache_read
-            + (written - long) * self.cache_write
-            + long * self.cache_write_long
-            + usage.output_tokens * self.output
-            + web_searches * self.web_search
+        return (  # Python multiplies twice as fast with the float first.
+            self.input * (usage.input_tokens - read - written)
+            + self.cache_read * read
+            + self.cache_write * (written - long)
+            + self.cache_write_long * long
+            + self.output * usage.output_tokens
+            + self.web_search * web_searches
         )
 
     def parts(self, usage: Usage, web_searches: int = 0, scale: float = 1.0) -> CostParts:
@@ -67,7 +68,7 @@ class Rates(Struct, frozen=True, gc=False):
         return CostParts(
             scale * usage.fresh_tokens * self.input,
             scale * usage.cache_read_tokens * self.cache_read,
-            scale * ((usage.cache_write_tokens - long) * self.cache_write + long * self.cache_write_long),
+            scale * (self.cache_write * (usage.cache_write_tokens - long) + self.cache_write_long * long),
             scale * usage.output_tokens * self.output,
             scale * web_searches * self.web_search,
         )
@@ -107,12 +108,26 @@ def thresholds(period: Period, variants: list[Tariff | float]) -> list[int]:
     return sorted(sizes)
 
 
-class _Bands:
-    """Rates by prompt size."""
+class Bands:
+    """One price list: rates by prompt size, and the cache's terms under them."""
 
-    def __init__(self, period: Period, variants: list[Tariff | float]) -> None:
+    def __init__(self, model: Model, period: Period, variants: list[Tariff | float]) -> None:
         self.starts = [above + 1 for above in thresholds(period, variants)]
         self.rates = [_per_token(listed_rates(period, variants, size), period) for size in (0, *self.starts)]
+        self.cache_terms = _cache_terms(model, self.rates[0])
+
+    def at(self, prompt_tokens: int) -> Rates:
+        return self.rates[bisect_right(self.starts, prompt_tokens)]
+
+
+def _cache_terms(model: Model, rates: Rates) -> CacheTerms | None:
+    if rates.cache_read >= rates.input:
+        return None
+    cache = model.cache
+    if cache is None:
+        cache = Cache() if model.cache_write is None else _EXPLICIT_CACHE
+    charges_writes = rates.cache_write > rates.input
+    return CacheTerms(cache.lifetime_s, cache.long_lifetime_s, charges_writes, cache.min_prefix_tokens)
 
 
 def _per_token(listed: dict[str, float], period: Period) -> Rates:
@@ -137,7 +152,7 @@ def _seconds_into_day(clock: str) -> int:
 class _PeakHours:
     """The hours of the day that have rates of their own."""
 
-    def __init__(self, peak: Peak, bands: _Bands) -> None:
+    def __init__(self, peak: Peak, bands: Bands) -> None:
         self.bands = bands
         self._weekdays_only = peak.weekdays_only
         self._spans: list[tuple[int, int]] = []
@@ -162,7 +177,7 @@ class RateCard:
         self.model = model
         self._starts = [calendar.timegm(since.timetuple()) for since, _ in history if since]
         self._today = bisect_right(self._starts, time.time())
-        self._periods: list[tuple[_Bands, _PeakHours | None]] = []
+        self._periods: list[tuple[Bands, _PeakHours | None]] = []
         tier = (tier or "").lower()
         region = (region or "").lower()
         if region not in model.regions:
@@ -172,8 +187,8 @@ class RateCard:
             variants = [period.service_tiers.get(tier, 1.0), regional]
             peak = None
             if period.peak:
-                peak = _PeakHours(period.peak, _Bands(period, [period.peak, *variants]))
-            self._periods.append((_Bands(period, variants), peak))
+                peak = _PeakHours(period.peak, Bands(model, period, [period.peak, *variants]))
+            self._periods.append((Bands(model, period, variants), peak))
         self._tier = service_tier(tier)
         self._lists_tier = [tier in period.service_tiers for _, period in history]
         self._unlisted_region = None if region in (*model.regions, *_STANDARD_UNLESS_LISTED) else region
@@ -190,15 +205,16 @@ class RateCard:
             names.append(f"the region {self._unlisted_region!r}")
         return names
 
+    def bands(self, when: float | None) -> Bands:
+        """Return the price list at this Unix time."""
+        if when is None:
+            return self._periods[self._today][0]
+        bands, peak = self._periods[bisect_right(self._starts, when)]
+        return peak.bands if peak and peak.cover(when) else bands
+
     def rates(self, when: float | None, prompt_tokens: int) -> Rates:
         """Return the rates at this Unix time for a prompt of this size."""
-        if when is None:
-            bands = self._periods[self._today][0]
-        else:
-            bands, peak = self._periods[bisect_right(self._starts, when)]
-            if peak and peak.cover(when):
-                bands = peak.bands
-        return bands.rates[bisect_right(bands.starts, prompt_tokens)]
+        return self.bands(when).at(prompt_tokens)
 
     def depends_on_time(self, usage: Usage) -> bool:
         """Tell whether these tokens would have cost something else on an earlier date or at another hour."""
@@ -208,17 +224,9 @@ class RateCard:
             return False
         costs = set()
         for bands, _ in self._periods[: self._today + 1]:
-            rates = bands.rates[bisect_right(bands.starts, usage.input_tokens)]
-            costs.add(rates.cost(usage))
+            costs.add(bands.at(usage.input_tokens).cost(usage))
         return len(costs) > 1
 
     def cache_terms(self, when: float | None) -> CacheTerms | None:
         """Return how the cache behaved at this time, or None if it gave no discount."""
-        rates = self.rates(when, 0)
-        if rates.cache_read >= rates.input:
-            return None
-        cache = self.model.cache
-        if cache is None:
-            cache = Cache() if self.model.cache_write is None else _EXPLICIT_CACHE
-        charges_writes = rates.cache_write > rates.input
-        return CacheTerms(cache.lifetime_s, cache.long_lifetime_s, charges_writes, cache.min_prefix_tokens)
+        return self.bands(when).cache_terms
