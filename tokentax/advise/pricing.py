@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tokentax.advise.leak import Leak, Site
 from tokentax.figures import dollars
 from tokentax.prices import Bill
-from tokentax.replay import savings, worth
+from tokentax.replay import saved_usd, worth
 from tokentax.replay.edits import Edit
 from tokentax.table.records import Call, Run
 
@@ -40,7 +40,7 @@ class Scale:
     def saving(self, run: Run, edits: Iterable[Edit]) -> float:
         """Return what the edits save, in the unit of `total`."""
         if self.in_dollars:
-            return savings(run, edits, self.bill).usd
+            return saved_usd(run, edits, self.bill)
         return worth(run, edits, self.bill)
 
 

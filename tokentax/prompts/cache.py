@@ -3,12 +3,14 @@
 What the log shows it to have lost for any other reason is an outside event, and is lost in the edited run too.
 """
 
+from collections.abc import Sequence
 from math import inf
 from sys import maxsize
 
 from msgspec.structs import replace
 
 from tokentax.prompts.prompt import Prompt
+from tokentax.prompts.steady import SHORT_PAUSE_S
 from tokentax.prompts.terms import (
     ASSUMED_LIFETIME_S,
     CacheTerms,
@@ -17,6 +19,7 @@ from tokentax.prompts.terms import (
     long_part,
     pause_s,
     resized,
+    shifted,
     uncached,
 )
 from tokentax.table.records import Call, Run, Usage
@@ -40,6 +43,7 @@ class Cache:
         self._idle_s = 0.0
         self._bypassed = False
         self._stores_all = False
+        self._is_ever_read: bool | None = None
         self._others: dict[str, tuple[Call, int]] = {}
         """The last call that went to each other model, with the size of its prompt."""
 
@@ -89,16 +93,43 @@ class Cache:
 
     def send(self, call: Call, prompt: Prompt) -> Usage:
         """Return the usage of the call that arrived, with this prompt."""
-        read = min(self._reach, prompt.unchanged, prompt.size)
+        read = self._reach if self._reach < prompt.size else prompt.size
+        if prompt.unchanged < read:
+            read = prompt.unchanged
         if (self._bypassed or self._asked_s) and self._has_lapsed():
             read = 0
         usage = self._usage(call.usage, prompt, read)
-        if self._asked_s and usage.cache_write_tokens:
+        if self._asked_s:
             usage = self._with_asked_lifetime(usage)
         self._sent, self._idle_s = usage, 0.0
         self._reach = prompt.unchanged = maxsize
         self._bypassed = self._stores_all = False
         return usage
+
+    def is_settled(self, call: Call, prompt: Prompt) -> bool:
+        """Return whether a steady call that came next would find all that the log shows, moved by the prompt's shift.
+
+        So would the steady calls after it, since they read no less.
+        """
+        terms, read = self._terms, call.usage.cache_read_tokens
+        if self._bypassed or (self._asked_s and terms and not terms.outlasts(SHORT_PAUSE_S)):
+            return False
+        least = terms.min_prefix_tokens if terms else 0
+        return not read or (prompt.is_past_edits(read) and read + prompt.shift >= least)
+
+    def send_steady(self, calls: Sequence[Call], shift: int) -> list[Usage]:
+        """Have steady calls arrive at a settled cache, and return the usage with which each is sent."""
+        usages = [call.usage for call in calls]
+        if shift:
+            usages = shifted(usages, shift)
+        if self._asked_s:
+            usages = list(map(self._with_asked_lifetime, usages))
+        self._arrived, self._sent = calls[-1], usages[-1]
+        for call in reversed(calls):
+            if call.usage.cache_write_tokens:
+                self._writer = call.usage
+                break
+        return usages
 
     def send_extra(self, call: Call, prompt: Prompt, output_tokens: int) -> Usage:
         """Return the usage of a call that the log does not have, made just before the one that arrived."""
@@ -148,9 +179,9 @@ class Cache:
             return 0
         if self._writer:
             return self._sent.cache_read_tokens + self._sent.cache_write_tokens
-        if any(call.usage.cache_read_tokens for call in self._run.calls):
-            return self._sent.input_tokens
-        return 0
+        if self._is_ever_read is None:
+            self._is_ever_read = any(call.usage.cache_read_tokens for call in self._run.calls)
+        return self._sent.input_tokens if self._is_ever_read else 0
 
     def _lifetimes_s(self) -> tuple[float, float]:
         """Return the lifetime in the logged run and in the edited one."""
@@ -176,8 +207,11 @@ class Cache:
         return logged < pause <= edited and extends(previous, call)
 
     def _with_asked_lifetime(self, usage: Usage) -> Usage:
-        if self._terms and self._asked_s == self._terms.long_lifetime_s:
-            return replace(usage, long_write_tokens=usage.cache_write_tokens)
-        if self._terms and self._asked_s == self._terms.lifetime_s:
-            return replace(usage, long_write_tokens=0)
-        return usage
+        terms, long = self._terms, usage.long_write_tokens
+        if terms is None or not usage.cache_write_tokens:
+            return usage
+        if self._asked_s == terms.long_lifetime_s:
+            long = usage.cache_write_tokens
+        elif self._asked_s == terms.lifetime_s:
+            long = 0
+        return usage if long == usage.long_write_tokens else replace(usage, long_write_tokens=long)

@@ -1,5 +1,6 @@
 """The prompt of an edited run, kept in step with the logged one so that a logged position can be found in it."""
 
+from collections.abc import Sequence
 from sys import maxsize
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ class Prompt:
     def __init__(self, prefix_change: int = 0) -> None:
         self.prefix_change = prefix_change
         self.segments: list[Segment] = []
+        """It is the same list for as long as they keep their positions."""
         self.sizes: list[int] = []
         self.size = 0
         self.newest = 0
@@ -34,6 +36,15 @@ class Prompt:
     def is_as_logged(self) -> bool:
         return self._edited_until < 0
 
+    @property
+    def shift(self) -> int:
+        """How many more tokens it has than the logged prompt."""
+        return self.size - self._logged_size
+
+    def is_past_edits(self, logged_position: int) -> bool:
+        """Return whether no edit lies beyond a position of the logged prompt, so that it only moves by `shift`."""
+        return logged_position + BLOCK_TOKENS >= self._edited_until
+
     def extend(self, extension: Extension, logged_size: int) -> None:
         """Go on to the next logged call, whose prompt has this size."""
         if extension.restarts:
@@ -46,6 +57,14 @@ class Prompt:
         self.sizes += extension.sizes
         self.size += logged_size - self._logged_size
         self._logged_size = logged_size
+
+    def grow(self, extensions: Sequence[Extension], logged_size: int) -> None:
+        """Go on over logged calls that only add segments, to the last of them, whose prompt has this size."""
+        segments, sizes = self.segments, self.sizes
+        for extension in extensions[:-1]:
+            segments += extension.segments
+            sizes += extension.sizes
+        self.extend(extensions[-1], logged_size)
 
     def restart(self, segments: list[Segment]) -> None:
         """Hold these logged segments, of which the first is the prefix, and nothing else."""
@@ -81,6 +100,14 @@ class Prompt:
         self._note_edit(start, self._logged_size)
         self.size += tokens - self.sizes[position]
         self.sizes[position] = tokens
+
+    def empty(self, positions: Sequence[int]) -> None:
+        """Rewrite these segments, which are in order, as nothing."""
+        if positions:
+            self.resize(positions[0], 0)
+        for position in positions[1:]:
+            self.size -= self.sizes[position]
+            self.sizes[position] = 0
 
     def summarise(self, size: int, cached: int) -> None:
         """Put a summary in place of the history. `size` is the new prompt's, and `cached` what a cache has of it.
@@ -119,10 +146,12 @@ class Prompt:
                 if logged_end - tokens < logged_position:
                     return end - min(size, logged_end - logged_position)
                 logged_end, end = logged_end - tokens, end - size
-        return max(0, end - logged_end + logged_position)
+        found = end - logged_end + logged_position
+        return found if found > 0 else 0
 
     def _note_edit(self, start: int, logged_end: int) -> None:
-        self.unchanged = min(self.unchanged, start)
+        if start < self.unchanged:
+            self.unchanged = start
         self._edited_until = logged_end
 
     def _thin(self, kept: int, thinned_to: int) -> None:
@@ -130,12 +159,14 @@ class Prompt:
         rest = self._logged_size - kept
         if rest <= 0:
             return
-        end = thinned_end = 0
-        for position, segment in enumerate(self.segments):
-            start, end = thinned_end, end + segment.tokens
-            thinned_end = min(end, kept) + max(0, end - kept) * thinned_to // rest
-            if end <= kept:
-                continue
+        first, end = len(self.segments), self._logged_size
+        while end > kept:
+            first -= 1
+            end -= self.segments[first].tokens
+        thinned_end = end
+        for position, segment in enumerate(self.segments[first:], first):
+            end += segment.tokens
+            start, thinned_end = thinned_end, kept + (end - kept) * thinned_to // rest
             size, tokens = self.sizes[position], thinned_end - start
             if not segment.tokens:
                 self.sizes[position] = size * thinned_to // rest

@@ -28,6 +28,10 @@ class CacheTerms(Struct, frozen=True, gc=False):
     def likely_lifetime_s(self, writer: Usage | None) -> int:
         return self.stated_lifetime_s(writer) or ASSUMED_LIFETIME_S
 
+    def outlasts(self, seconds: int) -> bool:
+        """Return whether a pause of this length is within each stated lifetime."""
+        return min(self.lifetime_s or seconds, self.long_lifetime_s or seconds) >= seconds
+
     def storing(self, logged: Usage, size: int, read: int) -> Usage:
         """Return a call's usage had its prompt had this size, with this much read and the rest stored."""
         if size < self.min_prefix_tokens:
@@ -58,10 +62,25 @@ def uncached(logged: Usage, size: int) -> Usage:
 
 def resized(logged: Usage, size: int, read: int) -> Usage:
     """Return a call's usage for another prompt. If it wrote at all, it writes all but its uncached tail."""
-    if not logged.cache_write_tokens:
-        return Usage(size, logged.output_tokens, read, reasoning_tokens=logged.reasoning_tokens)
-    written = max(0, size - read - logged.fresh_tokens)
+    written = size - read - logged.fresh_tokens if logged.cache_write_tokens else 0
+    if written <= 0:
+        return Usage(size, logged.output_tokens, read, 0, 0, logged.reasoning_tokens)
     return Usage(size, logged.output_tokens, read, written, long_part(written, logged), logged.reasoning_tokens)
+
+
+def shifted(usages: Iterable[Usage], tokens: int) -> list[Usage]:
+    """Return usages with this many more tokens at the start of each prompt, which the cache serves if it served any."""
+    return [
+        Usage(
+            usage.input_tokens + tokens,
+            usage.output_tokens,
+            usage.cache_read_tokens + tokens if usage.cache_read_tokens else 0,
+            usage.cache_write_tokens,
+            usage.long_write_tokens,
+            usage.reasoning_tokens,
+        )
+        for usage in usages
+    ]
 
 
 def long_part(written: int, writer: Usage) -> int:
@@ -77,7 +96,8 @@ def pause_s(earlier: Call, call: Call) -> float:
     """Return the time between two calls, or 0 if the log does not say."""
     if earlier.time is None or call.time is None:
         return 0.0
-    return max(0.0, call.time - earlier.time)
+    pause = call.time - earlier.time
+    return pause if pause > 0 else 0.0
 
 
 def reread_tokens(calls: Iterable[Call]) -> Iterator[int]:

@@ -68,6 +68,14 @@ def savings(run: Run, edits: Iterable[Edit], bill: Bill, policies: Sequence[Poli
     return Savings(calls, input_tokens, output_tokens, usd)
 
 
+def saved_usd(run: Run, edits: Iterable[Edit], bill: Bill, policies: Sequence[Policy] = ()) -> float:
+    """The dollars of `savings`."""
+    usd, costs = 0.0, bill.costs
+    for edited in Walk(run, edits, bill, policies):
+        usd += costs.get(edited.call, 0.0) - _cost(edited, bill)
+    return usd
+
+
 def worth(run: Run, edits: Iterable[Edit], bill: Bill) -> float:
     """The dollars saved, with typical rates standing in for unknown ones. For ranking, never for showing."""
     total = 0.0
@@ -81,9 +89,9 @@ def worth(run: Run, edits: Iterable[Edit], bill: Bill) -> float:
 
 def _cost(edited: EditedCall, bill: Bill) -> float:
     call, usage, model = edited.call, edited.usage, edited.model
-    if usage is None or not bill.is_priced(call):
+    if usage is None or call not in bill.costs:
         return 0.0
-    usd = bill.usd(call) if usage is call.usage and model is None else bill.cost(call, usage, model)
+    usd = bill.costs[call] if usage is call.usage and model is None else bill.cost(call, usage, model)
     for extra in edited.extra_calls:
         usd += bill.cost(call, extra, model, fees=False)
     return usd

@@ -1,9 +1,15 @@
 """What a harness does to keep its context small. Each policy reacts to the edited prompt, not the logged one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from sys import maxsize
 
+from msgspec import Struct
+
+from tokentax.prompts.prompt import Prompt
+from tokentax.prompts.segments import Segment, extensions
 from tokentax.replay.state import State
+from tokentax.table.records import Run
 
 KEPT_RESULTS = 3
 """Clearing spares this many of the newest results."""
@@ -11,8 +17,7 @@ CLEARED_SHARE = 0.3
 """Clearing waits until this share of its threshold can go at once, since each batch breaks the cache."""
 
 
-@dataclass(frozen=True)
-class CompactionCosts:
+class CompactionCosts(Struct, frozen=True, gc=False):
     """What one compaction sets off."""
 
     instruction_tokens: int
@@ -43,8 +48,17 @@ class Compact:
     """The reasoning from before the user last spoke counts towards the threshold, on top of the prompt."""
     count: int = 0
     """How often it has."""
-    _reasoning: int = 0
     _recounted: int = 0
+    _recounted_until: int = 0
+    """The position of the first call whose reasoning may yet be added to that."""
+
+    def stops(self, run: Run) -> Iterable[int]:
+        if not self.recounts_reasoning:
+            return ()
+        return [index for index, call in enumerate(run.calls) if call.user_text is not None]
+
+    def idle_below(self) -> int:
+        return self.threshold - self._recounted
 
     def before_call(self, state: State) -> None:
         if self.recounts_reasoning:
@@ -54,14 +68,15 @@ class Compact:
 
     def _count_reasoning(self, state: State) -> None:
         if not state.prompt.newest:
-            self._reasoning = self._recounted = 0
+            self._recounted, self._recounted_until = 0, state.index
         if state.call.user_text is not None:
-            self._recounted = self._reasoning
-        self._reasoning += state.call.usage.reasoning_tokens
+            for call in state.run.calls[self._recounted_until : state.index]:
+                self._recounted += call.usage.reasoning_tokens
+            self._recounted_until = state.index
 
     def _compact(self, state: State) -> None:
         prompt, costs = state.prompt, self.costs
-        self._reasoning, self._recounted = state.call.usage.reasoning_tokens, 0
+        self._recounted, self._recounted_until = 0, state.index
         self.count += 1
         kept = round(costs.kept_share * max(0, prompt.size - costs.opening_tokens))
         prompt.unchanged = min(prompt.unchanged, round(costs.summary_cache_rate * prompt.size))
@@ -104,6 +119,12 @@ class CapResults:
     def __post_init__(self) -> None:
         self._cuts: list[int] = []
 
+    def stops(self, run: Run) -> Iterable[int]:
+        return [index for index, added in enumerate(extensions(run)) if sum(added.sizes) > self.cap]
+
+    def idle_below(self) -> int:
+        return maxsize
+
     def before_call(self, state: State) -> None:
         prompt = state.prompt
         for position in range(prompt.newest, len(prompt.sizes)):
@@ -125,15 +146,36 @@ class ClearResults:
     threshold: int
     refetching: Refetching
 
+    def __post_init__(self) -> None:
+        self._segments: list[Segment] = []
+        self._seen = 0
+        self._results: list[int] = []
+        """The positions, among the first `_seen` of `_segments`, of the results that it has not cleared."""
+
+    def stops(self, run: Run) -> Iterable[int]:
+        return ()
+
+    def idle_below(self) -> int:
+        return self.threshold + 1
+
     def before_call(self, state: State) -> None:
         prompt = state.prompt
         if prompt.size <= self.threshold or state.dropped:
             return
-        results = [position for position, segment in enumerate(prompt.segments) if segment.kind == "result"]
-        sizes = {position: prompt.sizes[position] for position in results[:-KEPT_RESULTS] if prompt.sizes[position]}
-        if sum(sizes.values()) < CLEARED_SHARE * self.threshold:
+        self._find_results(prompt)
+        old = self._results[:-KEPT_RESULTS]
+        sizes = [prompt.sizes[position] for position in old]
+        if sum(sizes) < CLEARED_SHARE * self.threshold:
             return
-        for position in sizes:
-            prompt.resize(position, 0)
-        for size in sizes.values():
+        del self._results[:-KEPT_RESULTS]
+        prompt.empty([position for position in old if prompt.sizes[position]])
+        for size in filter(None, sizes):
             self.refetching.after_cut(size, state)
+
+    def _find_results(self, prompt: Prompt) -> None:
+        if prompt.segments is not self._segments:
+            self._segments, self._seen, self._results = prompt.segments, 0, []
+        for position in range(self._seen, len(prompt.segments)):
+            if prompt.segments[position].kind == "result":
+                self._results.append(position)
+        self._seen = len(prompt.segments)

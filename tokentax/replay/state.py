@@ -1,23 +1,38 @@
 """An edited run as it stands just before a call: all that a policy can see and do."""
 
+from collections.abc import Iterable
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from tokentax.prompts.cache import Cache
 from tokentax.prompts.prompt import Prompt
-from tokentax.table.records import Call, Usage
+from tokentax.table.records import Call, Run, Usage
 
 
 class State:
     """The prompt and the cache last for a run, and the rest for one call."""
 
-    __slots__ = ("cache", "call", "dropped", "extra_calls", "model", "more_output", "prompt", "refreshes")
+    __slots__ = (
+        "cache",
+        "call",
+        "dropped",
+        "extra_calls",
+        "index",
+        "model",
+        "more_output",
+        "prompt",
+        "refreshes",
+        "run",
+    )
 
     call: Call
     """The logged call that is about to be made."""
+    index: int
+    """Its position in `Run.calls`."""
 
-    def __init__(self, prompt: Prompt, cache: Cache) -> None:
+    def __init__(self, run: Run, prompt: Prompt, cache: Cache) -> None:
+        self.run = run
         self.prompt = prompt
         self.cache = cache
         self.clear()
@@ -42,3 +57,9 @@ class Policy(Protocol):
     """Reacts to the edited run. It sees what the edits and the policies before it did, and serves for one replay."""
 
     def before_call(self, state: State) -> None: ...
+
+    def stops(self, run: Run) -> Iterable[int]:
+        """Return the positions of the steady calls that it must see, whatever their size."""
+
+    def idle_below(self) -> int:
+        """Return the size of prompt below which it need not see the other steady calls, as things stand."""

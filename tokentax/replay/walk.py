@@ -1,8 +1,10 @@
 """Walk through a run call by call, applying its edits and then its policies to the prompt model."""
 
-from bisect import bisect_right
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,6 +13,7 @@ from tokentax.prices import Bill
 from tokentax.prompts.cache import Cache
 from tokentax.prompts.prompt import Prompt
 from tokentax.prompts.segments import Segment, extensions
+from tokentax.prompts.steady import steady_ends
 from tokentax.replay.edits import (
     AddOutput,
     AddTokens,
@@ -28,6 +31,10 @@ from tokentax.replay.edits import (
 from tokentax.replay.state import Policy, State
 from tokentax.table.records import Call, Run, Usage
 
+_LOGGED_SIZE = attrgetter("usage.input_tokens")
+_SHORTEST_STRETCH = 3
+"""Fewer calls are quicker to take singly."""
+
 
 class EditedCall(Struct, gc=False):
     """What became of a logged call."""
@@ -42,7 +49,10 @@ class EditedCall(Struct, gc=False):
 
 
 class Walk:
-    """One replay. Iterating over it yields the calls that differ from the log, and skips the stretches that do not."""
+    """One replay. Iterating over it yields the calls that may differ from the log.
+
+    It skips the stretches that do not, and takes in one step a steady one in which no edit or policy acts.
+    """
 
     def __init__(self, run: Run, edits: Iterable[Edit], bill: Bill, policies: Sequence[Policy] = ()) -> None:
         self._run = run
@@ -52,35 +62,41 @@ class Walk:
         self._undone: dict[int, UndoCompaction] = {}
         self._lost_replies: set[int] = set()
         """The calls whose prompts lack the reply of the call before."""
-        self._state = State(Prompt(), Cache(run, bill.cache_terms))
+        self._state = State(run, Prompt(), Cache(run, bill.cache_terms))
         for edit in edits:
             self._take(edit)
+        self._stops = [*self._edits, *self._undone, len(run.calls)]
+        """The calls that are taken singly even if they are steady, in order."""
+        for policy in policies:
+            self._stops += policy.stops(run)
+        self._stops.sort()
 
     def _take(self, edit: Edit) -> None:
         match edit:
-            case DropCall(index, keep_reply):
-                if not keep_reply:
-                    self._lost_replies.add(index + 1)
-                self._edits[index].append(edit)
-            case ResizePrefix(tokens):
-                self._state.prompt.prefix_change += tokens
-            case SetLifetime(seconds, idle_s):
-                self._state.cache.ask_for(seconds, idle_s)
-            case Reprice(model):
-                self._model = model
-            case UndoCompaction(index):
-                self._undone[index] = edit
+            case DropCall():
+                if not edit.keep_reply:
+                    self._lost_replies.add(edit.index + 1)
+                self._edits[edit.index].append(edit)
+            case ResizePrefix():
+                self._state.prompt.prefix_change += edit.tokens
+            case SetLifetime():
+                self._state.cache.ask_for(edit.seconds, edit.idle_s)
+            case Reprice():
+                self._model = edit.model
+            case UndoCompaction():
+                self._undone[edit.index] = edit
             case _:
                 self._edits[edit.index].append(edit)
 
     def __iter__(self) -> Iterator[EditedCall]:
         calls, added = self._run.calls, extensions(self._run)
         state, prompt, cache = self._state, self._state.prompt, self._state.cache
-        stops = sorted(self._edits)
+        ends, stops = steady_ends(self._run), self._stops
         can_skip = not (self._policies or self._model or self._undone)
         index = 0
         while index < len(calls):
             call = state.call = calls[index]
+            state.index = index
             if index in self._undone:
                 prompt.keep_history(call.usage.input_tokens, self._undone[index].exchange_tokens)
             else:
@@ -92,27 +108,52 @@ class Walk:
                 edited = self._edit(index)
             else:
                 edited = EditedCall(call, cache.send(call, prompt), self._model)
-            if edited.usage is not call.usage or edited.model or edited.extra_calls:
+            differs = edited.usage is not call.usage or edited.model or edited.extra_calls
+            if differs:
                 yield edited
-            elif can_skip and prompt.is_as_logged and cache.is_as_logged:
-                passed = bisect_right(stops, index)
-                if passed == len(stops):
-                    break
-                index = self._skip(index, stops[passed] - 1)
             index += 1
-        yield from self._side_calls()
+            if can_skip and prompt.is_as_logged and cache.is_as_logged:
+                if not differs:
+                    passed = bisect_left(stops, index)
+                    if stops[passed] >= len(calls):
+                        break
+                    self._skip(index, stops[passed])
+                    index = stops[passed]
+            elif edited.usage and ends[index] - index >= _SHORTEST_STRETCH:
+                end = self._idle_until(index, ends[index])
+                if end - index >= _SHORTEST_STRETCH:
+                    prompt.grow(added[index:end], calls[end - 1].usage.input_tokens)
+                    yield from self._send_steady(calls[index:end])
+                    index = end
+        if self._undone or self._model:
+            yield from self._side_calls()
 
-    def _skip(self, index: int, last: int) -> int:
-        """Pass over the calls after `index` up to `last`, in which nothing differs. Return the one reached."""
-        last = min(last, len(self._run.calls) - 1)
-        if last <= index:
-            return index
-        call, prompt, cache = self._run.calls[last], self._state.prompt, self._state.cache
+    def _idle_until(self, start: int, end: int) -> int:
+        """Return the first of these steady calls to which more can happen than that the prompt is shifted."""
+        calls, prompt = self._run.calls, self._state.prompt
+        end = min(end, self._stops[bisect_left(self._stops, start)])
+        if end - start < _SHORTEST_STRETCH or not self._state.cache.is_settled(calls[start], prompt):
+            return start
+        for policy in self._policies:
+            end = bisect_left(calls, policy.idle_below() - prompt.shift, start, end, key=_LOGGED_SIZE)
+        return end
+
+    def _send_steady(self, calls: Sequence[Call]) -> Iterable[EditedCall]:
+        cache, shift = self._state.cache, self._state.prompt.shift
+        usages = cache.send_steady(calls, shift)
+        if not (shift or self._model) and cache.is_as_logged:
+            return ()
+        return map(EditedCall, calls, usages, repeat(self._model))
+
+    def _skip(self, start: int, end: int) -> None:
+        """Pass over these calls, in which nothing differs."""
+        if end == start:
+            return
+        call, prompt, cache = self._run.calls[end - 1], self._state.prompt, self._state.cache
         prefix = min(prompt.segments[0].tokens, call.usage.input_tokens)
         prompt.restart([Segment("prefix", prefix), Segment("unexplained", call.usage.input_tokens - prefix)])
         cache.arrive(call, prompt)
         cache.send(call, prompt)
-        return last
 
     def _edit(self, index: int) -> EditedCall:
         state = self._state
@@ -150,15 +191,15 @@ def _apply(edit: CallEdit, state: State) -> None:
     match edit:
         case DropCall():
             state.dropped = True
-        case AddTokens(_, tokens):
-            state.prompt.add(tokens)
-        case AddOutput(_, tokens):
-            state.more_output += tokens
-        case ChangeModel(_, model):
-            state.model = model
-        case WarmCache(_, refreshes):
+        case AddTokens():
+            state.prompt.add(edit.tokens)
+        case AddOutput():
+            state.more_output += edit.tokens
+        case ChangeModel():
+            state.model = edit.model
+        case WarmCache():
             state.cache.keep_alive()
             state.cache.store_all()
-            state.refreshes = refreshes
+            state.refreshes = edit.refreshes
         case FillCache():
             state.cache.store_all()
