@@ -94,13 +94,15 @@ def batchable_steps(agents: Sequence[Agent], removed: Mapping[str, set[int]]) ->
         yield Leak("batchable_steps", summary, worded(_PAIR_FIX, sites), sites)
 
 
-def foldable(run: Run, removed: Container[int]) -> Iterator[tuple[BatchShape, Site]]:
+def foldable(
+    run: Run, removed: Container[int], shapes: Container[BatchShape] = _WORDING
+) -> Iterator[tuple[BatchShape, Site]]:
     """Yield the calls that could fold into a neighbour: bookkeeping into the next, the rest into a batch's head."""
     head, head_shape = 0, None
     for index, call in enumerate(run.calls):
         shape = None
         if call.actions and index not in removed and is_followed(run, index):
-            shape = _shape(call)
+            shape = _shape(call, shapes)
         if shape in ("to-do", "loading") and follows_results(run.calls[index + 1]):
             host = index + 1 if shape == "to-do" else None
             yield shape, _site(run, index, host)
@@ -111,10 +113,10 @@ def foldable(run: Run, removed: Container[int]) -> Iterator[tuple[BatchShape, Si
         head, head_shape = index, shape
 
 
-def _shape(call: Call) -> BatchShape | None:
-    """Return the shape that all of a call's actions share, if there is one."""
+def _shape(call: Call, shapes: Container[BatchShape]) -> BatchShape | None:
+    """Return the shape that all of a call's actions share, if it is one of these."""
     shape = _action_shape(call.actions[0])
-    if shape is None:
+    if shape not in shapes:
         return None
     for action in call.actions[1:]:
         if _action_shape(action) != shape:

@@ -1,7 +1,7 @@
 """Choose other models for a bill, and price it on them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -19,6 +19,9 @@ _WORTH_SAYING = 0.005
 """A caveat in dollars is given from this share of the bill."""
 _WHY = "Another model counts tokens differently, takes other steps, and may not do the job as well."
 
+_Costs = Mapping[Call, float]
+"""What each priced call costs on the other model."""
+
 
 def other_models(runs: Sequence[Run], bill: Bill) -> list[Option]:
     """Return the priced calls' bill on up to three rivals of the model that took most of it, cheapest first."""
@@ -28,14 +31,15 @@ def other_models(runs: Sequence[Run], bill: Bill) -> list[Option]:
     logged_usd = sum(map(bill.usd, calls))
     options = []
     for model in _rivals(_call_of_main_model(calls, bill), bill):
-        bill_usd = sum(bill.cost(call, call.usage, model) for call in calls)
+        costs = {call: bill.cost(call, call.usage, model) for call in calls}
+        bill_usd = sum(map(costs.__getitem__, calls))
         option = Option(
             kind="model",
             agent="all",
             value=model,
             summary=f"On {model}, the same tokens cost {dollars(bill_usd)}.",
             usd=logged_usd - bill_usd,
-            why=" ".join([_WHY, *_caveats(runs, calls, bill, model)]),
+            why=" ".join([_WHY, *_caveats(runs, calls, costs, bill, model)]),
             bill_usd=bill_usd,
         )
         options.append(option)
@@ -96,7 +100,7 @@ def _rivals(call: Call, bill: Bill) -> Iterator[str]:
             yield min(lineup, key=distance)
 
 
-def _caveats(runs: Sequence[Run], calls: list[Call], bill: Bill, model: str) -> Iterator[str]:
+def _caveats(runs: Sequence[Run], calls: list[Call], costs: _Costs, bill: Bill, model: str) -> Iterator[str]:
     """Yield each known reason why the bill on this model would be another."""
     left_out = sum(not bill.is_priced(call) for run in runs for call in run.billed_calls())
     if left_out:
@@ -107,10 +111,10 @@ def _caveats(runs: Sequence[Run], calls: list[Call], bill: Bill, model: str) -> 
         if too_long:
             yield f"Its window of {tokens(window)} tokens is too small for {counted(too_long, 'prompt')}."
     least_usd = _WORTH_SAYING * sum(map(bill.usd, calls))
-    write_usd = _missing_writes_usd(calls, bill, model)
+    write_usd = _missing_writes_usd(calls, costs, bill, model)
     if write_usd > least_usd:
         yield f"It charges for cache writes, which the log does not count: add up to {dollars(write_usd)}."
-    long_usd = _other_lifetime_usd(calls, bill, model)
+    long_usd = _other_lifetime_usd(calls, costs, bill, model)
     if long_usd > least_usd:
         yield f"Its long cache lifetime is not the logged one: with its short one, take off up to {dollars(long_usd)}."
     reasoning = reasoning_caveat(runs, bill, model)
@@ -118,7 +122,7 @@ def _caveats(runs: Sequence[Run], calls: list[Call], bill: Bill, model: str) -> 
         yield reasoning
 
 
-def _missing_writes_usd(calls: list[Call], bill: Bill, model: str) -> float:
+def _missing_writes_usd(calls: list[Call], costs: _Costs, bill: Bill, model: str) -> float:
     """Return what `model` would add for writing the fresh tokens of calls whose own cache is written for free."""
     cached_models = {call.model for call in calls if call.usage.cache_read_tokens}
     writing_models = {call.model for call in calls if call.usage.cache_write_tokens}
@@ -126,11 +130,11 @@ def _missing_writes_usd(calls: list[Call], bill: Bill, model: str) -> float:
     for call in calls:
         if call.model in cached_models and call.model not in writing_models:
             written = replace(call.usage, cache_write_tokens=call.usage.fresh_tokens)
-            usd += _extra_usd(call, call.usage, written, bill, model)
+            usd += max(0.0, bill.cost(call, written, model) - costs[call])
     return usd
 
 
-def _other_lifetime_usd(calls: list[Call], bill: Bill, model: str) -> float:
+def _other_lifetime_usd(calls: list[Call], costs: _Costs, bill: Bill, model: str) -> float:
     """Return the premium that `model` charges on long writes, where they would buy another lifetime than they did."""
     usd = 0.0
     for call in calls:
@@ -138,10 +142,6 @@ def _other_lifetime_usd(calls: list[Call], bill: Bill, model: str) -> float:
             continue
         own, other = bill.cache_terms(call), bill.cache_terms(call, model)
         if own and other and own.long_lifetime_s != other.long_lifetime_s:
-            usd += _extra_usd(call, replace(call.usage, long_write_tokens=0), call.usage, bill, model)
+            short = replace(call.usage, long_write_tokens=0)
+            usd += max(0.0, costs[call] - bill.cost(call, short, model))
     return usd
-
-
-def _extra_usd(call: Call, cheap: Usage, dear: Usage, bill: Bill, model: str) -> float:
-    """Return how much more `dear` costs than `cheap`."""
-    return max(0.0, bill.cost(call, dear, model) - bill.cost(call, cheap, model))

@@ -17,7 +17,7 @@ from tokentax.planning.pricer import Choice, Pricer
 from tokentax.planning.search import MIN_TASKS, TRIVIAL_SHARE, Candidates, best_choice
 from tokentax.planning.setups import Setup
 from tokentax.prices import reasoning_caveat
-from tokentax.replay import savings
+from tokentax.replay import saved_usd
 from tokentax.replay.misses import UNCACHED, misses
 
 CAP_TOKENS = 4000
@@ -78,7 +78,7 @@ def caching(setup: Setup) -> Iterator[Option]:
     usd = 0.0
     for run in setup.runs:
         cures = [edit for miss in misses(run, setup.bill) if miss.cause in UNCACHED for edit in miss.cure]
-        usd += savings(run, cures, setup.bill).usd
+        usd += saved_usd(run, cures, setup.bill)
     if usd > 0:
         yield Option(
             kind="cache_lifetime",

@@ -1,17 +1,18 @@
 """Price a choice of values for the levers, by turning it into edits and policies for one replay of each run."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from tokentax.advise.batching import foldable
+from tokentax.advise.batching import BatchShape, foldable
 from tokentax.harnesses import Lever
 from tokentax.planning.assumptions import Assumed
 from tokentax.planning.compactions import LoggedCompaction, logged_compactions
 from tokentax.planning.setups import Setup
 from tokentax.planning.tools import Tools
 from tokentax.prompts.terms import seconds_of
-from tokentax.replay import savings
+from tokentax.replay import saved_usd
 from tokentax.replay.edits import DropCall, Edit, Reprice, ResizePrefix, SetLifetime
 from tokentax.replay.policies import CapResults, ClearResults, Compact, CompactionCosts, Refetching
 from tokentax.table.records import Run
@@ -21,6 +22,8 @@ Choice = Mapping[Lever, Any]
 
 CUTS: tuple[Lever, ...] = ("result_cap", "clearing")
 """The levers that cut results, which the agent may then fetch again."""
+_FOLDS: dict[Lever, BatchShape] = {"todo_tools": "to-do", "polls": "polls"}
+"""The levers that drop the calls of one shape."""
 NEAR_SHARE = 0.8
 """A prompt of this share of a threshold may reach it, by edits or by tokens that the log does not show."""
 PESSIMISTIC_REFETCH_RATE = 0.6
@@ -48,6 +51,9 @@ class Priced(NamedTuple):
     """Those of the edited run, logged or not."""
 
 
+_Key = tuple[frozenset[tuple[Lever, Any]], Scenario]
+
+
 def without(choice: Choice, lever: Lever) -> dict[Lever, Any]:
     return {other: value for other, value in choice.items() if other != lever}
 
@@ -72,7 +78,8 @@ class Pricer:
         logged = [each for own in self.compactions.values() for each in own]
         self.assumed = Assumed(setup, logged, given)
         self._rule_edits = rule_edits
-        self._priced: dict[tuple[Any, ...], Priced] = {}
+        self._priced: dict[_Key, dict[Run, Priced]] = defaultdict(dict)
+        self._folded: dict[Run, dict[BatchShape, list[Edit]]] = {}
 
     @cached_property
     def extremes(self) -> tuple[Scenario, Scenario]:
@@ -82,23 +89,36 @@ class Pricer:
         return DOUBLED._replace(refetch_rate=most), HALVED._replace(refetch_rate=rate / 2)
 
     def total(self, runs: Iterable[Run], choice: Choice, scenario: Scenario = EXPECTED) -> Priced:
-        return summed(self.price(run, choice, scenario) for run in runs)
+        known = self._priced[frozenset(choice.items()), scenario]
+        return summed([known.get(run) or self.price(run, choice, scenario) for run in runs])
 
     def price(self, run: Run, choice: Choice, scenario: Scenario = EXPECTED) -> Priced:
-        own = {lever: value for lever, value in choice.items() if self._reaches(lever, value, run)}
-        if "compaction" not in own:
-            scenario = scenario._replace(reorientation=1.0)
-        if own.keys().isdisjoint(CUTS) or scenario.refetch_rate == self.assumed["refetch_rate"]:
-            scenario = scenario._replace(refetch_rate=None)
-        key = run, frozenset(own.items()), scenario
-        if key not in self._priced:
-            self._priced[key] = self._replay(run, own, scenario)
-        return self._priced[key]
+        """Return what a choice saves in a run. Choices that differ only in what cannot reach it share a replay."""
+        known = self._priced[frozenset(choice.items()), scenario]
+        if run not in known:
+            own = {lever: value for lever, value in choice.items() if self._reaches(lever, value, run)}
+            scenario = self._narrowed(scenario, own)
+            shared = self._priced[frozenset(own.items()), scenario]
+            if run not in shared:
+                shared[run] = self._replay(run, own, scenario)
+            known[run] = shared[run]
+        return known[run]
 
     def undone(self, run: Run, threshold: int) -> list[LoggedCompaction]:
         """Return the logged compactions that a threshold takes over. One far below it was asked for, and stays."""
+        if not self.compactions[run]:
+            return []
         least = NEAR_SHARE * min(threshold, self.setup.largest_prompt)
         return [each for each in self.compactions[run] if each.size_before >= least]
+
+    def _narrowed(self, scenario: Scenario, choice: Choice) -> Scenario:
+        """Return as much of a scenario as bears on a choice."""
+        reorientation, refetch_rate = scenario
+        if "compaction" not in choice:
+            reorientation = 1.0
+        if refetch_rate == self.assumed["refetch_rate"] or choice.keys().isdisjoint(CUTS):
+            refetch_rate = None
+        return Scenario(reorientation, refetch_rate)
 
     def _reaches(self, lever: Lever, value: Any, run: Run) -> bool:
         """Return whether a value can change anything in a run."""
@@ -113,7 +133,16 @@ class Pricer:
                 return not run.parent_id
             case "subagent_cache_lifetime" | "subagent_model":
                 return bool(run.parent_id)
+            case "todo_tools" | "polls":
+                return bool(self._drops(run, lever))
         return True
+
+    def _drops(self, run: Run, lever: Lever) -> list[Edit]:
+        if run not in self._folded:
+            self._folded[run] = defaultdict(list)
+            for shape, site in foldable(run, (), _FOLDS.values()):
+                self._folded[run][shape].append(DropCall(site.index))
+        return self._folded[run][_FOLDS[lever]]
 
     def _replay(self, run: Run, choice: Choice, scenario: Scenario) -> Priced:
         compactions = len(self.compactions[run])
@@ -133,7 +162,7 @@ class Pricer:
             compactions -= len(self.undone(run, choice["compaction"]))
             costs = self._compaction_costs(run, scenario)
             compacts.append(Compact(choice["compaction"], costs, self.setup.harness.recounts_reasoning))
-        usd = savings(run, edits, self.setup.bill, [*cuts, *compacts]).usd
+        usd = saved_usd(run, edits, self.setup.bill, [*cuts, *compacts])
         return Priced(usd, compactions + sum(each.count for each in compacts))
 
     def _edits(self, lever: Lever, value: Any, run: Run, scenario: Scenario) -> Iterator[Edit]:
@@ -146,15 +175,13 @@ class Pricer:
                 yield SetLifetime(seconds_of(value), self.setup.idle_s.get(run, 0.0))
             case "subagent_model":
                 yield Reprice(value)
-            case "compaction":
+            case "compaction" if undone := self.undone(run, value):
                 # A logged compaction is never credited with more than is assumed, even where a new one is charged more.
                 costs = self._compaction_costs(run, Scenario(min(1.0, scenario.reorientation)))
-                for each in self.undone(run, value):
+                for each in undone:
                     yield from each.undoing(costs.reorientation_tokens, costs.reorientation_calls)
-            case "todo_tools":
-                yield from (DropCall(site.index) for shape, site in foldable(run, ()) if shape == "to-do")
-            case "polls":
-                yield from (DropCall(site.index) for shape, site in foldable(run, ()) if shape == "polls")
+            case "todo_tools" | "polls":
+                yield from self._drops(run, lever)
 
     def _compaction_costs(self, run: Run, scenario: Scenario) -> CompactionCosts:
         assumed, harness, opening = self.assumed, self.setup.harness, self.setup.openings[run]
