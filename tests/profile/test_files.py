@@ -38,6 +38,8 @@ def test_the_file_of_a_tool(tool, args, file):
         ("cat $FILE", None),
         ("cat a.py > b.py", None),
         ("git log | head -5", None),
+        ("make test; cat a.py", None),
+        ("cat\ta.py", "a.py"),
     ],
 )
 def test_the_file_of_a_command(command, file):

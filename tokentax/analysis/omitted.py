@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -24,7 +25,7 @@ _FILLED_IN_TOOLS = ("ExitPlanMode",)
 """The harness logs these with arguments that the model did not write."""
 
 _WHOLE_LENGTH = re.compile(re.escape(CUT_MARK) + r"(\d{1,10}) characters, [0-9a-f]{8}\]")
-_REPEATS = re.compile(r"(.)\1{3,}", re.DOTALL)
+_REPEATS = re.compile(r"(.)\1\1\1+", re.DOTALL)
 
 
 class Omitted(Struct, frozen=True):
@@ -114,8 +115,11 @@ def _output_shortfalls(run: Run) -> dict[Call, int]:
     shortfalls = {}
     for index, call in enumerate(run.calls):
         logged = call.usage.output_tokens
-        chars = _reply_chars(call)
-        if call.estimated or chars <= logged * _MOST_CHARS_PER_TOKEN + _SLACK_CHARS:
+        allowed = logged * _MOST_CHARS_PER_TOKEN + _SLACK_CHARS
+        if call.estimated or _reply_chars(call, _whole_length) <= allowed:
+            continue
+        chars = _reply_chars(call, _length_without_repeats)
+        if chars <= allowed:
             continue
         likely = round(chars / _REPLY_CHARS_PER_TOKEN) + _ACTION_TOKENS * len(call.actions)
         if is_followed(run, index):
@@ -128,28 +132,42 @@ def _output_shortfalls(run: Run) -> dict[Call, int]:
     return shortfalls
 
 
-def _reply_chars(call: Call) -> int:
+def _reply_chars(call: Call, length_of: Callable[[str], int]) -> int:
     """Return the length of what the model visibly wrote."""
-    chars = _chars(call.text)
+    chars = length_of(call.text)
     for action in call.actions:
         # A command that was written out in the reply has no id, and is already part of the text.
         if action.tool not in _FILLED_IN_TOOLS and (action.id or not call.text):
-            chars += len(action.tool) + _chars(action.args)
+            chars += len(action.tool) + _chars(action.args, length_of)
     return chars
 
 
-def _chars(value: Any) -> int:
-    """Return the length of the keys and values in JSON data, before they were clipped.
-
-    A run of one character, such as an indent or a rule, counts as one, because it takes few tokens.
-    """
+def _chars(value: Any, length_of: Callable[[str], int]) -> int:
+    """Return the length of the keys and values in JSON data."""
     if isinstance(value, dict):
-        return sum(len(key) + _chars(item) for key, item in value.items())
+        chars = 0
+        for key, item in value.items():
+            chars += len(key) + _chars(item, length_of)
+        return chars
     if isinstance(value, list):
-        return sum(map(_chars, value))
-    text = str(value)
+        return sum(_chars(item, length_of) for item in value)
+    return length_of(str(value))
+
+
+def _whole_length(text: str) -> int:
+    """Return the length of a text before it was clipped."""
+    cut = CUT_MARK in text and _WHOLE_LENGTH.search(text)
+    return int(cut[1]) if cut else len(text)
+
+
+def _length_without_repeats(text: str) -> int:
+    """Return `_whole_length` or less: a run of one character, such as an indent, takes few tokens and counts as one."""
     cut = _WHOLE_LENGTH.search(text)
     if not cut:
-        return len(_REPEATS.sub(r"\1", text))
+        return len(text) - _repeats(text)
     ends = text.replace(cut[0], "")
-    return int(cut[1]) * len(_REPEATS.sub(r"\1", ends)) // max(1, len(ends))
+    return int(cut[1]) * (len(ends) - _repeats(ends)) // max(1, len(ends))
+
+
+def _repeats(text: str) -> int:
+    return sum(len(found[0]) - 1 for found in _REPEATS.finditer(text))

@@ -45,6 +45,8 @@ _SQL_USER = re.compile(r"(?:USER|ROLE|user|role) \S{1,100} \Z|['\"`] \Z")
 
 def command_secrets(text: str) -> Iterator[Span]:
     """Yield the span of each password in a command, which may be written as a list of its words."""
+    if " " not in text and "," not in text:
+        return  # It is one word, such as a path, and every place follows a space.
     text = _BETWEEN_ITEMS.sub(lambda found: " " * len(found[0]), text)
     done = 0
     for start in sorted(_places(text)):

@@ -12,6 +12,7 @@ _FILE_TOOL = re.compile(r"read|view|edit|write|open", re.IGNORECASE)
 _HAS_EXTENSION = re.compile(r"[^/.]\.\w{1,8}$")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _PRINTERS = ("cat", "head", "tail", "nl", "bat", "sed")
+_FIRST_WORD = re.compile(r"([a-z][a-z0-9]{0,30}) ")
 _NO_FILE = re.compile(r"-.*|\+?\d+|2>&1|2>|/dev/null")
 _LITERAL_PATH = re.compile(r"""'([^']+)'|"([^"$`]+)"|([^\s'"$`*?<>{]+)""")
 
@@ -23,7 +24,7 @@ def file_of(action: Action) -> str | None:
         files = _named(action) or _patched(action)
     else:
         files = _patched(action) or _printed(command)
-        folder = folder_of(action.tool, action.args)
+        folder = folder_of(action.tool, action.args) if files else None
         files = {joined(folder, file) for file in files} if folder else set()
     return files.pop() if len(files) == 1 else None
 
@@ -47,6 +48,9 @@ def _patched(action: Action) -> set[str]:
 
 def _printed(command: str) -> set[str]:
     """Return the files of a command line that does nothing but print them, through any filters."""
+    first = _FIRST_WORD.match(command)
+    if first and first[1] not in ("cd", *_PRINTERS):
+        return set()
     files = set()
     for program, *words in pipeline_heads(command):
         if program == "cd":

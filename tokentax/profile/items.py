@@ -1,7 +1,8 @@
 """Cut the bill into items, each of which says what its dollars were spent on."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from tokentax.advise.overhead import tool_sizes
 from tokentax.analysis.traces import PricedTraces
@@ -29,7 +30,7 @@ Branch = tuple[str, ...]
 """The names from the top of the tree down. They quote no more of a trace than its tools."""
 
 
-class Item(NamedTuple):
+class Item(Struct, frozen=True, gc=False):
     """A part of the bill."""
 
     run: Run
@@ -70,7 +71,7 @@ def items_of(traces: PricedTraces) -> list[Item]:
 
 def _read(run: Run, entry: Entry, projects: Projects) -> Iterator[Item]:
     """Yield the items of one segment of the prompts."""
-    segment, index, cost = entry
+    segment, index, cost = entry.segment, entry.call, entry.cost
     if segment.kind == "prefix":
         yield from _prefix(run, cost)
     elif segment.kind == "reply":
@@ -118,9 +119,13 @@ def _written(run: Run, call: Call, bill: Bill) -> Iterator[Item]:
 
 def _output(run: Run, call: Call, cost: Cost, with_reasoning: bool) -> Iterator[Item]:
     """Split the cost of a call's output. Parallel tool calls share theirs, with any text beside them, equally."""
-    reasoning = min(1.0, fraction(call.usage.reasoning_tokens, call.usage.output_tokens)) if with_reasoning else 0.0
+    usage, reasoning = call.usage, 0.0
+    if with_reasoning and usage.reasoning_tokens:
+        reasoning = min(1.0, fraction(usage.reasoning_tokens, usage.output_tokens))
     if reasoning:
         yield Item(run, (OUTPUT, "reasoning"), cost.share(reasoning))
-    branches: list[Branch] = [(OUTPUT, "tool calls", f"calling {action.tool}") for action in call.actions]
-    for branch in branches or [(OUTPUT, "replies")]:
-        yield Item(run, branch, cost.share((1 - reasoning) / max(1, len(branches))))
+    each = cost.share((1 - reasoning) / (len(call.actions) or 1))
+    for action in call.actions:
+        yield Item(run, (OUTPUT, "tool calls", f"calling {action.tool}"), each)
+    if not call.actions:
+        yield Item(run, (OUTPUT, "replies"), each)

@@ -6,9 +6,8 @@ miss is charged to the segments that were paid for again.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from tokentax.prices import Bill, CostParts
 from tokentax.prompts.prompt import Prompt
@@ -17,8 +16,7 @@ from tokentax.prompts.terms import reread_tokens
 from tokentax.table.records import Action, Call, Run, Usage
 
 
-@dataclass(slots=True)
-class Cost:
+class Cost(Struct, gc=False):
     """What some tokens cost when they were new, and when later calls read them again."""
 
     first_usd: float = 0.0
@@ -42,7 +40,7 @@ class Cost:
         return Cost(self.first_usd * part, self.reread_usd * part, self.input_tokens * part, self.output_tokens * part)
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True, gc=False):
     """A segment, as it was when it came, and what it went on to cost."""
 
     segment: Segment
@@ -75,13 +73,13 @@ def ledger(run: Run, bill: Bill) -> list[Entry]:
         if extension.restarts:
             held.clear()
         prompt.extend(extension, call.usage.input_tokens)
-        added = [Entry(segment, index, Cost()) for segment in extension.segments]
-        entries += added
-        held += added
+        for segment in extension.segments:
+            entry = Entry(segment, index, Cost())
+            entries.append(entry)
+            held.append(entry)
 
         parts = bill.parts(call)
-        for start, end in _stretches(call.usage, reread):
-            usd.add(start, end, (parts.up_to(end, call.usage) - parts.up_to(start, call.usage)) / (end - start))
+        _charge_reread(usd, reread, parts, call.usage)
         tokens.add(0, reread, 1)
         _charge_new(held, prompt.sizes, reread, parts, call.usage)
     settle()
@@ -91,9 +89,9 @@ def ledger(run: Run, bill: Bill) -> list[Entry]:
 def result_costs(run: Run, bill: Bill) -> dict[Action, Cost]:
     """Return what each result cost over the rest of its run. One that no call read cost nothing."""
     costs: dict[Action, Cost] = defaultdict(Cost)
-    for segment, _, cost in ledger(run, bill):
-        if segment.kind == "result" and segment.action:
-            costs[segment.action].add(cost)
+    for entry in ledger(run, bill):
+        if entry.segment.kind == "result" and entry.segment.action:
+            costs[entry.segment.action].add(entry.cost)
     return costs
 
 
@@ -121,23 +119,33 @@ class _Readings:
                 position, drop = ahead.pop()
                 rate -= drop
                 charge -= drop * (end - position)
-            charges.append(max(0.0, charge))
+            charges.append(charge if charge > 0 else 0.0)
         return charges
 
 
-def _stretches(usage: Usage, reread: int) -> list[tuple[int, int]]:
-    """Cut the part of a prompt that is read again where its price changes."""
-    stored = usage.cache_read_tokens + usage.cache_write_tokens
-    return list(pairwise(sorted({0, min(usage.cache_read_tokens, reread), min(stored, reread), reread})))
+def _charge_reread(readings: _Readings, reread: int, parts: CostParts, usage: Usage) -> None:
+    """Charge the part of a prompt that is read again, cut where its price changes."""
+    start, usd_to_start = 0, 0.0
+    for end in (usage.cache_read_tokens, usage.cache_read_tokens + usage.cache_write_tokens, reread):
+        if end > reread:
+            end = reread
+        if end > start:
+            usd_to_end = parts.up_to(end, usage)
+            readings.add(start, end, (usd_to_end - usd_to_start) / (end - start))
+            start, usd_to_start = end, usd_to_end
 
 
 def _charge_new(held: Sequence[Entry], sizes: Sequence[int], reread: int, parts: CostParts, usage: Usage) -> None:
     """Charge the end of a prompt, which the call before had not read."""
-    end = usage.input_tokens
-    for entry, size in zip(reversed(held), reversed(sizes), strict=True):
-        if end <= reread:
-            return
-        start = max(reread, end - size)
-        entry.cost.first_usd += parts.up_to(end, usage) - parts.up_to(start, usage)
-        entry.cost.input_tokens += end - start
-        end = start
+    position, end = len(held), usage.input_tokens
+    usd_to_end = parts.up_to(end, usage)
+    while position and end > reread:
+        position -= 1
+        start = end - sizes[position]
+        if start < reread:
+            start = reread
+        usd_to_start = parts.up_to(start, usage)
+        cost = held[position].cost
+        cost.first_usd += usd_to_end - usd_to_start
+        cost.input_tokens += end - start
+        end, usd_to_end = start, usd_to_start

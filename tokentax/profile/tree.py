@@ -31,7 +31,7 @@ def tree_of(items: Iterable[Item], shown: Callable[[str], str], detailed: bool =
     """Return the tree, with each name as `shown` gives it. `detailed` splits a tool's results by command or file."""
     costs: dict[Branch, Cost] = defaultdict(Cost)
     for item in items:
-        detail = detailed and (item.command or item.file)
+        detail = detailed and item.action and (item.command or item.file)
         costs[(*item.branch, detail) if detail else item.branch].add(item.cost)
     named: dict[Branch, Cost] = defaultdict(Cost)
     for branch, cost in costs.items():

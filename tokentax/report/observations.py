@@ -178,9 +178,10 @@ def _cut_sizes(sizes: dict[Action, int], largest: int) -> Iterator[int]:
     Any text can hold the words of a notice, so one that gives no size counts only in the largest results.
     """
     for action, size in sizes.items():
-        text = action.result or ""
-        ends = text[:_NOTICE_CHARS] + text[_NOTICE_CHARS:][-_NOTICE_CHARS:]
-        if not any(words in ends for words in _NOTICE_WORDS):
+        ends = action.result or ""
+        if len(ends) > 2 * _NOTICE_CHARS:
+            ends = ends[:_NOTICE_CHARS] + ends[-_NOTICE_CHARS:]
+        if not any(map(ends.__contains__, _NOTICE_WORDS)):
             continue
         whole = _WHOLE_SIZE.search(ends)
         if whole and whole["tokens"]:
