@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from tokentax.engine.guards import Guard
-from tokentax.engine.sources import Fields, Ref
+from tokentax.engine.sources import Fields, Ref, Source
 from tokentax.engine.steps import History, MatchContext, Request, Step, is_due, rule_turns, triggers
 from tokentax.engine.values import NoValue
 
@@ -118,18 +118,24 @@ Binder = Callable[[RuleAction, MatchContext], Iterable[Bound]]
 
 def bind(action: RuleAction, context: MatchContext) -> Iterator[Bound]:
     """Fill in an action's arguments, once or for each item. A call whose arguments are not all there is left out."""
+    for args, item in values_by_item(action.args, action.each, context):
+        yield Request(action.tool, args), item
+
+
+def values_by_item(source: Source, each: Ref | None, context: MatchContext) -> Iterator[tuple[Any, Any]]:
+    """Yield a source's value with each item for which it has one. Without `each`, the one item is None."""
     try:
-        items = action.each.evaluate_all(context) if action.each else [None]
+        items = each.evaluate_all(context) if each else [None]
     except NoValue:
         return
     for item in items:
         if item is not context.item:
             context = MatchContext(context.history, context.trigger, item)
         try:
-            args = action.args.evaluate(context)
+            value = source.evaluate(context)
         except NoValue:
             continue
-        yield Request(action.tool, args), item
+        yield value, item
 
 
 def requests(link: Link, context: MatchContext, binder: Binder = bind) -> Iterator[Request]:

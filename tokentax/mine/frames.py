@@ -1,8 +1,11 @@
 """Cut an action's arguments into a fixed frame and slots, each of which needs a source, and put them back together."""
 
+import json
 import re
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from tokentax.engine.shell import command_of
 from tokentax.engine.sources import Const, Fields, Items, Ref, Source, Template
@@ -12,18 +15,21 @@ LEVELS = range(5)
 """Ever finer cuts: whole arguments, the leaves inside them, words, parts of paths, and runs of letters and digits."""
 WHOLE_ARGUMENTS, LEAVES, WORDS, PATH_PARTS, ALPHANUMERICS = LEVELS
 _SLOT_PATTERNS = {
-    WORDS: re.compile(r"""([^\s'"=;&|()<>,]+)"""),
-    PATH_PARTS: re.compile(r"([\w-]+)"),
-    ALPHANUMERICS: re.compile(r"([^\W_]+)"),
+    WORDS: re.compile(r"""[^\s'"=;&|()<>,]+"""),
+    PATH_PARTS: re.compile(r"[\w-]+"),
+    ALPHANUMERICS: re.compile(r"[^\W_]+"),
 }
+_COMMAND_NAMES = ("command", "cmd")
 _MAX_SLOTS_PER_VALUE = 32
 _MAX_TEXT_CHARS = 400
 
 
-class Slot(NamedTuple):
+class Slot(Struct, frozen=True, gc=False):
     """A value that has been cut out of an action's arguments."""
 
     value: Any
+    key: str
+    """Equal for equal JSON values."""
     argument: str
     """The name of the argument or field that holds it."""
     is_command: bool = False
@@ -32,7 +38,7 @@ class Slot(NamedTuple):
     """It is part of a string, so a number will do."""
 
 
-class Frame(NamedTuple):
+class Frame(Struct, frozen=True, gc=False, cache_hash=True):
     """What is left when the slots are cut out. Actions must share it for one rule to cover them."""
 
     kind: Literal["slot", "text", "shell", "object", "array"]
@@ -40,36 +46,84 @@ class Frame(NamedTuple):
     """The text around the slots, an object's (name, frame) pairs, or an array's frames."""
 
 
-def cut(action: Action, level: int) -> tuple[Frame, list[Slot]]:
-    """Return the frame of an action's arguments at one of the `LEVELS`, and its slots in order."""
-    slots: list[Slot] = []
-    is_shell = command_of(action.tool, action.args) is not None
+_WHOLE = Frame("slot")
+_ALWAYS_WHOLE = (_WHOLE,) * len(LEVELS)
 
-    def cut_object(fields: dict[str, Any]) -> Frame:
-        parts = [(name, cut_value(name, fields[name])) for name in sorted(fields)]
-        return Frame("object", tuple(parts))
 
-    def cut_value(name: str, value: Any) -> Frame:
-        if level >= LEAVES and isinstance(value, dict):
-            return cut_object(value)
-        if level >= LEAVES and isinstance(value, list) and len(value) <= _MAX_SLOTS_PER_VALUE:
-            return Frame("array", tuple(cut_value(name, item) for item in value))
-        is_command = is_shell and name in ("command", "cmd")
-        if level >= WORDS and isinstance(value, str) and len(value) <= _MAX_TEXT_CHARS:
-            pieces = _SLOT_PATTERNS[level].split(value)
-            around, words = pieces[::2], pieces[1::2]
-            if words and len(words) <= _MAX_SLOTS_PER_VALUE:
-                for word in words:
-                    slots.append(Slot(word, name, in_text=True))
-                return Frame("shell" if is_command else "text", tuple(around))
-        slots.append(Slot(value, name, is_command))
-        return Frame("slot")
+class Cuts:
+    """An action's arguments at each of the `LEVELS`. Few frames are shared widely enough for their slots to matter."""
 
-    return cut_object(action.args), slots
+    __slots__ = ("_action", "_frames", "_slots")
+
+    def __init__(self, action: Action) -> None:
+        self._action = action
+        self._frames: Sequence[Frame] = ()
+        self._slots: dict[int, list[Slot]] = {}
+
+    def frames(self) -> Sequence[Frame]:
+        """Return the frame at each level. Two that are equal have the same slots too."""
+        if not self._frames:
+            self._frames = _object_frames(self._action.args, self._is_shell())
+        return self._frames
+
+    def slots(self, level: int) -> list[Slot]:
+        """Return the slots of the frame at a level, in order."""
+        if level not in self._slots:
+            self._slots[level] = list(self._cut(self.frames()[level], "", self._action.args, level))
+        return self._slots[level]
+
+    def _is_shell(self) -> bool:
+        return command_of(self._action.tool, self._action.args) is not None
+
+    def _cut(self, frame: Frame, name: str, value: Any, level: int) -> Iterator[Slot]:
+        if frame.kind == "slot":
+            yield Slot(value, _value_key(value), name, is_command=name in _COMMAND_NAMES and self._is_shell())
+        elif frame.kind == "object":
+            for field, inner in frame.parts:
+                yield from self._cut(inner, field, value[field], level)
+        elif frame.kind == "array":
+            for inner, item in zip(frame.parts, value, strict=True):
+                yield from self._cut(inner, name, item, level)
+        else:
+            for word in _SLOT_PATTERNS[level].findall(value):
+                yield Slot(word, _value_key(word), name, in_text=True)
+
+
+def _object_frames(fields: dict[str, Any], is_shell: bool) -> list[Frame]:
+    """Return an object's frame at each level."""
+    by_level: list[list[tuple[str, Frame]]] = [[] for _ in LEVELS]
+    for name in sorted(fields):
+        for parts, frame in zip(by_level, _value_frames(name, fields[name], is_shell), strict=True):
+            parts.append((name, frame))
+    return [Frame("object", tuple(parts)) for parts in by_level]
+
+
+def _value_frames(name: str, value: Any, is_shell: bool) -> Sequence[Frame]:
+    """Return the frame of an argument or a field at each level."""
+    if isinstance(value, str) and len(value) <= _MAX_TEXT_CHARS:
+        kind: Literal["shell", "text"] = "shell" if is_shell and name in _COMMAND_NAMES else "text"
+        frames = [_WHOLE] * len(LEVELS)
+        for level, pattern in _SLOT_PATTERNS.items():
+            around = pattern.split(value, _MAX_SLOTS_PER_VALUE + 1)
+            if 0 < len(around) - 1 <= _MAX_SLOTS_PER_VALUE:
+                frames[level] = Frame(kind, tuple(around))
+        return frames
+    if isinstance(value, dict):
+        return [_WHOLE, *_object_frames(value, is_shell)[LEAVES:]]
+    if isinstance(value, list) and len(value) <= _MAX_SLOTS_PER_VALUE:
+        items = [_value_frames(name, item, is_shell) for item in value]
+        return [_WHOLE] + [Frame("array", tuple(item[level] for item in items)) for level in LEVELS[LEAVES:]]
+    return _ALWAYS_WHOLE
+
+
+def _value_key(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{value}'
+    return json.dumps(value, sort_keys=True, default=str)
 
 
 def fill(frame: Frame, sources: Iterator[Source]) -> Source:
-    """Put one source into each of a frame's slots, in the order that `cut` gave them."""
+    """Put one source into each of a frame's slots, in the order that `Cuts.slots` gave them."""
     if frame.kind == "slot":
         return next(sources)
     if frame.kind == "object":

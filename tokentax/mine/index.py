@@ -5,24 +5,23 @@ action or set of links would have done there. It decides nothing. Dear facts are
 no answer depends on what was asked before. The one figure that spans runs is `Index.sizes`.
 """
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache, partial
+from typing import Literal, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentax.backtest.play import play
 from tokentax.backtest.score import Charges, MedianSizes
 from tokentax.backtest.spelling import plain_args
-from tokentax.backtest.timeline import ActionPlace, Timeline, makes_stale, may_be_read
+from tokentax.backtest.timeline import Timeline, makes_stale, may_be_read
 from tokentax.engine.rules import Bound, Link, Matcher, Rule, RuleAction, bind
 from tokentax.engine.shell import bare_name
 from tokentax.engine.steps import START, USER, MatchContext, Step, triggers
-from tokentax.mine.frames import Frame, Slot, cut
-from tokentax.mine.sources import ValueSource, find_sources, gives
+from tokentax.mine.finder import SourceFinder
+from tokentax.mine.frames import Cuts
 from tokentax.mine.trials import Occurrence, Trial, run_trials
 from tokentax.prices import Bill
 from tokentax.replay import worth
@@ -34,7 +33,7 @@ _PREFETCH_TRIGGERS = 16
 _MAX_CONTEXTS = 6
 
 
-class TriggerPair(NamedTuple):
+class TriggerPair(Struct, frozen=True, gc=False):
     """A trigger, and a kind of action that the model took after it."""
 
     trigger: str
@@ -45,8 +44,7 @@ class TriggerPair(NamedTuple):
     """The action is a read that came at some later point, rather than next."""
 
 
-@dataclass(slots=True, eq=False)
-class Example:
+class Example(Struct, frozen=True, eq=False, gc=False):
     """An action that the model took, with the contexts of the steps of one name that came before it."""
 
     task: str
@@ -54,30 +52,8 @@ class Example:
     action: Action
     """In its plain spelling."""
     key: str
+    cuts: Cuts
     contexts: list[MatchContext]
-    _cuts: dict[int, tuple[Frame, list[Slot]]] = field(default_factory=dict)
-    _sources: dict[tuple[str, str, bool, bool], dict[ValueSource, float]] = field(default_factory=dict)
-    _checks: dict[tuple[ValueSource, str, bool], bool] = field(default_factory=dict)
-
-    def cut(self, level: int) -> tuple[Frame, list[Slot]]:
-        """Return the frame and the slots of the action's arguments."""
-        if level not in self._cuts:
-            self._cuts[level] = cut(self.action, level)
-        return self._cuts[level]
-
-    def sources(self, slot: Slot, trigger_only: bool) -> dict[ValueSource, float]:
-        """Return the possible sources of a slot's value, each with its plainness."""
-        key = (value_key(slot.value), slot.argument, slot.is_command, trigger_only)
-        if key not in self._sources:
-            self._sources[key] = find_sources(slot, self.contexts, trigger_only)
-        return self._sources[key]
-
-    def is_given_by(self, source: ValueSource, slot: Slot) -> bool:
-        """Return whether a source really gives a slot's value."""
-        key = (source, value_key(slot.value), slot.in_text)
-        if key not in self._checks:
-            self._checks[key] = gives(source, slot, self.contexts)
-        return self._checks[key]
 
 
 class Payoff(NamedTuple):
@@ -108,6 +84,7 @@ class Index:
         self.occurrences: dict[str, list[Occurrence]] = defaultdict(list)
         """By trigger name."""
         self.examples: dict[TriggerPair, list[Example]] = defaultdict(list)
+        self.finder = SourceFinder()
         self._trigger_names: dict[Timeline, set[str]] = {}
         self._bound: dict[tuple[RuleAction, Step | None], list[Bound]] = {}
         self._trials: dict[tuple[str, RuleAction], list[Trial]] = {}
@@ -197,34 +174,29 @@ class Index:
                 self.occurrences[name].append(Occurrence(task, timeline, call, context))
             fresh = (fresh + latest)[-_PREFETCH_TRIGGERS:]
             for position, action in enumerate(timeline.run.calls[call].actions):
-                place = (call, position)
-                self._add_examples(timeline, place, latest, prefetch=False)
-                if may_be_read(action) and timeline.key_at(place) not in reads:
-                    reads.add(timeline.key_at(place))
-                    self._add_examples(timeline, place, fresh, prefetch=True)
+                key = timeline.key_at((call, position))
+                plain = replace(action, args=plain_args(action.tool, action.args, timeline.folders[call]))
+                example = partial(Example, task, timeline, plain, key, Cuts(plain))
+                self._add_examples(action, example, latest, prefetch=False)
+                if may_be_read(action) and key not in reads:
+                    reads.add(key)
+                    self._add_examples(action, example, fresh, prefetch=True)
                 if makes_stale(action):
                     fresh = []
 
     def _add_examples(
-        self, timeline: Timeline, place: ActionPlace, before: list[tuple[str, MatchContext]], prefetch: bool
+        self,
+        action: Action,
+        example: Callable[[list[MatchContext]], Example],
+        before: list[tuple[str, MatchContext]],
+        prefetch: bool,
     ) -> None:
-        logged = timeline.action_at(place)
-        action = replace(logged, args=plain_args(logged.tool, logged.args, timeline.folders[place[0]]))
         by_trigger: dict[str, list[MatchContext]] = defaultdict(list)
         for name, context in before:
             by_trigger[name].append(context)
-        task = self.task_of[timeline.run.id]
         program = action.name.split(" ")[1] if action.name.startswith("$ ") else ""
         for name, contexts in by_trigger.items():
-            example = Example(task, timeline, action, timeline.key_at(place), contexts[-_MAX_CONTEXTS:])
-            self.examples[TriggerPair(name, action.tool, program, prefetch)].append(example)
-
-
-def value_key(value: Any) -> str:
-    """Return a text that is equal for equal JSON values."""
-    if isinstance(value, str):
-        return f'"{value}'
-    return json.dumps(value, sort_keys=True, default=str)
+            self.examples[TriggerPair(name, action.tool, program, prefetch)].append(example(contexts[-_MAX_CONTEXTS:]))
 
 
 @lru_cache(maxsize=1024)

@@ -11,7 +11,7 @@ from tokentax.engine.rules import RuleAction
 from tokentax.mine.candidates import Candidate, Identity, judge, judge_as_next
 from tokentax.mine.guards import Bar
 from tokentax.mine.index import Index, TriggerPair
-from tokentax.mine.propose import propose_constants, propose_copies
+from tokentax.mine.propose import count_tasks, propose_constants, propose_copies
 from tokentax.mine.screen import Proposal, SearchSpace
 from tokentax.mine.select import select
 from tokentax.mine.thresholds import Thresholds
@@ -70,11 +70,11 @@ def _propose(
     pair: TriggerPair, training: Set[Timeline], index: Index, space: SearchSpace, min_tasks: int
 ) -> Iterator[RuleAction]:
     examples = [example for example in index.examples[pair] if example.timeline in training]
-    if len(examples) < min_tasks:
+    if count_tasks(examples) < min_tasks:
         return
     yield from propose_constants(pair, examples, space.pairs[pair], min_tasks)
     if pair in space.traced:
-        yield from propose_copies(pair, examples, min_tasks)
+        yield from propose_copies(pair, examples, index.finder, min_tasks)
 
 
 def _training_trials(trigger: str, action: RuleAction, training: Set[Timeline], index: Index) -> list[Trial]:

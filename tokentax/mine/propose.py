@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import itemgetter
 from random import Random
 from typing import Any, NamedTuple, cast
 
@@ -14,8 +15,9 @@ from tokentax.engine.sources import Fields, Items, Ref, Source, Template, consta
 from tokentax.engine.steps import user_messages
 from tokentax.engine.values import NoValue
 from tokentax.masking import looks_secret
+from tokentax.mine.finder import Find, SourceFinder, holding
 from tokentax.mine.frames import LEVELS, PATH_PARTS, WHOLE_ARGUMENTS, Frame, Slot, fill
-from tokentax.mine.index import Example, TriggerPair, value_key
+from tokentax.mine.index import Example, TriggerPair
 from tokentax.mine.patterns import extension_of
 from tokentax.mine.sources import ValueSource
 from tokentax.rules.identifiers import identifiers_in
@@ -45,6 +47,7 @@ class _SourceSearch(NamedTuple):
     trigger_only: bool
     """Only the trigger is searched. Scraps of words would be found all over the history."""
     min_tasks: int
+    finder: SourceFinder
 
 
 class _Choice(NamedTuple):
@@ -63,7 +66,7 @@ def propose_constants(
     for example in examples:
         by_request[example.key].append(example)
     for request, repeats in by_request.items():
-        if len(repeats) < min_repeats or _count_tasks(repeats) < min_tasks or not _can_be_constant(request):
+        if len(repeats) < min_repeats or count_tasks(repeats) < min_tasks or not _can_be_constant(request):
             continue
         spellings = Counter(_constant_action(example.action) for example in repeats)
         action = spellings.most_common(1)[0][0]
@@ -71,19 +74,23 @@ def propose_constants(
             yield action
 
 
-def propose_copies(pair: TriggerPair, examples: list[Example], min_tasks: int) -> Iterator[RuleAction]:
+def propose_copies(
+    pair: TriggerPair, examples: list[Example], finder: SourceFinder, min_tasks: int
+) -> Iterator[RuleAction]:
     """Yield actions that copy some of their arguments from the history.
 
     Plain explanations come first: finer cuts are tried only on the examples that coarser ones leave over.
     """
     unexplained = _varied_sample(examples, max(_MAX_EXAMPLES, 2 * min_tasks))
     for level in LEVELS:
-        if _count_tasks(unexplained) < min_tasks:
+        if count_tasks(unexplained) < min_tasks:
             return
         explained: set[Example] = set()
-        for frame, slots in _group_by_frame(unexplained, level).items():
+        for frame, slots in _group_by_frame(unexplained, level, min_tasks).items():
+            if not _may_be_explained(slots, _SourceSearch(False, level >= PATH_PARTS, min_tasks, finder)):
+                continue
             for loops in (False, True):
-                search = _SourceSearch(loops, trigger_only=level >= PATH_PARTS, min_tasks=min_tasks)
+                search = _SourceSearch(loops, level >= PATH_PARTS, min_tasks, finder)
                 for action, fitting in _explain(frame, slots, search):
                     if not _needs_a_finer_cut(action):
                         explained.update(fitting)
@@ -140,7 +147,7 @@ def _came_from_the_user(value: Any, examples: list[Example]) -> bool:
     return False
 
 
-def _count_tasks(examples: list[Example]) -> int:
+def count_tasks(examples: list[Example]) -> int:
     return len({example.task for example in examples})
 
 
@@ -162,14 +169,45 @@ def _varied_sample(examples: list[Example], size: int) -> list[Example]:
     return sorted(shuffled, key=repetition.__getitem__)[:size]
 
 
-def _group_by_frame(examples: list[Example], level: int) -> dict[Frame, dict[Example, list[Slot]]]:
-    """Return the examples' slots by frame, leaving out those that this level cuts no finer than the one before."""
-    groups: dict[Frame, dict[Example, list[Slot]]] = defaultdict(dict)
+def _group_by_frame(examples: list[Example], level: int, min_tasks: int) -> dict[Frame, dict[Example, list[Slot]]]:
+    """Return the slots by frame, for the frames that enough tasks have and that are finer than at the level before."""
+    groups: dict[Frame, list[Example]] = defaultdict(list)
     for example in examples:
-        frame, slots = example.cut(level)
-        if level == WHOLE_ARGUMENTS or (frame, slots) != example.cut(level - 1):
-            groups[frame][example] = slots
-    return groups
+        frames = example.cuts.frames()
+        if level == WHOLE_ARGUMENTS or frames[level] != frames[level - 1]:
+            groups[frames[level]].append(example)
+    slots = {}
+    for frame, group in groups.items():
+        if len(group) >= min_tasks and count_tasks(group) >= min_tasks:
+            slots[frame] = {example: example.cuts.slots(level) for example in group}
+    return slots
+
+
+def _may_be_explained(slots: dict[Example, list[Slot]], search: _SourceSearch) -> bool:
+    """Return False only if no action fits the examples of enough tasks. It looks for values, and not for sources.
+
+    In each slot, such examples must have one value, or have theirs in steps of one name.
+    """
+    examples = list(slots)
+    haystacks = {example: search.finder.haystacks(example.contexts, search.trigger_only) for example in examples}
+    for number in reversed(range(len(slots[examples[0]]))):  # The last word or part of a path is the most particular.
+        by_value = defaultdict(list)
+        for example in examples:
+            by_value[slots[example][number].key].append(example)
+        if len(by_value) == 1:
+            continue
+        by_step = defaultdict(list)
+        for example in examples:
+            for haystack in holding(slots[example][number], haystacks[example]):
+                by_step[haystack.name].append(example)
+        possible = set()
+        for group in (*by_value.values(), *by_step.values()):
+            if len(group) >= search.min_tasks and count_tasks(group) >= search.min_tasks:
+                possible.update(group)
+        if not possible:
+            return False
+        examples = list(possible)
+    return True
 
 
 def _explain(
@@ -179,7 +217,7 @@ def _explain(
     examples = list(slots)
     dead_ends = 0
     for _ in range(_MAX_TRIES):
-        if _count_tasks(examples) < search.min_tasks or dead_ends == _MAX_DEAD_ENDS:
+        if count_tasks(examples) < search.min_tasks or dead_ends == _MAX_DEAD_ENDS:
             return
         action, fitting = _best_action(frame, examples, slots, search)
         if action is None:
@@ -226,39 +264,69 @@ def _best_source(slots: dict[Example, Slot], each: Ref | None, search: _SourceSe
     if best_score >= _CLEARLY_CONSTANT * len(slots):
         return best
 
-    may_start_loop = search.loops and each is None
-    found_in: dict[ValueSource, list[Example]] = defaultdict(list)
-    promise: dict[ValueSource, float] = defaultdict(float)
-    for example, slot in slots.items():
-        for source, plainness in example.sources(slot, search.trigger_only).items():
-            if source.each is None:
-                promise[source] += plainness
-            elif may_start_loop or source.each == each:
-                promise[source] += plainness * _LOOP_BONUS
-            else:
-                continue
-            found_in[source].append(example)
-
-    ranked = sorted(promise, key=promise.__getitem__, reverse=True)
-    for source in ranked[:_MAX_SOURCES_CHECKED]:
-        examples = found_in[source]
-        if promise[source] <= best_score or _count_tasks(examples) < search.min_tasks:
+    found = _find_sources(slots, each, search)
+    for source, promise in _most_promising(found, best_score, search.min_tasks):
+        examples = list(found[source])
+        if promise <= best_score or count_tasks(examples) < search.min_tasks:
             continue
-        fitting = [example for example in examples if example.is_given_by(source, slots[example])]
-        score = promise[source] * len(fitting) / len(examples)
-        if score > best_score and _count_tasks(fitting) >= search.min_tasks:
+        fitting = [example for example in examples if search.finder.gives(source, slots[example], example.contexts)]
+        score = promise * len(fitting) / len(examples)
+        if score > best_score and count_tasks(fitting) >= search.min_tasks:
             best = _Choice(source.ref, source.each, fitting)
             best_score = score
     return best
+
+
+def _find_sources(
+    slots: dict[Example, Slot], each: Ref | None, search: _SourceSearch
+) -> dict[ValueSource, dict[Example, Find]]:
+    """Return the sources that a slot may have, each with how it was first found in each example."""
+    may_start_loop = search.loops and each is None
+    found: dict[ValueSource, dict[Example, Find]] = defaultdict(dict)
+    for example, slot in slots.items():
+        for haystack in holding(slot, search.finder.haystacks(example.contexts, search.trigger_only)):
+            for source, find in haystack.finds(slot).items():
+                if source.each is None or may_start_loop or source.each == each:
+                    found[source].setdefault(example, find)
+    return found
+
+
+def _most_promising(
+    found: dict[ValueSource, dict[Example, Find]], to_beat: float, min_tasks: int
+) -> list[tuple[ValueSource, float]]:
+    """Return the few sources whose finds are plainest in sum, with that sum, down to the last that could be taken."""
+    promises = {}
+    for source, finds in found.items():
+        if len(finds) >= min_tasks:
+            promises[source] = _promise(source, finds)
+    if not promises:
+        return []
+    least = max(to_beat, min(promises.values()))
+    ranked = []
+    for source, finds in found.items():
+        if source in promises:
+            ranked.append((source, promises[source]))
+        elif len(finds) * _LOOP_BONUS >= least:  # It is too rare to be taken, and may still crowd out another.
+            ranked.append((source, _promise(source, finds)))
+    ranked.sort(key=itemgetter(1), reverse=True)
+    return ranked[:_MAX_SOURCES_CHECKED]
+
+
+def _promise(source: ValueSource, finds: dict[Example, Find]) -> float:
+    bonus = 1 if source.each is None else _LOOP_BONUS
+    promise = 0.0
+    for find in finds.values():
+        promise += find.plainness() * bonus
+    return promise
 
 
 def _best_constant(slots: dict[Example, Slot], min_tasks: int) -> _Choice | None:
     """Return a slot's commonest value as a constant, if enough tasks have it."""
     by_value: dict[str, list[Example]] = defaultdict(list)
     for example, slot in slots.items():
-        by_value[value_key(slot.value)].append(example)
+        by_value[slot.key].append(example)
     key, fitting = max(by_value.items(), key=lambda item: len(item[1]))
-    if _count_tasks(fitting) < min_tasks or not _can_be_constant(key):
+    if count_tasks(fitting) < min_tasks or not _can_be_constant(key):
         return None
     value = slots[fitting[0]].value
     if _came_from_the_user(value, fitting):

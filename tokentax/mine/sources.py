@@ -1,41 +1,41 @@
-"""Find the places in the history that a value could have been copied from, by a path or by a pattern."""
+"""Find the places in one step that a value could have been copied from, by a path or by a pattern."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from tokentax.engine.output import json_in
-from tokentax.engine.rules import RuleAction, bind
-from tokentax.engine.sources import Fields, Origin, Ref, Source, Template
-from tokentax.engine.steps import USER, MatchContext, Step, recent, user_messages
+from tokentax.engine.rules import values_by_item
+from tokentax.engine.sources import Origin, Ref, Template
+from tokentax.engine.steps import USER, MatchContext, Step
 from tokentax.engine.values import EACH, KEYS, JsonPath, dig_all
 from tokentax.mine.frames import Slot
 from tokentax.mine.patterns import suggest_patterns
-from tokentax.rules.misfires import misfires_of_pattern
 from tokentax.rules.patterns import GIVEN_NAMES, NAMES
 
-_EARLIER_TURNS = 8
 _MAX_VALUE_CHARS = 2000
 _MAX_PICKED_CHARS = 200
 _MAX_DEPTH = 8
 _MAX_LOCATIONS = 6
 _ESCAPABLE = re.compile(r"[^\w .:#@-]", re.ASCII)
 
-# A source's plainness is the product of these. A whole value of the trigger, found first, has 1.
-_FROM_EARLIER_STEP = 0.85
-_FROM_USER = 0.75
-_BY_PATTERN = 0.9
-_IN_LOOP = 0.95
-_MISFIRING = 0.5
-_PER_EARLIER_FIND = 0.99
 
-
-class ValueSource(NamedTuple):
+class ValueSource(Struct, frozen=True, gc=False, cache_hash=True):
     """Where a value may have come from. With `each`, the action is made for each item of that."""
 
     ref: Ref
     each: Ref | None = None
+
+    def values(self, context: MatchContext, in_text: bool) -> list[Any]:
+        """Return what the rule engine gets from it, for a whole argument or for a part of a string."""
+        source = Template((self.ref,)) if in_text else self.ref
+        return [value for value, _ in values_by_item(source, self.each, context)]
+
+    def is_earlier_command(self) -> bool:
+        return self.ref.origin == "args" and self.ref.path in (("command",), ("cmd",)) and not self.ref.pattern
 
 
 class _JsonLocation(NamedTuple):
@@ -47,32 +47,16 @@ class _JsonLocation(NamedTuple):
     content: Any
 
 
-def find_sources(slot: Slot, contexts: Sequence[MatchContext], trigger_only: bool) -> dict[ValueSource, float]:
-    """Return the possible sources of a slot's value, each with its plainness. `gives` says whether one really works."""
-    value = slot.value
-    if isinstance(value, bool) or value in (None, "", [], {}):
-        return {}
-    if isinstance(value, str) and len(value) > _MAX_VALUE_CHARS:
-        return {}
-    found: dict[ValueSource, float] = {}
-    for nearness, in_message, sources in _search(slot, contexts, trigger_only):
-        for number, source in enumerate(sources):
-            # A whole command may repeat one of the model's own, and never comes out of a result.
-            if slot.is_command and not _is_earlier_command(source.ref):
-                continue
-            found.setdefault(source, _plainness(source, nearness, in_message) * _PER_EARLIER_FIND**number)
-    return found
+def has_no_source(value: Any) -> bool:
+    """Return whether a value is too trivial or too long to look for."""
+    if isinstance(value, str):
+        return not 0 < len(value) <= _MAX_VALUE_CHARS
+    return isinstance(value, bool) or value in (None, [], {})
 
 
-def gives(source: ValueSource, slot: Slot, contexts: Sequence[MatchContext]) -> bool:
-    """Return whether the rule engine gets the slot's value from this source, in any of the contexts."""
-    argument: Source = Template((source.ref,)) if slot.in_text else source.ref
-    action = RuleAction("", "", Fields((("value", argument),)), source.each)
-    for context in contexts:
-        for request, _ in bind(action, context):
-            if request.args["value"] == slot.value:
-                return True
-    return False
+def plain_part(written: str) -> str:
+    """Return the longest part of a value that JSON leaves alone. It may escape quotes, slashes and other letters."""
+    return max(_ESCAPABLE.split(written), key=len)
 
 
 def is_id_key(key: str, value: Any) -> bool:
@@ -80,53 +64,17 @@ def is_id_key(key: str, value: Any) -> bool:
     return isinstance(value, dict) and not key.isalpha() and sum(map(str.isdigit, key)) > 1
 
 
-def _is_earlier_command(ref: Ref) -> bool:
-    return ref.origin == "args" and ref.path in (("command",), ("cmd",)) and not ref.pattern
+def sources_in_message(slot: Slot, message: str) -> Iterator[ValueSource]:
+    """Yield the sources in one of the user's messages, as a rule reads them after any trigger."""
+    return _in_text(slot, message, Ref("user"), in_message=True)
 
 
-def _plainness(source: ValueSource, nearness: float, in_message: bool) -> float:
-    plainness = nearness
-    pattern = (source.each or source.ref).pattern
-    if pattern:
-        plainness *= _BY_PATTERN
-    if pattern and in_message and misfires_of_pattern(pattern):
-        plainness *= _MISFIRING
-    if source.each:
-        plainness *= _IN_LOOP
-    return plainness
-
-
-def _search(
-    slot: Slot, contexts: Sequence[MatchContext], trigger_only: bool
-) -> Iterator[tuple[float, bool, Iterator[ValueSource]]]:
-    """Yield the sources in each trigger, then in earlier steps, then in the user's messages.
-
-    With them comes how near they are, and whether they are in a message.
-    """
-    for context in contexts:
-        yield 1, context.trigger.tool == USER, _in_step(slot, context.trigger, None)
-    if trigger_only:
-        return
-    latest = contexts[-1]
-    seen = {USER, latest.trigger.name}
-    for turn in islice(recent(latest.history), _EARLIER_TURNS):
-        for step in reversed(turn.steps):
-            if step.name not in seen:
-                seen.add(step.name)
-                yield _FROM_EARLIER_STEP, False, _in_step(slot, step, step.name)
-    for message in user_messages(latest.history)[:_EARLIER_TURNS]:
-        yield _FROM_USER, True, _in_text(slot, message, Ref("user"), in_message=True)
-
-
-def _in_step(slot: Slot, step: Step, name: str | None) -> Iterator[ValueSource]:
+def sources_in_step(slot: Slot, step: Step, name: str | None) -> Iterator[ValueSource]:
     """Yield the sources in a step's arguments and result. `name` is None for the trigger."""
     value = slot.value
     yield from _in_json(slot, step.args, "args", name)
-    if isinstance(value, str | int):
-        # JSON may escape quotes, slashes and letters beyond ASCII, so only a plain part of a value is looked for.
-        plain_part = max(_ESCAPABLE.split(str(value)), key=len)
-        if plain_part not in step.text:
-            return
+    if isinstance(value, str | int) and plain_part(str(value)) not in step.text:
+        return
     if not isinstance(step.data, str):
         yield from _in_json(slot, step.data, "result", name)
     elif step.text.strip() == value:
