@@ -115,12 +115,7 @@ HOOK_LIMITS = {
 
 def looks_back(rule: Rule) -> bool:
     """Return whether the rule needs more of the history than its trigger."""
-    for link in rule.links:
-        if link.once or START in link.after or _reads(link, "history"):
-            return True
-        if any(ref.step is not None or ref.origin == "user" for ref in link.refs()):
-            return True
-    return False
+    return any(link.once or START in link.after or link.reads_history() for link in rule.links)
 
 
 def _reads(link: Link, what: Reads) -> bool:

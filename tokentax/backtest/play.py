@@ -1,11 +1,12 @@
 """Run the matcher over a logged run, as if the rules had been deployed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tokentax.backtest.timeline import ActionPlace, Timeline, may_be_read
 from tokentax.engine.rules import Match, Matcher
-from tokentax.engine.steps import History, Request, Step, Turn
+from tokentax.engine.shell import bare_name
+from tokentax.engine.steps import USER, History, Request, Step, Turn
 from tokentax.table.records import HARMLESS, Call, Run
 
 ActsOn = Callable[[Match, History, Run, Call], bool]
@@ -61,31 +62,42 @@ class _Player:
         self.timeline = timeline
         self.matcher = matcher
         self.acts_on = acts_on
+        self.awaited = matcher.triggers()
         self.fetches: list[Fetch] = []
         self.rule_turns = 0
         self.done: set[ActionPlace] = set()
         """The logged actions that rules have made."""
+        self.made_in: dict[int, int] = {}
+        """How many of those each call has."""
         self.logged_call: dict[Step, int] = {}
         """For each of those, the call that made it in the log."""
         self.unseen: set[Step] = set()
         """Actions whose results the log does not show. What they set off is charged and never credited."""
 
     def play(self) -> Played:
-        timeline = self.timeline
         history: list[Turn] = []
-        model_steps: list[Step] = []
-        for call, steps in enumerate(timeline.steps):
-            if timeline.opens_context(call):
+        model_steps: Sequence[Step] = ()
+        for call, logged in enumerate(self.timeline.calls):
+            if logged.opens_context:
                 history = []
-            turns = timeline.turns_before(call)
-            history += turns
-            if model_steps or turns:
-                while matches := self._match(history, call):
+            history += logged.turns_before
+            if model_steps or logged.turns_before:
+                while self._is_awaited(history[-1]) and (matches := self._match(history, call)):
                     history.append(self._take_turn(matches, call))
-            model_steps = [step for step in steps if step not in self.logged_call]
+            turn = logged.turn
+            if call in self.made_in:
+                turn = Turn([step for step in turn.steps if step not in self.logged_call])
+            model_steps = turn.steps
             if model_steps:
-                history.append(Turn(model_steps))
-        return Played(timeline.run, self.fetches)
+                history.append(turn)
+        return Played(self.timeline.run, self.fetches)
+
+    def _is_awaited(self, turn: Turn) -> bool:
+        """Return False only if no link waits for any of a turn's steps, as is mostly so."""
+        for step in turn.steps:
+            if step.tool == USER or step.name in self.awaited or bare_name(step.name) in self.awaited:
+                return True
+        return self.timeline.legacy_naming
 
     def _match(self, history: History, at: int) -> list[Match]:
         """Return the calls that the target would make before call `at`."""
@@ -113,10 +125,7 @@ class _Player:
 
         Somebody has to read the results, so the last call of a context stays.
         """
-        steps = self.timeline.steps[call]
-        if not steps or self.timeline.opens_context(call + 1):
-            return False
-        return all(step in self.logged_call for step in steps)
+        return self.made_in.get(call) == len(self.timeline.steps[call]) and not self.timeline.opens_context(call + 1)
 
     def _next_due_call(self, call: int) -> int:
         """Return the first call from here on that is still the model's to make, or that waits for the user."""
@@ -152,6 +161,7 @@ class _Player:
         call = place[0]
         step = self.timeline.step_at(place)
         self.done.add(place)
+        self.made_in[call] = self.made_in.get(call, 0) + 1
         self.logged_call[step] = call
         if step.key != match.request.key:  # The history gets the rule's spelling, as it will once deployed.
             logged = self.timeline.action_at(place)

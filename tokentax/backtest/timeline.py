@@ -4,6 +4,8 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property, lru_cache
 
+from msgspec import Struct
+
 from tokentax.backtest.folders import folders_of
 from tokentax.backtest.spelling import spelling_key
 from tokentax.engine.shell import command_of
@@ -16,6 +18,16 @@ ActionPlace = tuple[int, int]
 _WAIT = re.compile(r"(?:^|\$ |&& |_)(?:sleep|wait)(?:$|[_ ])", re.IGNORECASE)
 
 
+class LoggedCall(Struct, frozen=True, gc=False):
+    """What one call adds to the history."""
+
+    opens_context: bool
+    turns_before: list[Turn]
+    """The turns between the previous call's results and this call: the user's, and the runtime's."""
+    turn: Turn
+    """Its actions, which may be none."""
+
+
 class Timeline:
     """A run's actions as steps, with the turns between its calls. A call is named by its position in the run."""
 
@@ -24,8 +36,9 @@ class Timeline:
         self.legacy_naming = legacy_naming
         self.steps = [self._steps_of(call.actions) for call in run.calls]
         """For each call, its actions as a rule sees them."""
+        self.calls = [self._logged_call(call) for call in range(len(run.calls))]
         self._keys: dict[ActionPlace, str] = {}
-        self._turns_before = [self._make_turns_before(call) for call in range(len(run.calls))]
+        self._spelling_keys: dict[tuple[str, str | None], str] = {}
 
     @cached_property
     def folders(self) -> list[str | None]:
@@ -51,25 +64,24 @@ class Timeline:
         return call in (0, len(self.steps)) or self.run.calls[call].reset is not None
 
     def turns_before(self, call: int) -> list[Turn]:
-        """Return the turns between the previous call's results and this call: the user's, and the runtime's."""
-        return self._turns_before[call]
+        return self.calls[call].turns_before
 
     def histories(self) -> Iterator[tuple[int, list[Turn]]]:
         """Yield each call that follows something new, with the logged history up to it."""
         history: list[Turn] = []
-        for call, steps in enumerate(self.steps):
-            if self.opens_context(call):
+        for call, logged in enumerate(self.calls):
+            if logged.opens_context:
                 history = []
-            history += self.turns_before(call)
-            if self.turns_before(call) or self.steps[call - 1]:
+            history += logged.turns_before
+            if logged.turns_before or self.steps[call - 1]:
                 yield call, history[-WINDOW:]
-            if steps:
-                history.append(Turn(steps))
+            if logged.turn.steps:
+                history.append(logged.turn)
 
     def find_in_call(self, request: Request, call: int) -> ActionPlace | None:
         """Return where a call first makes this request, if it does."""
         for position, step in enumerate(self.steps[call]):
-            if step.tool == request.tool and self.key_at((call, position)) == self._key(request, call):
+            if step.tool == request.tool and self.key_at((call, position)) == self._request_key(request, call):
                 return call, position
         return None
 
@@ -81,9 +93,9 @@ class Timeline:
         Actions in `done` have already been made by rules, so they neither count nor make anything stale.
         """
         is_shell = command_of(request.tool, request.args) is not None
-        key = self._key(request, start)
-        for call in range(start, min(start + WINDOW, len(self.steps))):
-            if call > start and self.opens_context(call):
+        key = self._request_key(request, start)
+        for call in range(start, min(start + WINDOW, self._end_of_search(key))):
+            if call > start and self.calls[call].opens_context:
                 return
             for position, action in enumerate(self.run.calls[call].actions):
                 if (call, position) in done:
@@ -95,6 +107,19 @@ class Timeline:
                     continue  # To fetch a tool ahead is to take it for a read.
                 if makes_stale(action, is_shell):
                     return
+
+    def _end_of_search(self, key: str) -> int:
+        """Return a call from which on no action has this key."""
+        return len(self.steps)
+
+    def _request_key(self, request: Request, call: int) -> str:
+        """Return what `_key` does. Rules ask for the same commands again and again."""
+        if command_of(request.tool, request.args) is None:
+            return request.key
+        spelling = (request.key, self.folders[call])
+        if spelling not in self._spelling_keys:
+            self._spelling_keys[spelling] = self._key(request, call)
+        return self._spelling_keys[spelling]
 
     def _key(self, request: Request | Step, call: int) -> str:
         if command_of(request.tool, request.args) is None:
@@ -109,7 +134,7 @@ class Timeline:
                 step.name = step_name(step.tool, step.args, legacy_naming=True)
         return steps
 
-    def _make_turns_before(self, call: int) -> list[Turn]:
+    def _logged_call(self, call: int) -> LoggedCall:
         logged = self.run.calls[call]
         turns = []
         if call > 0 and logged.reset:
@@ -118,7 +143,7 @@ class Timeline:
             turns.append(Turn([Step(USER, {}, logged.user_text or "")]))
         for actions in logged.rule_turns:
             turns.append(Turn(self._steps_of(actions), by_rule=True))
-        return turns
+        return LoggedCall(self.opens_context(call), turns, Turn(self.steps[call]))
 
 
 def may_be_read(action: Action) -> bool:

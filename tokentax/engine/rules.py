@@ -1,7 +1,7 @@
 """Rules as immutable data, and the matcher, which returns the calls that they make next."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from tokentax.engine.guards import Guard
@@ -74,6 +74,12 @@ class Link(NamedTuple):
             found += action.refs()
         return found
 
+    def reads_history(self) -> bool:
+        """Return whether its guards or arguments look further back than the trigger."""
+        if any("history" in guard.reads for guard in self.guards):
+            return True
+        return any(ref.step is not None or ref.origin == "user" for ref in self.refs())
+
 
 class Rule(NamedTuple):
     """A chain of links. Each link fires on its own trigger, whether the model or the link before made that step."""
@@ -113,7 +119,6 @@ class Match(NamedTuple):
 
 Bound = tuple[Request, Any]
 """A request, and the item that it is for."""
-Binder = Callable[[RuleAction, MatchContext], Iterable[Bound]]
 
 
 def bind(action: RuleAction, context: MatchContext) -> Iterator[Bound]:
@@ -138,8 +143,15 @@ def values_by_item(source: Source, each: Ref | None, context: MatchContext) -> I
         yield value, item
 
 
-def requests(link: Link, context: MatchContext, binder: Binder = bind) -> Iterator[Request]:
+def requests(link: Link, context: MatchContext) -> Iterator[Request]:
     """Yield the calls that one link makes for one trigger."""
+    for request in wanted_requests(link, context):
+        if is_due(context.history, request, link.once, link.limit):
+            yield request
+
+
+def wanted_requests(link: Link, context: MatchContext) -> Iterator[Request]:
+    """Yield the calls that pass a link's guards, whether or not they have been made already."""
     item_guards = []
     for guard in link.guards:
         if "item" in guard.reads:
@@ -147,10 +159,8 @@ def requests(link: Link, context: MatchContext, binder: Binder = bind) -> Iterat
         elif not guard.holds(context):
             return
     for action in link.actions:
-        for request, item in binder(action, context):
-            if item_guards and not _all_hold(item_guards, context._replace(item=item)):
-                continue
-            if is_due(context.history, request, link.once, link.limit):
+        for request, item in bind(action, context):
+            if not item_guards or _all_hold(item_guards, context._replace(item=item)):
                 yield request
 
 
@@ -159,20 +169,20 @@ def _all_hold(guards: list[Guard], context: MatchContext) -> bool:
 
 
 class Matcher:
-    """Applies a set of rules to a history.
+    """Applies a set of rules to a history."""
 
-    `binder` lets a caller that replays the same steps many times remember what `bind` returned.
-    """
-
-    def __init__(self, rules: Iterable[Rule], max_turns: int = MAX_RULE_TURNS, binder: Binder = bind) -> None:
+    def __init__(self, rules: Iterable[Rule], max_turns: int = MAX_RULE_TURNS) -> None:
         self.rules = tuple(rules)
-        self._binder = binder
         self._max_turns = max_turns
         self._links: dict[str, list[tuple[Rule, Link]]] = {}
         for rule in self.rules:
             for link in rule.links:
                 for name in link.after:
                     self._links.setdefault(name, []).append((rule, link))
+
+    def triggers(self) -> Container[str | None]:
+        """Return the names of the steps that its links wait for."""
+        return self._links
 
     def links_after(self, name: str) -> list[tuple[Rule, Link]]:
         """Return the links that a step of this name can trigger."""
@@ -183,9 +193,13 @@ class Matcher:
         found: dict[str, Match] = {}
         for name, trigger in triggers(history):
             for rule, link in self.links_after(name):
-                context = MatchContext(history, trigger)
-                for request in requests(link, context, self._binder):
-                    found.setdefault(request.key, Match(rule, link, trigger, request))
+                for request in self._wanted(link, history, trigger):
+                    if request.key not in found and is_due(history, request, link.once, link.limit):
+                        found[request.key] = Match(rule, link, trigger, request)
         if not found or len(rule_turns(history)) >= self._max_turns:
             return []
         return list(found.values())
+
+    def _wanted(self, link: Link, history: History, trigger: Step) -> Iterable[Request]:
+        """A subclass that replays the same steps many times can remember these."""
+        return wanted_requests(link, MatchContext(history, trigger))

@@ -143,7 +143,11 @@ class Step:
 
     def has_line(self, start: str) -> bool:
         """Return whether one of the output's first or last lines starts with these words."""
-        return any(f"{line} ".startswith(f"{start} ") for line in self.lines)
+        return "\n" not in start and f"\n{start} " in self._marked_lines
+
+    @cached_property
+    def _marked_lines(self) -> str:
+        return "".join(f"\n{line} " for line in self.lines)
 
 
 class Turn(NamedTuple):
@@ -252,4 +256,6 @@ def is_due(history: History, request: Request, once: bool, limit: int) -> bool:
         for step in turn.steps:
             if step.tool == request.tool and step.key == request.key:
                 left -= 1
+                if left <= 0:
+                    return False
     return left > 0

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Set
-from itertools import islice
+from functools import lru_cache
+from itertools import compress, count, islice
 from typing import Any
 
 from tokentax.engine.guards import ArgIs, Comparison, Empty, ExitCode, FieldIs, Guard, HttpStatus, LineStarts, Previous
@@ -23,8 +24,25 @@ _MAX_STATES = 8
 """A field may take this many values, or one for every ten trials, and still describe a state."""
 
 
+Feature = Guard | str
+"""A guard that holds. Most are `LineStarts`, for which the text stands, as that is quicker to make and to count."""
+
+
+def features_of(context: MatchContext) -> list[Feature]:
+    """Return the distinct guards that hold for a trigger, other than its success or failure."""
+    step = context.trigger
+    features: list[Feature] = list(dict.fromkeys(guards_that_hold(context)))
+    if step.tool != USER and isinstance(step.data, str):
+        features += set().union(*map(_line_starts, step.lines))
+    return features
+
+
+def guard_of(feature: Feature) -> Guard:
+    return LineStarts(feature) if isinstance(feature, str) else feature
+
+
 def guards_that_hold(context: MatchContext) -> Iterator[Guard]:
-    """Yield the guards that hold for a trigger, other than its success or failure. Some may repeat."""
+    """Yield the guards that hold for a trigger, other than its success or failure and those on its lines."""
     step = context.trigger
     yield Previous(previous_name(context.history))
     if step.tool == USER:
@@ -37,10 +55,7 @@ def guards_that_hold(context: MatchContext) -> Iterator[Guard]:
     if step.empty:
         yield Empty()
     yield from field_guards(ArgIs, step.args)
-    if isinstance(step.data, str):
-        for line in step.lines:
-            yield from _line_guards(line)
-    else:
+    if not isinstance(step.data, str):
         yield from field_guards(FieldIs, step.data)
 
 
@@ -60,9 +75,9 @@ def plainness_rank(guard: Guard) -> tuple[bool, int, int, int, str]:
     return negated, _PLAINEST_FIRST.index(guard.kind), len(guard.path), -line_chars, sort_key(guard)
 
 
-def may_negate(guard: Guard) -> bool:
+def may_negate(feature: Feature) -> bool:
     """Return whether a guard's opposite is worth trying. "Any step but this one came before" is not."""
-    return not isinstance(guard, Previous)
+    return not isinstance(feature, Previous)
 
 
 def is_private(guard: Guard) -> bool:
@@ -71,7 +86,7 @@ def is_private(guard: Guard) -> bool:
     return looks_secret(guard.value, field_name) or bool(identifiers_in_guard(guard))
 
 
-def without_identifying(guards: list[Guard], seen: Set[Guard], trials: int) -> list[Guard]:
+def without_identifying(guards: list[Guard], seen: Set[Feature], trials: int) -> list[Guard]:
     """Drop the guards on fields with so many values that they tell whose record this is, not what state it is in.
 
     `seen` holds every guard that held in any of the trials.
@@ -81,13 +96,13 @@ def without_identifying(guards: list[Guard], seen: Set[Guard], trials: int) -> l
     return [guard for guard in guards if values[guard.kind, guard.path] <= max_values]
 
 
-def _line_guards(line: str) -> Iterator[Guard]:
-    """Yield guards for the line's first one to four words, and for all of it."""
+@lru_cache(maxsize=4096)
+def _line_starts(line: str) -> tuple[str, ...]:
+    """Return the line's first one to four words, and all of it, where those are short and have two letters."""
     words = line.split()
-    for count in {1, 2, 3, 4, len(words)}:
-        start = " ".join(words[:count])
-        if len(start) <= _MAX_LINE_CHARS and sum(map(str.isalpha, start)) > 1:
-            yield LineStarts(start)
+    starts = [" ".join(words[:size]) for size in (1, 2, 3, 4, len(words))]
+    second_letter = next(islice(compress(count(), map(str.isalpha, starts[-1])), 1, None), _MAX_LINE_CHARS)
+    return tuple(start for start in starts if second_letter < len(start) <= _MAX_LINE_CHARS)
 
 
 def _leaves(data: Any, path: JsonPath) -> Iterator[tuple[JsonPath, Any]]:

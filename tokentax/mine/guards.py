@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
+from math import inf
 from typing import NamedTuple
 
 from tokentax.engine.guards import Failed, Guard, Running, Succeeded
 from tokentax.engine.steps import USER
-from tokentax.mine.features import is_private, may_negate, plainness_rank, without_identifying
+from tokentax.mine.features import Feature, guard_of, is_private, may_negate, plainness_rank, without_identifying
 from tokentax.mine.thresholds import Thresholds
-from tokentax.mine.trials import Tally, Trial, count_tasks
+from tokentax.mine.trials import Tally, Trial, count_tasks, passing
 from tokentax.stats import fisher_exact
 
 _MAX_ALTERNATIVES = 3
@@ -24,6 +25,10 @@ class Bar(NamedTuple):
 
     def is_met_by(self, tally: Tally) -> bool:
         return tally.hit_tasks >= self.min_tasks and tally.precision >= self.min_precision
+
+    def may_be_met(self, hits: int, misses: int) -> bool:
+        """Return whether it can be met by so many hits and misses, whatever their tasks."""
+        return hits >= self.min_tasks and hits >= self.min_precision * (hits + misses)
 
     def score(self, hits: int, misses: int) -> int:
         """Return the worth of letting these through. A miss weighs more where the bar is high."""
@@ -82,32 +87,41 @@ def _alternatives(base: tuple[Guard, ...], tally: Tally, bar: Bar) -> Iterator[G
     """Yield the base with the best guard, then with the best for the trials which that stops, and so on."""
     left = tally
     while left.hit_tasks >= bar.min_tasks:
-        guard = _best_guard(left, bar)
-        if guard is None:
+        best = _best_guard(left, bar)
+        if best is None:
             return
-        passed, _ = tally.split(guard)
-        if passed.precision < bar.min_precision:
+        guard, passed = best
+        passed_of_all = passed if left is tally else tally.passing(guard)
+        if passed_of_all.precision < bar.min_precision:
             return
-        yield Guarded((*base, guard), passed)
-        _, left = left.split(guard)
+        yield Guarded((*base, guard), passed_of_all)
+        left = left.without(passed)
 
 
-def _best_guard(tally: Tally, bar: Bar) -> Guard | None:
-    """Return the plainest of the best guards that meet the bar and are unlikely to do so by luck."""
+def _best_guard(tally: Tally, bar: Bar) -> tuple[Guard, Tally] | None:
+    """Return the plainest of the best guards that meet the bar and are unlikely to do so by luck, and its trials."""
     promising, guards_tried = _promising_guards(tally, bar)
+    passed_by = {}
     scores = {}
+    least_score = -inf
     for guard in promising[:_MAX_GUARDS_TESTED]:
-        passed, stopped = tally.split(guard)
-        if not bar.is_met_by(passed):
+        hits = passing(tally.hits, guard)  # Misses are many, and mostly the hits show that it is no good.
+        if bar.score(len(hits), 0) < least_score or count_tasks(hits) < bar.min_tasks:
             continue
-        significant = _p_value(passed, stopped) * guards_tried < Thresholds.GUARD_SIGNIFICANCE
+        passed = Tally(hits, passing(tally.misses, guard))
+        score = bar.score(len(passed.hits), len(passed.misses))
+        if score < least_score or not bar.is_met_by(passed):
+            continue
+        significant = _p_value(passed, tally.without(passed)) * guards_tried < Thresholds.GUARD_SIGNIFICANCE
         if significant and not is_private(guard):
-            scores[guard] = bar.score(len(passed.hits), len(passed.misses))
+            passed_by[guard] = passed
+            scores[guard] = score
+            least_score = max(least_score, score - abs(score) / 20)
     if not scores:
         return None
-    top = max(scores.values())
-    near_top = [guard for guard, score in scores.items() if score >= top - abs(top) / 20]
-    return min(near_top, key=plainness_rank)
+    near_top = [guard for guard, score in scores.items() if score >= least_score]
+    best = min(near_top, key=plainness_rank)
+    return best, passed_by[best]
 
 
 def _promising_guards(tally: Tally, bar: Bar) -> tuple[list[Guard], int]:
@@ -115,33 +129,39 @@ def _promising_guards(tally: Tally, bar: Bar) -> tuple[list[Guard], int]:
 
     This goes by counts alone, which cost less than running each guard and say nothing of tasks.
     """
-    in_hits = _count_guards(tally.hits)
-    in_misses = _count_guards(tally.misses)
-    counts = {}
-    for guard, hits in in_hits.items():
-        if hits >= bar.min_tasks:
-            counts[guard] = (hits, in_misses[guard])
-    min_misses = min(Thresholds.MIN_NEGATED_MISSES, bar.min_tasks)
-    for guard, misses in in_misses.items():
-        if misses >= min_misses and may_negate(guard):
-            counts[guard.opposite()] = (len(tally.hits) - in_hits[guard], len(tally.misses) - misses)
-
+    in_hits = _count_features(tally.hits)
+    in_misses = _count_features(tally.misses)
     trials = len(tally)
     guards_tried = 0
-    promising = []
-    for guard, (hits, misses) in counts.items():
+    scores = {}
+    for feature, negated, hits, misses in _counts(in_hits, in_misses, tally, bar):
         if 0 < hits + misses < trials:
             guards_tried += 1
-        if hits >= bar.min_tasks and hits >= bar.min_precision * (hits + misses):
-            promising.append(guard)
-    if promising:
-        promising = without_identifying(promising, in_hits.keys() | in_misses.keys(), trials)
-    promising.sort(key=lambda guard: (-bar.score(*counts[guard]), plainness_rank(guard)))
+        if bar.may_be_met(hits, misses):
+            guard = guard_of(feature)
+            scores[guard.opposite() if negated else guard] = bar.score(hits, misses)
+    if not scores:
+        return [], guards_tried
+    promising = without_identifying(list(scores), in_hits.keys() | in_misses.keys(), trials)
+    promising.sort(key=lambda guard: (-scores[guard], plainness_rank(guard)))
     return promising, guards_tried
 
 
-def _count_guards(trials: list[Trial]) -> Counter[Guard]:
-    return Counter(chain.from_iterable(map(Trial.guards, trials)))
+def _counts(
+    in_hits: Counter[Feature], in_misses: Counter[Feature], tally: Tally, bar: Bar
+) -> Iterator[tuple[Feature, bool, int, int]]:
+    """Yield each feature that is tried, whether it is negated, and the hits and misses that it then lets through."""
+    for feature, hits in in_hits.items():
+        if hits >= bar.min_tasks:
+            yield feature, False, hits, in_misses.get(feature, 0)
+    min_misses = min(Thresholds.MIN_NEGATED_MISSES, bar.min_tasks)
+    for feature, misses in in_misses.items():
+        if misses >= min_misses and may_negate(feature):
+            yield feature, True, len(tally.hits) - in_hits.get(feature, 0), len(tally.misses) - misses
+
+
+def _count_features(trials: list[Trial]) -> Counter[Feature]:
+    return Counter(chain.from_iterable(map(Trial.features, trials)))
 
 
 def _p_value(passed: Tally, stopped: Tally) -> float:

@@ -19,9 +19,11 @@ from tokentax.backtest.spelling import plain_args
 from tokentax.backtest.timeline import Timeline, makes_stale, may_be_read
 from tokentax.engine.rules import Bound, Link, Matcher, Rule, RuleAction, bind
 from tokentax.engine.shell import bare_name
-from tokentax.engine.steps import START, USER, MatchContext, Step, triggers
+from tokentax.engine.steps import START, USER, MatchContext, Request, triggers
 from tokentax.mine.finder import SourceFinder
 from tokentax.mine.frames import Cuts
+from tokentax.mine.keyed import KeyedTimeline
+from tokentax.mine.matcher import RememberingMatcher, Wanted
 from tokentax.mine.trials import Occurrence, Trial, run_trials
 from tokentax.prices import Bill
 from tokentax.replay import worth
@@ -77,7 +79,7 @@ class Index:
     def __init__(self, runs: Sequence[Run], task_of: Mapping[str, str], bill: Bill) -> None:
         self.task_of = task_of
         self.bill = bill
-        self.timelines = {run.id: Timeline(run) for run in runs}
+        self.timelines = {run.id: KeyedTimeline(run) for run in runs}
         """By run id."""
         self.sizes = MedianSizes(list(self.timelines.values()))
         """What a wrong guess is charged. These are medians over all indexed runs, in the folds too."""
@@ -86,7 +88,7 @@ class Index:
         self.examples: dict[TriggerPair, list[Example]] = defaultdict(list)
         self.finder = SourceFinder()
         self._trigger_names: dict[Timeline, set[str]] = {}
-        self._bound: dict[tuple[RuleAction, Step | None], list[Bound]] = {}
+        self._wanted: Wanted = defaultdict(dict)
         self._trials: dict[tuple[str, RuleAction], list[Trial]] = {}
         self._payoffs: dict[tuple[Link, ...], dict[Timeline, Payoff]] = defaultdict(dict)
         self._worths: dict[tuple[Timeline, tuple[Edit, ...]], float] = {}
@@ -108,7 +110,7 @@ class Index:
     def trials(self, trigger: str, action: RuleAction) -> list[Trial]:
         """Return the trials of an action at every occurrence of a trigger."""
         if (trigger, action) not in self._trials:
-            self._trials[trigger, action] = list(run_trials(action, self.occurrences[trigger], self._bind))
+            self._trials[trigger, action] = list(run_trials(self.occurrences[trigger], _binder(action)))
         return self._trials[trigger, action]
 
     def payoffs(self, links: Sequence[Link], timelines: Iterable[Timeline]) -> dict[Timeline, Payoff]:
@@ -127,7 +129,7 @@ class Index:
                 payoffs.update(dict.fromkeys(group, _NO_PAYOFF))
                 continue
             known = self._payoffs[reachable]
-            matcher = Matcher([Rule("", reachable)], binder=self._bind)
+            matcher = RememberingMatcher([Rule("", reachable)], self._wanted)
             for timeline in group:
                 if timeline not in known:
                     known[timeline] = self._play(timeline, matcher)
@@ -149,17 +151,7 @@ class Index:
             self._worths[timeline, edits] = worth(played.run, edits, self.bill)
         return Payoff(self._worths[timeline, edits], len(played.removed), made, used)
 
-    def _bind(self, action: RuleAction, context: MatchContext) -> Iterable[Bound]:
-        """Return what `bind` does, remembering it where it depends on no more than the trigger."""
-        scope = argument_scope(action)
-        if scope == "history":
-            return bind(action, context)
-        key = (action, context.trigger if scope == "trigger" else None)
-        if key not in self._bound:
-            self._bound[key] = list(bind(action, context))
-        return self._bound[key]
-
-    def _add(self, timeline: Timeline) -> None:
+    def _add(self, timeline: KeyedTimeline) -> None:
         """Index a run's occurrences, and each of its actions as an example for the triggers before it."""
         task = self.task_of[timeline.run.id]
         self._trigger_names[timeline] = _trigger_names(timeline)
@@ -210,6 +202,14 @@ def argument_scope(action: RuleAction) -> Literal["nothing", "trigger", "history
     return "trigger"
 
 
+def _binder(action: RuleAction) -> Callable[[MatchContext], Iterable[Bound]]:
+    """Return `bind` for an action. One that takes nothing from the history is bound only once."""
+    if action.refs():
+        return partial(bind, action)
+    bound = [(Request(action.tool, action.args.outline()), None)]
+    return lambda _: bound
+
+
 def _trigger_names(timeline: Timeline) -> set[str]:
     """Return every name that the run's steps answer to."""
     names = set()
@@ -224,11 +224,14 @@ def _with_bare_names(names: set[str]) -> set[str]:
 
 
 def _reachable_links(links: Sequence[Link], trigger_names: frozenset[str]) -> tuple[Link, ...]:
-    """Return the links that these triggers set off, directly or through the actions of other links."""
+    """Return the links that these triggers set off, directly or through the actions of other links.
+
+    They are sorted by trigger, since the firing order matters only among the links of one.
+    """
     names = set(trigger_names)
     while True:
         reached = [link for link in links if link.after[0] in names]
         made = _with_bare_names({link.actions[0].name for link in reached})
         if made <= names:
-            return tuple(reached)
+            return tuple(sorted(reached, key=lambda link: link.after[0]))
         names |= made

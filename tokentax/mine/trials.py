@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import filterfalse, islice
 
-from tokentax.backtest.timeline import Timeline, may_be_read
+from msgspec import Struct
+
+from tokentax.backtest.timeline import may_be_read
 from tokentax.engine.guards import Guard, ItemIs
-from tokentax.engine.rules import Binder, RuleAction
+from tokentax.engine.rules import Bound
 from tokentax.engine.steps import MatchContext, Request, is_due
-from tokentax.mine.features import field_guards, guards_that_hold
+from tokentax.mine.features import Feature, features_of, field_guards
+from tokentax.mine.keyed import KeyedTimeline
 from tokentax.mine.thresholds import Thresholds
 from tokentax.table.records import Action
 
@@ -18,23 +20,23 @@ _MAX_CALLS_PER_REPEAT = 2
 """A poll or a retry may have one other call in between, such as a sleep."""
 
 
-@dataclass(eq=False)
-class Occurrence:
+class Occurrence(Struct, eq=False, gc=False):
     """A step that could trigger a rule, just before the call at position `call` of its run."""
 
     task: str
-    timeline: Timeline
+    timeline: KeyedTimeline
     call: int
     context: MatchContext
+    _features: list[Feature] | None = None
 
-    @cached_property
-    def guards(self) -> list[Guard]:
-        """The distinct guards that hold here."""
-        return list(dict.fromkeys(guards_that_hold(self.context)))
+    def features(self) -> list[Feature]:
+        """Return the distinct guards that hold here."""
+        if self._features is None:
+            self._features = features_of(self.context)
+        return self._features
 
 
-@dataclass(slots=True, eq=False)
-class Trial:
+class Trial(Struct, eq=False, gc=False):
     """One request that an action would have made at one occurrence of its trigger."""
 
     occurrence: Occurrence
@@ -50,15 +52,15 @@ class Trial:
     """The history did not hold this request yet."""
     streak: int
     """How many times in a row the same step has just led to this same request."""
-    _item_guards: list[Guard] | None = None
+    _item_guards: list[Feature] | None = None
 
-    def guards(self) -> list[Guard]:
+    def features(self) -> list[Feature]:
         """Return the guards that hold here, for the trigger and for the item."""
         if not isinstance(self.context.item, dict):
-            return self.occurrence.guards
+            return self.occurrence.features()
         if self._item_guards is None:
             self._item_guards = list(field_guards(ItemIs, self.context.item))
-        return self.occurrence.guards + self._item_guards
+        return self.occurrence.features() + self._item_guards
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,51 +103,49 @@ class Tally:
         """Return the trials that pass a test."""
         return Tally(list(filter(test, self.hits)), list(filter(test, self.misses)))
 
-    def split(self, guard: Guard) -> tuple["Tally", "Tally"]:
-        """Return the trials that a guard lets through, and those that it stops."""
-        passed_hits, stopped_hits = _split(self.hits, guard)
-        passed_misses, stopped_misses = _split(self.misses, guard)
-        return Tally(passed_hits, passed_misses), Tally(stopped_hits, stopped_misses)
+    def passing(self, guard: Guard) -> "Tally":
+        """Return the trials that a guard lets through."""
+        return Tally(passing(self.hits, guard), passing(self.misses, guard))
+
+    def without(self, part: "Tally") -> "Tally":
+        """Return the trials that are not in a part of these."""
+        is_taken = {*part.hits, *part.misses}.__contains__
+        return Tally(list(filterfalse(is_taken, self.hits)), list(filterfalse(is_taken, self.misses)))
 
 
-def _split(trials: list[Trial], guard: Guard) -> tuple[list[Trial], list[Trial]]:
-    passed = []
-    stopped = []
-    for trial in trials:
-        if guard.holds(trial.context):
-            passed.append(trial)
-        else:
-            stopped.append(trial)
-    return passed, stopped
+def passing(trials: list[Trial], guard: Guard) -> list[Trial]:
+    """Return the trials that a guard lets through."""
+    return [trial for trial in trials if guard.holds(trial.context)]
 
 
 def count_tasks(trials: Iterable[Trial]) -> int:
     return len({trial.occurrence.task for trial in trials})
 
 
-def run_trials(action: RuleAction, occurrences: Iterable[Occurrence], binder: Binder) -> Iterator[Trial]:
-    """Yield a trial for each distinct request that the action would have made before each call."""
-    tried: set[tuple[Timeline, int, str]] = set()
-    last_hits: dict[tuple[Timeline, str, str], Trial] = {}
+def run_trials(occurrences: Iterable[Occurrence], bind: Callable[[MatchContext], Iterable[Bound]]) -> Iterator[Trial]:
+    """Yield a trial for each distinct request that an action would have made before each call. `bind` gives those."""
+    tried: set[tuple[KeyedTimeline, int, str]] = set()
+    last_hits: dict[tuple[KeyedTimeline, str], dict[str, Trial]] = {}
     for occurrence in occurrences:
         timeline, call, context = occurrence.timeline, occurrence.call, occurrence.context
-        for request, item in binder(action, context):
+        for request, item in bind(context):
             if (timeline, call, request.key) in tried:
                 continue
             tried.add((timeline, call, request.key))
-            loop = (timeline, context.trigger.key, request.key)
-            place = timeline.find_in_call(request, call)
+            is_ahead = timeline.is_ahead(request, call)
+            place = timeline.find_in_call(request, call) if is_ahead else None
+            loops = last_hits.get((timeline, request.key))
             trial = Trial(
                 occurrence,
-                context if item is None else context._replace(item=item),
+                context if item is None else MatchContext(context.history, context.trigger, item),
                 next=timeline.action_at(place) if place else None,
                 position=place[1] if place else -1,
-                later=_only_later_read(request, occurrence),
-                new=is_due(context.history, request, once=True, limit=1),
-                streak=_streak(occurrence, last_hits.pop(loop, None)),
+                later=_only_later_read(request, occurrence) if is_ahead else None,
+                new=not timeline.holds(request) or is_due(context.history, request, once=True, limit=1),
+                streak=_streak(occurrence, loops.pop(context.trigger.key, None)) if loops else 0,
             )
             if trial.next:
-                last_hits[loop] = trial
+                last_hits.setdefault((timeline, request.key), {})[context.trigger.key] = trial
             yield trial
 
 
