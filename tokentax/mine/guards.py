@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, islice
-from math import inf
 from typing import NamedTuple
 
 from tokentax.engine.guards import Failed, Guard, Running, Succeeded
@@ -103,24 +103,27 @@ def _best_guard(tally: Tally, bar: Bar) -> tuple[Guard, Tally] | None:
     promising, guards_tried = _promising_guards(tally, bar)
     passed_by = {}
     scores = {}
-    least_score = -inf
     for guard in promising[:_MAX_GUARDS_TESTED]:
-        hits = passing(tally.hits, guard)  # Misses are many, and mostly the hits show that it is no good.
-        if bar.score(len(hits), 0) < least_score or count_tasks(hits) < bar.min_tasks:
-            continue
-        passed = Tally(hits, passing(tally.misses, guard))
-        score = bar.score(len(passed.hits), len(passed.misses))
-        if score < least_score or not bar.is_met_by(passed):
-            continue
+        hits = passing(tally.hits, guard)  # Misses are many, and often the hits show that it is no good.
+        if count_tasks(hits) >= bar.min_tasks:
+            misses = passing(tally.misses, guard)
+            passed_by[guard] = Tally(hits, misses)
+            scores[guard] = bar.score(len(hits), len(misses))
+
+    @cache
+    def holds_up(guard: Guard) -> bool:
+        passed = passed_by[guard]
+        if not bar.is_met_by(passed):
+            return False
         significant = _p_value(passed, tally.without(passed)) * guards_tried < Thresholds.GUARD_SIGNIFICANCE
-        if significant and not is_private(guard):
-            passed_by[guard] = passed
-            scores[guard] = score
-            least_score = max(least_score, score - abs(score) / 20)
-    if not scores:
+        return significant and not is_private(guard)
+
+    strongest = next(filter(holds_up, sorted(scores, key=scores.__getitem__, reverse=True)), None)
+    if strongest is None:
         return None
-    near_top = [guard for guard, score in scores.items() if score >= least_score]
-    best = min(near_top, key=plainness_rank)
+    top = scores[strongest]
+    near_top = [guard for guard, score in scores.items() if score >= top - abs(top) / 20]
+    best = next(filter(holds_up, sorted(near_top, key=plainness_rank)))
     return best, passed_by[best]
 
 

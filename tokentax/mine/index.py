@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentax.backtest.play import play
@@ -20,6 +19,7 @@ from tokentax.backtest.timeline import Timeline, makes_stale, may_be_read
 from tokentax.engine.rules import Bound, Link, Matcher, Rule, RuleAction, bind
 from tokentax.engine.shell import bare_name
 from tokentax.engine.steps import START, USER, MatchContext, Request, triggers
+from tokentax.mine.examples import Example, TriggerPair
 from tokentax.mine.finder import SourceFinder
 from tokentax.mine.frames import Cuts
 from tokentax.mine.keyed import KeyedTimeline
@@ -33,29 +33,6 @@ from tokentax.table.records import Action, Run
 _PREFETCH_TRIGGERS = 16
 """How many of the latest steps are tried as the trigger of a prefetch."""
 _MAX_CONTEXTS = 6
-
-
-class TriggerPair(Struct, frozen=True, gc=False):
-    """A trigger, and a kind of action that the model took after it."""
-
-    trigger: str
-    tool: str
-    program: str
-    """The first word of a shell command's name, whose other words may be operands."""
-    prefetch: bool
-    """The action is a read that came at some later point, rather than next."""
-
-
-class Example(Struct, frozen=True, eq=False, gc=False):
-    """An action that the model took, with the contexts of the steps of one name that came before it."""
-
-    task: str
-    timeline: Timeline
-    action: Action
-    """In its plain spelling."""
-    key: str
-    cuts: Cuts
-    contexts: list[MatchContext]
 
 
 class Payoff(NamedTuple):

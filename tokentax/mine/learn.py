@@ -9,9 +9,10 @@ from tokentax.backtest.timeline import Timeline
 from tokentax.effects import Overrides
 from tokentax.engine.rules import RuleAction
 from tokentax.mine.candidates import Candidate, Identity, judge, judge_as_next
+from tokentax.mine.examples import TriggerPair, span_tasks
 from tokentax.mine.guards import Bar
-from tokentax.mine.index import Index, TriggerPair
-from tokentax.mine.propose import count_tasks, propose_constants, propose_copies
+from tokentax.mine.index import Index
+from tokentax.mine.propose import propose_constants, propose_copies
 from tokentax.mine.screen import Proposal, SearchSpace
 from tokentax.mine.select import select
 from tokentax.mine.thresholds import Thresholds
@@ -70,7 +71,7 @@ def _propose(
     pair: TriggerPair, training: Set[Timeline], index: Index, space: SearchSpace, min_tasks: int
 ) -> Iterator[RuleAction]:
     examples = [example for example in index.examples[pair] if example.timeline in training]
-    if count_tasks(examples) < min_tasks:
+    if not span_tasks(examples, min_tasks):
         return
     yield from propose_constants(pair, examples, space.pairs[pair], min_tasks)
     if pair in space.traced:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from operator import itemgetter
 from random import Random
@@ -15,9 +15,9 @@ from tokentax.engine.sources import Fields, Items, Ref, Source, Template, consta
 from tokentax.engine.steps import user_messages
 from tokentax.engine.values import NoValue
 from tokentax.masking import looks_secret
-from tokentax.mine.finder import Find, SourceFinder, holding
+from tokentax.mine.examples import Example, TriggerPair, span_tasks
+from tokentax.mine.finder import Find, SourceFinder
 from tokentax.mine.frames import LEVELS, PATH_PARTS, WHOLE_ARGUMENTS, Frame, Slot, fill
-from tokentax.mine.index import Example, TriggerPair
 from tokentax.mine.patterns import extension_of
 from tokentax.mine.sources import ValueSource
 from tokentax.rules.identifiers import identifiers_in
@@ -66,7 +66,7 @@ def propose_constants(
     for example in examples:
         by_request[example.key].append(example)
     for request, repeats in by_request.items():
-        if len(repeats) < min_repeats or count_tasks(repeats) < min_tasks or not _can_be_constant(request):
+        if len(repeats) < min_repeats or not span_tasks(repeats, min_tasks) or not _can_be_constant(request):
             continue
         spellings = Counter(_constant_action(example.action) for example in repeats)
         action = spellings.most_common(1)[0][0]
@@ -83,7 +83,7 @@ def propose_copies(
     """
     unexplained = _varied_sample(examples, max(_MAX_EXAMPLES, 2 * min_tasks))
     for level in LEVELS:
-        if count_tasks(unexplained) < min_tasks:
+        if not span_tasks(unexplained, min_tasks):
             return
         explained: set[Example] = set()
         for frame, slots in _group_by_frame(unexplained, level, min_tasks).items():
@@ -147,10 +147,6 @@ def _came_from_the_user(value: Any, examples: list[Example]) -> bool:
     return False
 
 
-def count_tasks(examples: list[Example]) -> int:
-    return len({example.task for example in examples})
-
-
 def _can_be_constant(text: str) -> bool:
     """Return whether a value is short enough to stand in a rule, and was not clipped when the log was read."""
     return len(text) <= _MAX_CONSTANT_CHARS and CUT_MARK.strip() not in text
@@ -178,7 +174,7 @@ def _group_by_frame(examples: list[Example], level: int, min_tasks: int) -> dict
             groups[frames[level]].append(example)
     slots = {}
     for frame, group in groups.items():
-        if len(group) >= min_tasks and count_tasks(group) >= min_tasks:
+        if span_tasks(group, min_tasks):
             slots[frame] = {example: example.cuts.slots(level) for example in group}
     return slots
 
@@ -189,25 +185,26 @@ def _may_be_explained(slots: dict[Example, list[Slot]], search: _SourceSearch) -
     In each slot, such examples must have one value, or have theirs in steps of one name.
     """
     examples = list(slots)
-    haystacks = {example: search.finder.haystacks(example.contexts, search.trigger_only) for example in examples}
     for number in reversed(range(len(slots[examples[0]]))):  # The last word or part of a path is the most particular.
         by_value = defaultdict(list)
         for example in examples:
             by_value[slots[example][number].key].append(example)
-        if len(by_value) == 1:
+        possible = _in_large_groups(by_value.values(), search.min_tasks)
+        if len(possible) == len(examples):
             continue
         by_step = defaultdict(list)
         for example in examples:
-            for haystack in holding(slots[example][number], haystacks[example]):
-                by_step[haystack.name].append(example)
-        possible = set()
-        for group in (*by_value.values(), *by_step.values()):
-            if len(group) >= search.min_tasks and count_tasks(group) >= search.min_tasks:
-                possible.update(group)
+            for name in search.finder.step_names(example, slots[example][number], search.trigger_only):
+                by_step[name].append(example)
+        possible |= _in_large_groups(by_step.values(), search.min_tasks)
         if not possible:
             return False
         examples = list(possible)
     return True
+
+
+def _in_large_groups(groups: Iterable[list[Example]], min_tasks: int) -> set[Example]:
+    return set().union(*(group for group in groups if span_tasks(group, min_tasks)))
 
 
 def _explain(
@@ -217,7 +214,7 @@ def _explain(
     examples = list(slots)
     dead_ends = 0
     for _ in range(_MAX_TRIES):
-        if count_tasks(examples) < search.min_tasks or dead_ends == _MAX_DEAD_ENDS:
+        if not span_tasks(examples, search.min_tasks) or dead_ends == _MAX_DEAD_ENDS:
             return
         action, fitting = _best_action(frame, examples, slots, search)
         if action is None:
@@ -267,11 +264,11 @@ def _best_source(slots: dict[Example, Slot], each: Ref | None, search: _SourceSe
     found = _find_sources(slots, each, search)
     for source, promise in _most_promising(found, best_score, search.min_tasks):
         examples = list(found[source])
-        if promise <= best_score or count_tasks(examples) < search.min_tasks:
+        if promise <= best_score or not span_tasks(examples, search.min_tasks):
             continue
         fitting = [example for example in examples if search.finder.gives(source, slots[example], example.contexts)]
         score = promise * len(fitting) / len(examples)
-        if score > best_score and count_tasks(fitting) >= search.min_tasks:
+        if score > best_score and span_tasks(fitting, search.min_tasks):
             best = _Choice(source.ref, source.each, fitting)
             best_score = score
     return best
@@ -284,10 +281,9 @@ def _find_sources(
     may_start_loop = search.loops and each is None
     found: dict[ValueSource, dict[Example, Find]] = defaultdict(dict)
     for example, slot in slots.items():
-        for haystack in holding(slot, search.finder.haystacks(example.contexts, search.trigger_only)):
-            for source, find in haystack.finds(slot).items():
-                if source.each is None or may_start_loop or source.each == each:
-                    found[source].setdefault(example, find)
+        for source, find in search.finder.finds(example, slot, search.trigger_only).items():
+            if source.each is None or may_start_loop or source.each == each:
+                found[source][example] = find
     return found
 
 
@@ -326,7 +322,7 @@ def _best_constant(slots: dict[Example, Slot], min_tasks: int) -> _Choice | None
     for example, slot in slots.items():
         by_value[slot.key].append(example)
     key, fitting = max(by_value.items(), key=lambda item: len(item[1]))
-    if count_tasks(fitting) < min_tasks or not _can_be_constant(key):
+    if not span_tasks(fitting, min_tasks) or not _can_be_constant(key):
         return None
     value = slots[fitting[0]].value
     if _came_from_the_user(value, fitting):

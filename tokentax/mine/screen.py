@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from tokentax.engine.rules import RuleAction
 from tokentax.engine.steps import Step
 from tokentax.mine.candidates import Candidate
-from tokentax.mine.index import Example, Index, TriggerPair
+from tokentax.mine.examples import Example, TriggerPair, span_tasks
+from tokentax.mine.index import Index
 from tokentax.mine.thresholds import Thresholds
 from tokentax.mine.trials import Trial
 
@@ -42,7 +43,7 @@ def screen(index: Index, thresholds: Thresholds) -> SearchSpace:
     min_repeats = {}
     traced = set()
     for pair, examples in index.examples.items():
-        if len(examples) < thresholds.min_tasks:
+        if not span_tasks(examples, thresholds.min_tasks):
             continue
         occurrences = len(index.occurrences[pair.trigger])
         share = Thresholds.MIN_CONSTANT_PREFETCH_SHARE if pair.prefetch else Thresholds.MIN_CONSTANT_SHARE

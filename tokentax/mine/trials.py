@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import filterfalse, islice
+from itertools import chain, filterfalse, islice
+from operator import attrgetter
 
 from msgspec import Struct
 
 from tokentax.backtest.timeline import may_be_read
 from tokentax.engine.guards import Guard, ItemIs
 from tokentax.engine.rules import Bound
-from tokentax.engine.steps import MatchContext, Request, is_due
+from tokentax.engine.steps import MatchContext, Request
 from tokentax.mine.features import Feature, features_of, field_guards
 from tokentax.mine.keyed import KeyedTimeline
 from tokentax.mine.thresholds import Thresholds
@@ -18,6 +19,7 @@ from tokentax.table.records import Action
 
 _MAX_CALLS_PER_REPEAT = 2
 """A poll or a retry may have one other call in between, such as a sleep."""
+_task_of = attrgetter("occurrence.task")
 
 
 class Occurrence(Struct, eq=False, gc=False):
@@ -27,6 +29,8 @@ class Occurrence(Struct, eq=False, gc=False):
     timeline: KeyedTimeline
     call: int
     context: MatchContext
+    verdicts: dict[Guard, bool] = {}
+    """Whether each guard holds, of those that were tested here. msgspec gives each occurrence its own."""
     _features: list[Feature] | None = None
 
     def features(self) -> list[Feature]:
@@ -88,8 +92,8 @@ class Tally:
         """The hit rate, or if lower the rate with each task's weight capped."""
         if not self.hits:
             return 0.0
-        hits = Counter(trial.occurrence.task for trial in self.hits)
-        trials = Counter(trial.occurrence.task for trial in self.misses) + hits
+        hits = Counter(map(_task_of, self.hits))
+        trials = Counter(map(_task_of, chain(self.misses, self.hits)))
         weighted_hits = 0.0
         total_weight = 0
         for task, count in trials.items():
@@ -115,7 +119,17 @@ class Tally:
 
 def passing(trials: list[Trial], guard: Guard) -> list[Trial]:
     """Return the trials that a guard lets through."""
-    return [trial for trial in trials if guard.holds(trial.context)]
+    if "item" in guard.reads:
+        return [trial for trial in trials if guard.holds(trial.context)]
+    passed = []
+    for trial in trials:
+        verdicts = trial.occurrence.verdicts
+        holds = verdicts.get(guard)
+        if holds is None:
+            holds = verdicts[guard] = guard.holds(trial.context)
+        if holds:
+            passed.append(trial)
+    return passed
 
 
 def count_tasks(trials: Iterable[Trial]) -> int:
@@ -141,7 +155,7 @@ def run_trials(occurrences: Iterable[Occurrence], bind: Callable[[MatchContext],
                 next=timeline.action_at(place) if place else None,
                 position=place[1] if place else -1,
                 later=_only_later_read(request, occurrence) if is_ahead else None,
-                new=not timeline.holds(request) or is_due(context.history, request, once=True, limit=1),
+                new=timeline.is_new(request, context),
                 streak=_streak(occurrence, loops.pop(context.trigger.key, None)) if loops else 0,
             )
             if trial.next:
