@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from tokentax.backtest.timeline import ActionPlace, Timeline, may_be_read
 from tokentax.engine.rules import Match, Matcher
-from tokentax.engine.shell import bare_name
-from tokentax.engine.steps import USER, History, Request, Step, Turn
+from tokentax.engine.steps import History, Request, Step, Turn
 from tokentax.table.records import HARMLESS, Call, Run
 
 ActsOn = Callable[[Match, History, Run, Call], bool]
@@ -62,7 +61,6 @@ class _Player:
         self.timeline = timeline
         self.matcher = matcher
         self.acts_on = acts_on
-        self.awaited = matcher.triggers()
         self.fetches: list[Fetch] = []
         self.rule_turns = 0
         self.done: set[ActionPlace] = set()
@@ -82,7 +80,7 @@ class _Player:
                 history = []
             history += logged.turns_before
             if model_steps or logged.turns_before:
-                while self._is_awaited(history[-1]) and (matches := self._match(history, call)):
+                while self.matcher.awaits(history[-1]) and (matches := self._match(history, call)):
                     history.append(self._take_turn(matches, call))
             turn = logged.turn
             if call in self.made_in:
@@ -91,13 +89,6 @@ class _Player:
             if model_steps:
                 history.append(turn)
         return Played(self.timeline.run, self.fetches)
-
-    def _is_awaited(self, turn: Turn) -> bool:
-        """Return False only if no link waits for any of a turn's steps, as is mostly so."""
-        for step in turn.steps:
-            if step.tool == USER or step.name in self.awaited or bare_name(step.name) in self.awaited:
-                return True
-        return self.timeline.legacy_naming
 
     def _match(self, history: History, at: int) -> list[Match]:
         """Return the calls that the target would make before call `at`."""

@@ -1,12 +1,13 @@
 """Rules as immutable data, and the matcher, which returns the calls that they make next."""
 
 import os
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from tokentax.engine.guards import Guard
+from tokentax.engine.shell import bare_name
 from tokentax.engine.sources import Fields, Ref, Source
-from tokentax.engine.steps import History, MatchContext, Request, Step, is_due, rule_turns, triggers
+from tokentax.engine.steps import START, USER, History, MatchContext, Request, Step, Turn, is_due, rule_turns, triggers
 from tokentax.engine.values import NoValue
 
 MAX_RULE_TURNS = 25
@@ -180,9 +181,14 @@ class Matcher:
                 for name in link.after:
                     self._links.setdefault(name, []).append((rule, link))
 
-    def triggers(self) -> Container[str | None]:
-        """Return the names of the steps that its links wait for."""
-        return self._links
+    def awaits(self, turn: Turn) -> bool:
+        """Return False only if none of a turn's steps can trigger a link. It is far quicker than `match`."""
+        for step in turn.steps:
+            if step.name in self._links or bare_name(step.name) in self._links:
+                return True
+            if step.legacy_naming or (step.tool == USER and START in self._links):
+                return True
+        return False
 
     def links_after(self, name: str) -> list[tuple[Rule, Link]]:
         """Return the links that a step of this name can trigger."""

@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from tokentax.engine.backtracking import stalls_on
-from tokentax.engine.output import CUT_MARK, clip, json_in
+from tokentax.engine.output import CUT_MARK, MAX_TEXT_CHARS, clip, json_in
 
 Scalar = str | int | float | bool | None
 JsonPath = tuple[str | int, ...]
@@ -74,9 +76,10 @@ def pick_all(pattern: str, *texts: Any) -> list[str]:
     found = []
     for text in texts:
         if isinstance(text, str):
-            if stalls_on(pattern, clip(text)):
+            try:
+                found += _searched(re.findall, pattern, clip(text))
+            except NoValue:
                 return []
-            found += re.findall(pattern, clip(text))
     return list(dict.fromkeys(found))
 
 
@@ -84,12 +87,26 @@ def pick(pattern: str, *texts: Any) -> str:
     """Return the first match of a pattern that has one group, in the first text that has a match."""
     for text in texts:
         if isinstance(text, str):
-            if stalls_on(pattern, clip(text)):
-                raise NoValue(f"{pattern} could stall on this text")
-            found = re.search(pattern, clip(text))
+            found: re.Match[str] | None = _searched(re.search, pattern, clip(text))
             if found:
                 return found[1]
     raise NoValue(f"no match for {pattern}")
+
+
+def _searched(search: Callable[[str, str], Any], pattern: str, text: str) -> Any:
+    """Return what a search finds. A back-test makes the same ones again and again, so those of short texts are kept."""
+    if len(text) <= MAX_TEXT_CHARS:
+        return _kept_search(search, pattern, text)
+    return _safe_search(search, pattern, text)
+
+
+def _safe_search(search: Callable[[str, str], Any], pattern: str, text: str) -> Any:
+    if stalls_on(pattern, text):
+        raise NoValue(f"{pattern} could stall on this text")
+    return search(pattern, text)
+
+
+_kept_search = lru_cache(maxsize=4096)(_safe_search)
 
 
 def few(items: list[Any]) -> list[Any]:

@@ -16,9 +16,9 @@ from tokentax.backtest.play import play
 from tokentax.backtest.score import Charges, MedianSizes
 from tokentax.backtest.spelling import plain_args
 from tokentax.backtest.timeline import Timeline, makes_stale, may_be_read
-from tokentax.engine.rules import Bound, Link, Matcher, Rule, RuleAction, bind
+from tokentax.engine.rules import Link, Matcher, Rule, RuleAction
 from tokentax.engine.shell import bare_name
-from tokentax.engine.steps import START, USER, MatchContext, Request, triggers
+from tokentax.engine.steps import START, USER, MatchContext, triggers
 from tokentax.mine.examples import Example, TriggerPair
 from tokentax.mine.finder import SourceFinder
 from tokentax.mine.frames import Cuts
@@ -87,7 +87,7 @@ class Index:
     def trials(self, trigger: str, action: RuleAction) -> list[Trial]:
         """Return the trials of an action at every occurrence of a trigger."""
         if (trigger, action) not in self._trials:
-            self._trials[trigger, action] = list(run_trials(self.occurrences[trigger], _binder(action)))
+            self._trials[trigger, action] = list(run_trials(action, self.occurrences[trigger]))
         return self._trials[trigger, action]
 
     def payoffs(self, links: Sequence[Link], timelines: Iterable[Timeline]) -> dict[Timeline, Payoff]:
@@ -177,14 +177,6 @@ def argument_scope(action: RuleAction) -> Literal["nothing", "trigger", "history
     if any(ref.step or ref.origin == "user" for ref in refs):
         return "history"
     return "trigger"
-
-
-def _binder(action: RuleAction) -> Callable[[MatchContext], Iterable[Bound]]:
-    """Return `bind` for an action. One that takes nothing from the history is bound only once."""
-    if action.refs():
-        return partial(bind, action)
-    bound = [(Request(action.tool, action.args.outline()), None)]
-    return lambda _: bound
 
 
 def _trigger_names(timeline: Timeline) -> set[str]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tokentax.backtest.timeline import may_be_read
 from tokentax.engine.guards import Guard, ItemIs
-from tokentax.engine.rules import Bound
+from tokentax.engine.rules import RuleAction, values_by_item
 from tokentax.engine.steps import MatchContext, Request
 from tokentax.mine.features import Feature, features_of, field_guards
 from tokentax.mine.keyed import KeyedTimeline
@@ -136,13 +136,18 @@ def count_tasks(trials: Iterable[Trial]) -> int:
     return len({trial.occurrence.task for trial in trials})
 
 
-def run_trials(occurrences: Iterable[Occurrence], bind: Callable[[MatchContext], Iterable[Bound]]) -> Iterator[Trial]:
-    """Yield a trial for each distinct request that an action would have made before each call. `bind` gives those."""
+def run_trials(action: RuleAction, occurrences: Iterable[Occurrence]) -> Iterator[Trial]:
+    """Yield a trial for each distinct request that the action would have made before each call."""
+    requests: dict[str, Request] = {}  # Most come up many times, and a key takes longer to make than a `repr`.
     tried: set[tuple[KeyedTimeline, int, str]] = set()
     last_hits: dict[tuple[KeyedTimeline, str], dict[str, Trial]] = {}
     for occurrence in occurrences:
         timeline, call, context = occurrence.timeline, occurrence.call, occurrence.context
-        for request, item in bind(context):
+        for args, item in values_by_item(action.args, action.each, context):
+            written = repr(args)
+            if written not in requests:
+                requests[written] = Request(action.tool, args)
+            request = requests[written]
             if (timeline, call, request.key) in tried:
                 continue
             tried.add((timeline, call, request.key))
