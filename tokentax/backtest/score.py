@@ -75,6 +75,7 @@ class Charges:
         self.sizes = sizes
         self._forged = forged
         self._request_tokens = sizes.request_tokens if forged else 0
+        self._wasted: dict[tuple[str, str], int] = {}
 
     def edits(self, played: Played) -> Iterator[tuple[Fetch, Edit]]:
         """Yield each edit with the fetch that caused it, in firing order."""
@@ -82,8 +83,7 @@ class Charges:
         calls = played.run.calls
         for fetch in played.fetches:
             if fetch.place is None:
-                wasted = self._wasted_tokens(fetch.name, fetch.match.request.tool, causes=())
-                yield fetch, AddTokens(fetch.at, round(wasted))
+                yield fetch, AddTokens(fetch.at, self.wasted_tokens(fetch.name, fetch.match.request.tool))
                 continue
             call, position = fetch.place
             read_early = any(between not in removed for between in range(fetch.at, call + 1))
@@ -96,11 +96,14 @@ class Charges:
             if fetch.removes is not None:
                 yield fetch, DropCall(fetch.removes, keep_reply=self._forged)
 
-    def _wasted_tokens(self, name: str, tool: str, causes: tuple[str, ...]) -> float:
-        """Return the tokens of an unwanted result, and of the further calls that it would set off once deployed.
+    def wasted_tokens(self, name: str, tool: str) -> int:
+        """Return the tokens of an unwanted result, and of the further calls that it would set off once deployed."""
+        if (name, tool) not in self._wasted:
+            self._wasted[name, tool] = round(self._wasted_tokens(name, tool, causes=()))
+        return self._wasted[name, tool]
 
-        `causes` names the unwanted steps that led to this one.
-        """
+    def _wasted_tokens(self, name: str, tool: str, causes: tuple[str, ...]) -> float:
+        """`causes` names the unwanted steps that led to this one."""
         tokens: float = self.sizes.result_tokens(name, tool) + self._request_tokens
         if name in causes:
             return tokens

@@ -8,46 +8,27 @@ no answer depends on what was asked before. The one figure that spans runs is `I
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
-from tokentax.backtest.play import play
-from tokentax.backtest.score import Charges, MedianSizes
+from tokentax.backtest.score import MedianSizes
 from tokentax.backtest.spelling import plain_args
 from tokentax.backtest.timeline import Timeline, makes_stale, may_be_read
-from tokentax.engine.rules import Link, Matcher, Rule, RuleAction
-from tokentax.engine.shell import bare_name
-from tokentax.engine.steps import START, USER, MatchContext, triggers
+from tokentax.engine.rules import Link, RuleAction
+from tokentax.engine.steps import MatchContext, triggers
 from tokentax.mine.examples import Example, TriggerPair
 from tokentax.mine.finder import SourceFinder
 from tokentax.mine.frames import Cuts
 from tokentax.mine.keyed import KeyedTimeline
-from tokentax.mine.matcher import RememberingMatcher, Wanted
+from tokentax.mine.payoffs import Payoff, Payoffs
 from tokentax.mine.trials import Occurrence, Trial, run_trials
 from tokentax.prices import Bill
-from tokentax.replay import worth
-from tokentax.replay.edits import Edit
 from tokentax.table.records import Action, Run
 
 _PREFETCH_TRIGGERS = 16
 """How many of the latest steps are tried as the trigger of a prefetch."""
 _MAX_CONTEXTS = 6
-
-
-class Payoff(NamedTuple):
-    """What a set of links does in one run."""
-
-    worth: float
-    """The dollars saved, for ranking only."""
-    removed_calls: int
-    made: Mapping[Link, int]
-    """The requests that each link made."""
-    used: Mapping[Link, int]
-    """Those that the model went on to make too."""
-
-
-_NO_PAYOFF = Payoff(0, 0, {}, {})
 
 
 class Index:
@@ -64,11 +45,8 @@ class Index:
         """By trigger name."""
         self.examples: dict[TriggerPair, list[Example]] = defaultdict(list)
         self.finder = SourceFinder()
-        self._trigger_names: dict[Timeline, set[str]] = {}
-        self._wanted: Wanted = defaultdict(dict)
+        self._payoffs = Payoffs(self.timelines.values(), self.sizes, bill)
         self._trials: dict[tuple[str, RuleAction], list[Trial]] = {}
-        self._payoffs: dict[tuple[Link, ...], dict[Timeline, Payoff]] = defaultdict(dict)
-        self._worths: dict[tuple[Timeline, tuple[Edit, ...]], float] = {}
         for timeline in self.timelines.values():
             self._add(timeline)
 
@@ -91,47 +69,12 @@ class Index:
         return self._trials[trigger, action]
 
     def payoffs(self, links: Sequence[Link], timelines: Iterable[Timeline]) -> dict[Timeline, Payoff]:
-        """Return what the links, in this firing order, do in each run.
-
-        A run is played with just the links that could fire in it, so sets that differ in the others share the result.
-        """
-        trigger_names = frozenset(link.after[0] for link in links)
-        by_triggers: dict[frozenset[str], list[Timeline]] = defaultdict(list)
-        for timeline in timelines:
-            by_triggers[trigger_names & self._trigger_names[timeline]].append(timeline)
-        payoffs: dict[Timeline, Payoff] = {}
-        for present, group in by_triggers.items():
-            reachable = _reachable_links(links, present)
-            if not reachable:
-                payoffs.update(dict.fromkeys(group, _NO_PAYOFF))
-                continue
-            known = self._payoffs[reachable]
-            matcher = RememberingMatcher([Rule("", reachable)], self._wanted)
-            for timeline in group:
-                if timeline not in known:
-                    known[timeline] = self._play(timeline, matcher)
-                payoffs[timeline] = known[timeline]
-        return payoffs
-
-    def _play(self, timeline: Timeline, matcher: Matcher) -> Payoff:
-        played = play(timeline, matcher)
-        if not played.fetches:
-            return _NO_PAYOFF
-        made: dict[Link, int] = defaultdict(int)
-        used: dict[Link, int] = defaultdict(int)
-        for fetch in played.fetches:
-            made[fetch.match.link] += 1
-            if fetch.place:
-                used[fetch.match.link] += 1
-        edits = tuple(edit for _, edit in Charges(matcher, self.sizes).edits(played))
-        if (timeline, edits) not in self._worths:
-            self._worths[timeline, edits] = worth(played.run, edits, self.bill)
-        return Payoff(self._worths[timeline, edits], len(played.removed), made, used)
+        """Return what the links, in this firing order, do in each run."""
+        return self._payoffs.of(links, timelines)
 
     def _add(self, timeline: KeyedTimeline) -> None:
         """Index a run's occurrences, and each of its actions as an example for the triggers before it."""
         task = self.task_of[timeline.run.id]
-        self._trigger_names[timeline] = _trigger_names(timeline)
         fresh: list[tuple[str, MatchContext]] = []  # The triggers at which a read would have given what it gives now.
         reads: set[str] = set()
         for call, history in timeline.histories():
@@ -177,30 +120,3 @@ def argument_scope(action: RuleAction) -> Literal["nothing", "trigger", "history
     if any(ref.step or ref.origin == "user" for ref in refs):
         return "history"
     return "trigger"
-
-
-def _trigger_names(timeline: Timeline) -> set[str]:
-    """Return every name that the run's steps answer to."""
-    names = set()
-    for steps in timeline.steps:
-        for step in steps:
-            names.add(step.name)
-    return {USER, START} | _with_bare_names(names)
-
-
-def _with_bare_names(names: set[str]) -> set[str]:
-    return names | set(filter(None, map(bare_name, names)))
-
-
-def _reachable_links(links: Sequence[Link], trigger_names: frozenset[str]) -> tuple[Link, ...]:
-    """Return the links that these triggers set off, directly or through the actions of other links.
-
-    They are sorted by trigger, since the firing order matters only among the links of one.
-    """
-    names = set(trigger_names)
-    while True:
-        reached = [link for link in links if link.after[0] in names]
-        made = _with_bare_names({link.actions[0].name for link in reached})
-        if made <= names:
-            return tuple(sorted(reached, key=lambda link: link.after[0]))
-        names |= made

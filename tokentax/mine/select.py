@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.steps import USER
 from tokentax.mine.candidates import Candidate, firing_order
-from tokentax.mine.index import Index, Payoff, argument_scope
+from tokentax.mine.index import Index, argument_scope
+from tokentax.mine.payoffs import Payoff
 from tokentax.mine.thresholds import Thresholds
 from tokentax.rules.objections import objection_to
 
