@@ -126,7 +126,7 @@ class Step:
             return True
         return self.exit_code is None and reports_running(self.text)
 
-    @property
+    @cached_property
     def succeeded(self) -> bool:
         """False too for a command whose script did not print how it ended."""
         if self.failed or self.running:

@@ -6,8 +6,8 @@ no answer depends on what was asked before. The one figure that spans runs is `I
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Literal
 
 from msgspec.structs import replace
@@ -24,7 +24,7 @@ from tokentax.mine.keyed import KeyedTimeline
 from tokentax.mine.payoffs import Payoff, Payoffs
 from tokentax.mine.trials import Occurrence, Trial, run_trials
 from tokentax.prices import Bill
-from tokentax.table.records import Action, Run
+from tokentax.table.records import Run
 
 _PREFETCH_TRIGGERS = 16
 """How many of the latest steps are tried as the trigger of a prefetch."""
@@ -88,27 +88,24 @@ class Index:
             for position, action in enumerate(timeline.run.calls[call].actions):
                 key = timeline.key_at((call, position))
                 plain = replace(action, args=plain_args(action.tool, action.args, timeline.folders[call]))
-                example = partial(Example, task, timeline, plain, key, Cuts(plain))
-                self._add_examples(action, example, latest, prefetch=False)
+                example = Example(task, timeline, plain, key, Cuts(plain), contexts=[])
+                self._add_examples(example, latest, prefetch=False)
                 if may_be_read(action) and key not in reads:
                     reads.add(key)
-                    self._add_examples(action, example, fresh, prefetch=True)
+                    self._add_examples(example, fresh, prefetch=True)
                 if makes_stale(action):
                     fresh = []
 
-    def _add_examples(
-        self,
-        action: Action,
-        example: Callable[[list[MatchContext]], Example],
-        before: list[tuple[str, MatchContext]],
-        prefetch: bool,
-    ) -> None:
+    def _add_examples(self, example: Example, before: list[tuple[str, MatchContext]], prefetch: bool) -> None:
+        """Add a copy of an example for each name among the triggers before it, with their contexts."""
+        action = example.action
         by_trigger: dict[str, list[MatchContext]] = defaultdict(list)
         for name, context in before:
             by_trigger[name].append(context)
         program = action.name.split(" ")[1] if action.name.startswith("$ ") else ""
         for name, contexts in by_trigger.items():
-            self.examples[TriggerPair(name, action.tool, program, prefetch)].append(example(contexts[-_MAX_CONTEXTS:]))
+            pair = TriggerPair(name, action.tool, program, prefetch)
+            self.examples[pair].append(replace(example, contexts=contexts[-_MAX_CONTEXTS:]))
 
 
 @lru_cache(maxsize=1024)

@@ -140,7 +140,7 @@ def _model_triggers(timeline: Timeline) -> set[str]:
 
 def _logged_triggers(timeline: Timeline) -> set[str]:
     """Return those, and the names of the steps that deployed rules made."""
-    names = set()
+    names: set[str] = set()
     for call in timeline.run.calls:
         for actions in call.rule_turns:
             names.update(action.name for action in actions)

@@ -5,6 +5,7 @@ with the links that are in no written rule and lost money, and the written rules
 """
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from msgspec.structs import astuple
@@ -34,7 +35,8 @@ def remainder_of(own: list[Outcome], other_plays: list[list[Outcome]], bill: Bil
     plays = [own, *others]
     totals = [_total(outcomes) for outcomes in plays]
     least = Savings(*map(min, *map(astuple, totals)))
-    cheapest = min(plays, key=lambda outcomes: sum(worth(each.played.run, each.edits, bill) for each in outcomes))
+    worth_of = cache(partial(worth, bill=bill))  # In most runs, the plays make the same edits.
+    cheapest = min(plays, key=lambda outcomes: sum(worth_of(each.played.run, tuple(each.edits)) for each in outcomes))
     return Remainder(least - totals[0], () if cheapest is own else cheapest)
 
 
