@@ -81,6 +81,7 @@ def test_the_matcher_is_never_shown_a_result_before_it_is_made(backtest, monkeyp
         return match(self, history)
 
     monkeypatch.setattr(Matcher, "match", spy)
+    monkeypatch.setattr(Matcher, "awaits", lambda *_: True)  # So that it is asked after every turn.
     backtest(listing("a").call("get_fact", {}, "fact").call("get_pup", {"id": "a"}, "pup").reply())
     assert seen[:4] == [["Go."], ["Go.", '["a"]'], ["Go.", '["a"]', "pup"], ["Go.", '["a"]', "pup", "fact"]]
 

@@ -92,10 +92,10 @@ def copy_from_anywhere(script, rng, number):
     name, size = f"{word(rng)}/é{word(rng)}", rng.randrange(100, 999)
     place = number % 7
     script.reply().user(f"See '{name}'." if place == 0 else "Go on.")
-    script.call("get_a", {"within": {name: 1}} if place == 1 else {"size": size * 1e20}, f"at {name}" * (place == 2))
+    script.call("get_a", {"within": {name: 1}} if place == 1 else {"size": size * 1e14}, f"at {name}" * (place == 2))
     script.call("get_b", {}, {"name": name} if place == 3 else "ok")
     if place == 4:
-        script.call("get_c", {"size": int(size * 1e20)})
+        script.call("get_c", {"size": int(size * 1e14)})
     elif place == 5:
         script.call("get_c", {"name": "usual"})
     else:
