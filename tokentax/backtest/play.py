@@ -1,6 +1,6 @@
 """Run the matcher over a logged run, as if the rules had been deployed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tokentax.backtest.timeline import ActionPlace, Timeline, may_be_read
@@ -65,27 +65,30 @@ class _Player:
         self.rule_turns = 0
         self.done: set[ActionPlace] = set()
         """The logged actions that rules have made."""
+        self.made_in: dict[int, int] = {}
+        """How many of those each call has."""
         self.logged_call: dict[Step, int] = {}
         """For each of those, the call that made it in the log."""
         self.unseen: set[Step] = set()
         """Actions whose results the log does not show. What they set off is charged and never credited."""
 
     def play(self) -> Played:
-        timeline = self.timeline
         history: list[Turn] = []
-        model_steps: list[Step] = []
-        for call, steps in enumerate(timeline.steps):
-            if timeline.opens_context(call):
+        model_steps: Sequence[Step] = ()
+        for call, logged in enumerate(self.timeline.calls):
+            if logged.opens_context:
                 history = []
-            turns = timeline.turns_before(call)
-            history += turns
-            if model_steps or turns:
-                while matches := self._match(history, call):
+            history += logged.turns_before
+            if model_steps or logged.turns_before:
+                while self.matcher.awaits(history[-1]) and (matches := self._match(history, call)):
                     history.append(self._take_turn(matches, call))
-            model_steps = [step for step in steps if step not in self.logged_call]
+            turn = logged.turn
+            if call in self.made_in:
+                turn = Turn([step for step in turn.steps if step not in self.logged_call])
+            model_steps = turn.steps
             if model_steps:
-                history.append(Turn(model_steps))
-        return Played(timeline.run, self.fetches)
+                history.append(turn)
+        return Played(self.timeline.run, self.fetches)
 
     def _match(self, history: History, at: int) -> list[Match]:
         """Return the calls that the target would make before call `at`."""
@@ -113,10 +116,7 @@ class _Player:
 
         Somebody has to read the results, so the last call of a context stays.
         """
-        steps = self.timeline.steps[call]
-        if not steps or self.timeline.opens_context(call + 1):
-            return False
-        return all(step in self.logged_call for step in steps)
+        return self.made_in.get(call) == len(self.timeline.steps[call]) and not self.timeline.opens_context(call + 1)
 
     def _next_due_call(self, call: int) -> int:
         """Return the first call from here on that is still the model's to make, or that waits for the user."""
@@ -152,6 +152,7 @@ class _Player:
         call = place[0]
         step = self.timeline.step_at(place)
         self.done.add(place)
+        self.made_in[call] = self.made_in.get(call, 0) + 1
         self.logged_call[step] = call
         if step.key != match.request.key:  # The history gets the rule's spelling, as it will once deployed.
             logged = self.timeline.action_at(place)

@@ -5,94 +5,30 @@ action or set of links would have done there. It decides nothing. Dear facts are
 no answer depends on what was asked before. The one figure that spans runs is `Index.sizes`.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
-from tokentax.backtest.play import play
-from tokentax.backtest.score import Charges, MedianSizes
+from tokentax.backtest.score import MedianSizes
 from tokentax.backtest.spelling import plain_args
-from tokentax.backtest.timeline import ActionPlace, Timeline, makes_stale, may_be_read
-from tokentax.engine.rules import Bound, Link, Matcher, Rule, RuleAction, bind
-from tokentax.engine.shell import bare_name
-from tokentax.engine.steps import START, USER, MatchContext, Step, triggers
-from tokentax.mine.frames import Frame, Slot, cut
-from tokentax.mine.sources import ValueSource, find_sources, gives
+from tokentax.backtest.timeline import Timeline, makes_stale, may_be_read
+from tokentax.engine.rules import Link, RuleAction
+from tokentax.engine.steps import MatchContext, triggers
+from tokentax.mine.examples import Example, TriggerPair
+from tokentax.mine.finder import SourceFinder
+from tokentax.mine.frames import Cuts
+from tokentax.mine.keyed import KeyedTimeline
+from tokentax.mine.payoffs import Payoff, Payoffs
 from tokentax.mine.trials import Occurrence, Trial, run_trials
 from tokentax.prices import Bill
-from tokentax.replay import worth
-from tokentax.replay.edits import Edit
-from tokentax.table.records import Action, Run
+from tokentax.table.records import Run
 
 _PREFETCH_TRIGGERS = 16
 """How many of the latest steps are tried as the trigger of a prefetch."""
 _MAX_CONTEXTS = 6
-
-
-class TriggerPair(NamedTuple):
-    """A trigger, and a kind of action that the model took after it."""
-
-    trigger: str
-    tool: str
-    program: str
-    """The first word of a shell command's name, whose other words may be operands."""
-    prefetch: bool
-    """The action is a read that came at some later point, rather than next."""
-
-
-@dataclass(slots=True, eq=False)
-class Example:
-    """An action that the model took, with the contexts of the steps of one name that came before it."""
-
-    task: str
-    timeline: Timeline
-    action: Action
-    """In its plain spelling."""
-    key: str
-    contexts: list[MatchContext]
-    _cuts: dict[int, tuple[Frame, list[Slot]]] = field(default_factory=dict)
-    _sources: dict[tuple[str, str, bool, bool], dict[ValueSource, float]] = field(default_factory=dict)
-    _checks: dict[tuple[ValueSource, str, bool], bool] = field(default_factory=dict)
-
-    def cut(self, level: int) -> tuple[Frame, list[Slot]]:
-        """Return the frame and the slots of the action's arguments."""
-        if level not in self._cuts:
-            self._cuts[level] = cut(self.action, level)
-        return self._cuts[level]
-
-    def sources(self, slot: Slot, trigger_only: bool) -> dict[ValueSource, float]:
-        """Return the possible sources of a slot's value, each with its plainness."""
-        key = (value_key(slot.value), slot.argument, slot.is_command, trigger_only)
-        if key not in self._sources:
-            self._sources[key] = find_sources(slot, self.contexts, trigger_only)
-        return self._sources[key]
-
-    def is_given_by(self, source: ValueSource, slot: Slot) -> bool:
-        """Return whether a source really gives a slot's value."""
-        key = (source, value_key(slot.value), slot.in_text)
-        if key not in self._checks:
-            self._checks[key] = gives(source, slot, self.contexts)
-        return self._checks[key]
-
-
-class Payoff(NamedTuple):
-    """What a set of links does in one run."""
-
-    worth: float
-    """The dollars saved, for ranking only."""
-    removed_calls: int
-    made: Mapping[Link, int]
-    """The requests that each link made."""
-    used: Mapping[Link, int]
-    """Those that the model went on to make too."""
-
-
-_NO_PAYOFF = Payoff(0, 0, {}, {})
 
 
 class Index:
@@ -101,18 +37,16 @@ class Index:
     def __init__(self, runs: Sequence[Run], task_of: Mapping[str, str], bill: Bill) -> None:
         self.task_of = task_of
         self.bill = bill
-        self.timelines = {run.id: Timeline(run) for run in runs}
+        self.timelines = {run.id: KeyedTimeline(run) for run in runs}
         """By run id."""
         self.sizes = MedianSizes(list(self.timelines.values()))
         """What a wrong guess is charged. These are medians over all indexed runs, in the folds too."""
         self.occurrences: dict[str, list[Occurrence]] = defaultdict(list)
         """By trigger name."""
         self.examples: dict[TriggerPair, list[Example]] = defaultdict(list)
-        self._trigger_names: dict[Timeline, set[str]] = {}
-        self._bound: dict[tuple[RuleAction, Step | None], list[Bound]] = {}
+        self.finder = SourceFinder()
+        self._payoffs = Payoffs(self.timelines.values(), self.sizes, bill)
         self._trials: dict[tuple[str, RuleAction], list[Trial]] = {}
-        self._payoffs: dict[tuple[Link, ...], dict[Timeline, Payoff]] = defaultdict(dict)
-        self._worths: dict[tuple[Timeline, tuple[Edit, ...]], float] = {}
         for timeline in self.timelines.values():
             self._add(timeline)
 
@@ -131,61 +65,16 @@ class Index:
     def trials(self, trigger: str, action: RuleAction) -> list[Trial]:
         """Return the trials of an action at every occurrence of a trigger."""
         if (trigger, action) not in self._trials:
-            self._trials[trigger, action] = list(run_trials(action, self.occurrences[trigger], self._bind))
+            self._trials[trigger, action] = list(run_trials(action, self.occurrences[trigger]))
         return self._trials[trigger, action]
 
     def payoffs(self, links: Sequence[Link], timelines: Iterable[Timeline]) -> dict[Timeline, Payoff]:
-        """Return what the links, in this firing order, do in each run.
+        """Return what the links, in this firing order, do in each run."""
+        return self._payoffs.of(links, timelines)
 
-        A run is played with just the links that could fire in it, so sets that differ in the others share the result.
-        """
-        trigger_names = frozenset(link.after[0] for link in links)
-        by_triggers: dict[frozenset[str], list[Timeline]] = defaultdict(list)
-        for timeline in timelines:
-            by_triggers[trigger_names & self._trigger_names[timeline]].append(timeline)
-        payoffs: dict[Timeline, Payoff] = {}
-        for present, group in by_triggers.items():
-            reachable = _reachable_links(links, present)
-            if not reachable:
-                payoffs.update(dict.fromkeys(group, _NO_PAYOFF))
-                continue
-            known = self._payoffs[reachable]
-            matcher = Matcher([Rule("", reachable)], binder=self._bind)
-            for timeline in group:
-                if timeline not in known:
-                    known[timeline] = self._play(timeline, matcher)
-                payoffs[timeline] = known[timeline]
-        return payoffs
-
-    def _play(self, timeline: Timeline, matcher: Matcher) -> Payoff:
-        played = play(timeline, matcher)
-        if not played.fetches:
-            return _NO_PAYOFF
-        made: dict[Link, int] = defaultdict(int)
-        used: dict[Link, int] = defaultdict(int)
-        for fetch in played.fetches:
-            made[fetch.match.link] += 1
-            if fetch.place:
-                used[fetch.match.link] += 1
-        edits = tuple(edit for _, edit in Charges(matcher, self.sizes).edits(played))
-        if (timeline, edits) not in self._worths:
-            self._worths[timeline, edits] = worth(played.run, edits, self.bill)
-        return Payoff(self._worths[timeline, edits], len(played.removed), made, used)
-
-    def _bind(self, action: RuleAction, context: MatchContext) -> Iterable[Bound]:
-        """Return what `bind` does, remembering it where it depends on no more than the trigger."""
-        scope = argument_scope(action)
-        if scope == "history":
-            return bind(action, context)
-        key = (action, context.trigger if scope == "trigger" else None)
-        if key not in self._bound:
-            self._bound[key] = list(bind(action, context))
-        return self._bound[key]
-
-    def _add(self, timeline: Timeline) -> None:
+    def _add(self, timeline: KeyedTimeline) -> None:
         """Index a run's occurrences, and each of its actions as an example for the triggers before it."""
         task = self.task_of[timeline.run.id]
-        self._trigger_names[timeline] = _trigger_names(timeline)
         fresh: list[tuple[str, MatchContext]] = []  # The triggers at which a read would have given what it gives now.
         reads: set[str] = set()
         for call, history in timeline.histories():
@@ -197,34 +86,26 @@ class Index:
                 self.occurrences[name].append(Occurrence(task, timeline, call, context))
             fresh = (fresh + latest)[-_PREFETCH_TRIGGERS:]
             for position, action in enumerate(timeline.run.calls[call].actions):
-                place = (call, position)
-                self._add_examples(timeline, place, latest, prefetch=False)
-                if may_be_read(action) and timeline.key_at(place) not in reads:
-                    reads.add(timeline.key_at(place))
-                    self._add_examples(timeline, place, fresh, prefetch=True)
+                key = timeline.key_at((call, position))
+                plain = replace(action, args=plain_args(action.tool, action.args, timeline.folders[call]))
+                example = Example(task, timeline, plain, key, Cuts(plain), contexts=[])
+                self._add_examples(example, latest, prefetch=False)
+                if may_be_read(action) and key not in reads:
+                    reads.add(key)
+                    self._add_examples(example, fresh, prefetch=True)
                 if makes_stale(action):
                     fresh = []
 
-    def _add_examples(
-        self, timeline: Timeline, place: ActionPlace, before: list[tuple[str, MatchContext]], prefetch: bool
-    ) -> None:
-        logged = timeline.action_at(place)
-        action = replace(logged, args=plain_args(logged.tool, logged.args, timeline.folders[place[0]]))
+    def _add_examples(self, example: Example, before: list[tuple[str, MatchContext]], prefetch: bool) -> None:
+        """Add a copy of an example for each name among the triggers before it, with their contexts."""
+        action = example.action
         by_trigger: dict[str, list[MatchContext]] = defaultdict(list)
         for name, context in before:
             by_trigger[name].append(context)
-        task = self.task_of[timeline.run.id]
         program = action.name.split(" ")[1] if action.name.startswith("$ ") else ""
         for name, contexts in by_trigger.items():
-            example = Example(task, timeline, action, timeline.key_at(place), contexts[-_MAX_CONTEXTS:])
-            self.examples[TriggerPair(name, action.tool, program, prefetch)].append(example)
-
-
-def value_key(value: Any) -> str:
-    """Return a text that is equal for equal JSON values."""
-    if isinstance(value, str):
-        return f'"{value}'
-    return json.dumps(value, sort_keys=True, default=str)
+            pair = TriggerPair(name, action.tool, program, prefetch)
+            self.examples[pair].append(replace(example, contexts=contexts[-_MAX_CONTEXTS:]))
 
 
 @lru_cache(maxsize=1024)
@@ -236,27 +117,3 @@ def argument_scope(action: RuleAction) -> Literal["nothing", "trigger", "history
     if any(ref.step or ref.origin == "user" for ref in refs):
         return "history"
     return "trigger"
-
-
-def _trigger_names(timeline: Timeline) -> set[str]:
-    """Return every name that the run's steps answer to."""
-    names = set()
-    for steps in timeline.steps:
-        for step in steps:
-            names.add(step.name)
-    return {USER, START} | _with_bare_names(names)
-
-
-def _with_bare_names(names: set[str]) -> set[str]:
-    return names | set(filter(None, map(bare_name, names)))
-
-
-def _reachable_links(links: Sequence[Link], trigger_names: frozenset[str]) -> tuple[Link, ...]:
-    """Return the links that these triggers set off, directly or through the actions of other links."""
-    names = set(trigger_names)
-    while True:
-        reached = [link for link in links if link.after[0] in names]
-        made = _with_bare_names({link.actions[0].name for link in reached})
-        if made <= names:
-            return tuple(reached)
-        names |= made

@@ -3,38 +3,44 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import filterfalse, islice
+from itertools import chain, filterfalse, islice
+from operator import attrgetter
 
-from tokentax.backtest.timeline import Timeline, may_be_read
+from msgspec import Struct
+
+from tokentax.backtest.timeline import may_be_read
 from tokentax.engine.guards import Guard, ItemIs
-from tokentax.engine.rules import Binder, RuleAction
-from tokentax.engine.steps import MatchContext, Request, is_due
-from tokentax.mine.features import field_guards, guards_that_hold
+from tokentax.engine.rules import RuleAction, values_by_item
+from tokentax.engine.steps import MatchContext, Request
+from tokentax.mine.features import Feature, features_of, field_guards
+from tokentax.mine.keyed import KeyedTimeline
 from tokentax.mine.thresholds import Thresholds
 from tokentax.table.records import Action
 
 _MAX_CALLS_PER_REPEAT = 2
 """A poll or a retry may have one other call in between, such as a sleep."""
+_task_of = attrgetter("occurrence.task")
 
 
-@dataclass(eq=False)
-class Occurrence:
+class Occurrence(Struct, eq=False, gc=False):
     """A step that could trigger a rule, just before the call at position `call` of its run."""
 
     task: str
-    timeline: Timeline
+    timeline: KeyedTimeline
     call: int
     context: MatchContext
+    verdicts: dict[Guard, bool] = {}
+    """Whether each guard holds, of those that were tested here. msgspec gives each occurrence its own."""
+    _features: list[Feature] | None = None
 
-    @cached_property
-    def guards(self) -> list[Guard]:
-        """The distinct guards that hold here."""
-        return list(dict.fromkeys(guards_that_hold(self.context)))
+    def features(self) -> list[Feature]:
+        """Return the distinct guards that hold here."""
+        if self._features is None:
+            self._features = features_of(self.context)
+        return self._features
 
 
-@dataclass(slots=True, eq=False)
-class Trial:
+class Trial(Struct, eq=False, gc=False):
     """One request that an action would have made at one occurrence of its trigger."""
 
     occurrence: Occurrence
@@ -50,15 +56,15 @@ class Trial:
     """The history did not hold this request yet."""
     streak: int
     """How many times in a row the same step has just led to this same request."""
-    _item_guards: list[Guard] | None = None
+    _item_guards: list[Feature] | None = None
 
-    def guards(self) -> list[Guard]:
+    def features(self) -> list[Feature]:
         """Return the guards that hold here, for the trigger and for the item."""
         if not isinstance(self.context.item, dict):
-            return self.occurrence.guards
+            return self.occurrence.features()
         if self._item_guards is None:
             self._item_guards = list(field_guards(ItemIs, self.context.item))
-        return self.occurrence.guards + self._item_guards
+        return self.occurrence.features() + self._item_guards
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +92,8 @@ class Tally:
         """The hit rate, or if lower the rate with each task's weight capped."""
         if not self.hits:
             return 0.0
-        hits = Counter(trial.occurrence.task for trial in self.hits)
-        trials = Counter(trial.occurrence.task for trial in self.misses) + hits
+        hits = Counter(map(_task_of, self.hits))
+        trials = Counter(map(_task_of, chain(self.misses, self.hits)))
         weighted_hits = 0.0
         total_weight = 0
         for task, count in trials.items():
@@ -101,51 +107,64 @@ class Tally:
         """Return the trials that pass a test."""
         return Tally(list(filter(test, self.hits)), list(filter(test, self.misses)))
 
-    def split(self, guard: Guard) -> tuple["Tally", "Tally"]:
-        """Return the trials that a guard lets through, and those that it stops."""
-        passed_hits, stopped_hits = _split(self.hits, guard)
-        passed_misses, stopped_misses = _split(self.misses, guard)
-        return Tally(passed_hits, passed_misses), Tally(stopped_hits, stopped_misses)
+    def passing(self, guard: Guard) -> "Tally":
+        """Return the trials that a guard lets through."""
+        return Tally(passing(self.hits, guard), passing(self.misses, guard))
+
+    def without(self, part: "Tally") -> "Tally":
+        """Return the trials that are not in a part of these."""
+        is_taken = {*part.hits, *part.misses}.__contains__
+        return Tally(list(filterfalse(is_taken, self.hits)), list(filterfalse(is_taken, self.misses)))
 
 
-def _split(trials: list[Trial], guard: Guard) -> tuple[list[Trial], list[Trial]]:
+def passing(trials: list[Trial], guard: Guard) -> list[Trial]:
+    """Return the trials that a guard lets through."""
+    if "item" in guard.reads:
+        return [trial for trial in trials if guard.holds(trial.context)]
     passed = []
-    stopped = []
     for trial in trials:
-        if guard.holds(trial.context):
+        verdicts = trial.occurrence.verdicts
+        holds = verdicts.get(guard)
+        if holds is None:
+            holds = verdicts[guard] = guard.holds(trial.context)
+        if holds:
             passed.append(trial)
-        else:
-            stopped.append(trial)
-    return passed, stopped
+    return passed
 
 
 def count_tasks(trials: Iterable[Trial]) -> int:
     return len({trial.occurrence.task for trial in trials})
 
 
-def run_trials(action: RuleAction, occurrences: Iterable[Occurrence], binder: Binder) -> Iterator[Trial]:
+def run_trials(action: RuleAction, occurrences: Iterable[Occurrence]) -> Iterator[Trial]:
     """Yield a trial for each distinct request that the action would have made before each call."""
-    tried: set[tuple[Timeline, int, str]] = set()
-    last_hits: dict[tuple[Timeline, str, str], Trial] = {}
+    requests: dict[str, Request] = {}  # Most come up many times, and a key takes longer to make than a `repr`.
+    tried: set[tuple[KeyedTimeline, int, str]] = set()
+    last_hits: dict[tuple[KeyedTimeline, str], dict[str, Trial]] = {}
     for occurrence in occurrences:
         timeline, call, context = occurrence.timeline, occurrence.call, occurrence.context
-        for request, item in binder(action, context):
+        for args, item in values_by_item(action.args, action.each, context):
+            written = repr(args)
+            if written not in requests:
+                requests[written] = Request(action.tool, args)
+            request = requests[written]
             if (timeline, call, request.key) in tried:
                 continue
             tried.add((timeline, call, request.key))
-            loop = (timeline, context.trigger.key, request.key)
-            place = timeline.find_in_call(request, call)
+            is_ahead = timeline.is_ahead(request, call)
+            place = timeline.find_in_call(request, call) if is_ahead else None
+            loops = last_hits.get((timeline, request.key))
             trial = Trial(
                 occurrence,
-                context if item is None else context._replace(item=item),
+                context if item is None else MatchContext(context.history, context.trigger, item),
                 next=timeline.action_at(place) if place else None,
                 position=place[1] if place else -1,
-                later=_only_later_read(request, occurrence),
-                new=is_due(context.history, request, once=True, limit=1),
-                streak=_streak(occurrence, last_hits.pop(loop, None)),
+                later=_only_later_read(request, occurrence) if is_ahead else None,
+                new=timeline.is_new(request, context),
+                streak=_streak(occurrence, loops.pop(context.trigger.key, None)) if loops else 0,
             )
             if trial.next:
-                last_hits[loop] = trial
+                last_hits.setdefault((timeline, request.key), {})[context.trigger.key] = trial
             yield trial
 
 
