@@ -25,6 +25,7 @@ MAX_BATCH = 8
 """The most calls that are folded into one."""
 MIN_PAIRS = 10
 PREDICTABLE_SHARE = 0.8
+"""One step predicts another if that follows it `MIN_PAIRS` times and this often, whatever the arguments."""
 _SHOWN_PAIRS = 2
 
 

@@ -29,6 +29,7 @@ _FIX = Fix(
 _WORD = re.compile(r"[^\W_]{3,}")
 _SHOWN_TOOLS = 2
 _SAMPLED_REPLIES = 30
+"""A tool with three times as many replies is passed over if an even sample of at least this many holds no copy."""
 
 
 class _CopiedReply(NamedTuple):

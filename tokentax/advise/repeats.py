@@ -77,6 +77,7 @@ def repeats(runs: Iterable[Run], removed: Mapping[str, Container[int]]) -> Itera
 def _repeated(run: Run) -> Iterator[tuple[int, list[tuple[Action, int]]]]:
     """Yield each call that repeats itself, with those actions and the call that first made each."""
     reads, failures = _SeenRequests(), _SeenRequests()
+    # A read repeats only if no write, unknown action or wait came between. A failure is also new once the user speaks.
     for index, call in enumerate(run.calls):
         if call.reset or call.rule_turns:
             reads.clear()

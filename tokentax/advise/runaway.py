@@ -15,6 +15,7 @@ from tokentax.table.records import Run
 MIN_RUNS = 5
 """With fewer, there is no telling what is usual."""
 MIN_CAP_CALLS = 20
+"""No cap is lower than this, or than twice the median run."""
 DEARER = 1.1
 """The cost by depth is mentioned if late calls cost this many times the early ones."""
 

@@ -13,6 +13,13 @@ Seen = int | tuple[str, ...] | None
 """A size in tokens, or the names of lifetimes, models or the tools that only this side has. None for no threshold."""
 Sighting = Literal["seen", "absent", "unknown"]
 Verdict = Literal["agrees", "better", "worse", "too_few", "too_different", "not_applied"]
+"""How the measured interval stands to the range of a plan's prediction.
+
+`better` and `worse`: it lies wholly below or above it. A clear rise where a saving was predicted is `worse` too.
+`too_few`: there is no interval, or it holds both the prediction and no change at all.
+`too_different`: the prices, the model, the agents or the size of the work differ.
+`not_applied`: no change is seen, and one is absent.
+"""
 
 
 class Figures(Struct, frozen=True):

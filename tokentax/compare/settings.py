@@ -13,12 +13,14 @@ THRESHOLD_SLACK = 1.15
 CAP_SLACK = 1.5
 """The same for a result and its cap."""
 _MIN_CUTS = 3
+"""A tool is capped if this many of its results say that they were cut short."""
 _MIN_SUBAGENT_RUNS = 4
 """The task picks the kind of subagent, and with it the model and the tools, so fewer runs show no setting."""
 _MIN_MIXED_RUNS = 3
 """Where the runs of one side differ among themselves, fewer than this show no setting."""
 _RARE = 0.1
 _CHANCE = 0.002
+"""A name came or went if half of one side has it, at most `_RARE` of the other, and Fisher's test gives under this."""
 _MIN_OPENING_TOKENS = 50
 _MIN_OPENING_SHARE = 0.01
 _MAX_NAMED = 6

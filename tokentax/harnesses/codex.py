@@ -13,6 +13,7 @@ from tokentax.table.records import Run
 _FILE = SettingsFile("Codex", "codex/config.toml", "~/.codex/config.toml", tried_in="0.177.3")
 _INSTRUCTIONS = SettingsFile("Codex", "codex/AGENTS.md", "~/.codex/AGENTS.md")
 _LEAST_THRESHOLD = 20_000
+"""Our own floor, as in every harness but Claude Code and the Anthropic API, whose floors are theirs."""
 _TOP_SHARE = 0.9
 """It compacts at this share of the window, whatever higher limit is set."""
 _RESULT_TOKENS = 10_000
@@ -24,6 +25,7 @@ _SWITCHES: dict[str, dict[str, Any]] = {
     "update_plan": {"tools": {"update_plan": {"enabled": False}}},
 }
 _WAIT_LONGER = "When you wait for a running command, pass yield_time_ms = 120000 so that one poll is enough."
+"""No key makes a poll wait longer: `background_terminal_max_timeout` is only a ceiling."""
 
 
 class Codex(Harness):

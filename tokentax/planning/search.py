@@ -16,6 +16,7 @@ THRESHOLDS = tuple(1000 * each for each in (30, 50, 70, 90, 110, 130, 160, 200, 
 """Cost is flat near the best threshold, so finer steps would only fit noise."""
 _FINALISTS = 3
 MIN_TASKS = 2
+"""With fewer there is nothing to hold out, so the changes become options."""
 TRIVIAL_SHARE = 0.001
 """A setting must save more than this share of its setup's bill."""
 COMPACTION_SHARE = 0.01

@@ -17,6 +17,7 @@ SAMPLE_CALLS = 6000
 """A search tries its values on whole runs with about this many calls in all."""
 _SAMPLE_TASKS = 10
 _UNUSUAL_RATIO = 2
+"""A run may have been resumed only if its prompts are over this many times its agent's usual first one."""
 _LARGEST_PREFIX_TOKENS = 100_000
 
 

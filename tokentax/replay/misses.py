@@ -10,6 +10,13 @@ from tokentax.replay.edits import Edit, FillCache, WarmCache
 from tokentax.table.records import Call, Run, Usage
 
 MissCause = Literal["off", "unlogged", "switch", "idle", "break", "tools", "prefix", "unexplained"]
+"""The likely cause of a miss. The first that fits is given, starting with `switch`, a change of model.
+
+`off`: the missing part was never written. `unlogged`: the same, judged from usage with no cache counts.
+`idle`: a pause outlasted the cache. Its cure is charged one read of the prompt for each lifetime that passed.
+`break`: a pause that would cost more to bridge than the miss did. Its figure is the whole miss.
+`tools`: the turn before loaded a tool. `prefix`: the prompt's start changed. `unexplained`: nothing was written.
+"""
 UNCACHED: tuple[MissCause, ...] = ("off", "unlogged")
 
 ROUNDING_TOKENS = 1024

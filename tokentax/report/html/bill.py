@@ -16,6 +16,7 @@ from tokentax.report.model import ProfileReport, Report
 from tokentax.report.profile.outline import figures_of, heading, shortened, size_of
 
 _WIDTHS = (40, 40, 40, 40)
+"""The most children that a node of the flame graph shows, at each level."""
 _KEYS_WITHOUT_CONTENT = ("model", "day", "harness", "agent", "tool", "server")
 _PARTS = {
     "cache_read": "Cache reads",

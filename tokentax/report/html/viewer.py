@@ -22,6 +22,7 @@ from tokentax.report.run_view import RunView
 
 _MAX_RUNS = 2000
 _CALLS_OF_A_LONG_RUN = 800
+"""A longer run keeps its first 400 calls, its last 200, its 200 dearest, its jumps and those around a cited call."""
 _AROUND_A_CITED_CALL = 3
 _MAX_ACTIONS = 40
 _HREF = re.compile(r' href="#run-(?P<run>\d+)(?:-call-(?P<call>\d+))?[^"]*"')
