@@ -3,6 +3,15 @@
 LiteLLM's table fills its gaps and checks the result: each disagreement is printed.
 
 Usage: python scripts/export_prices.py [--litellm [FILE]] [--date YYYY-MM-DD] [FOLDER]
+
+To refresh the prices, raise the version of genai-prices in pyproject.toml, run this, and put any new generation of
+models in tokentax/prices/lineups.py. `--litellm` reads LiteLLM's rows anew, from FILE or from the installed package
+(`uv run --with litellm`). Without it they are as last read.
+
+The constants below hold our additions. Fast mode on Opus 4.6 and 4.7 is from third-party reports, and which models have
+background windows is our reading of OpenAI's guide. `NO_REASONING` is not complete. DeepSeek's peak hours ignore public
+holidays, and `mistral-large-latest` has today's rates on every date. `codex-auto-review` and `gpt-reserve` have no
+price, because neither source says which model serves them.
 """
 
 import argparse

@@ -1,4 +1,8 @@
-"""Estimate the spending that the logs evidently omit. It stands beside the totals, and is never part of them."""
+"""Estimate the spending that the logs evidently omit. It stands beside the totals, and is never part of them.
+
+It runs low: it cannot see thinking, redacted text, a small undercount, a cache that expired before a summary, or title
+and search calls. Models after Opus 4.6 also take more tokens for the same text.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""A limit in dollars on the model requests of one run."""
+"""A limit in dollars on the model requests of one run.
+
+A generator's step that runs in another context than its first is not covered. Where a server takes each step in a
+thread pool, make the cap once and enter it between yields: it keeps its total.
+"""
 
 import logging
 import math

@@ -1,4 +1,7 @@
-"""Count what each rule did, or in shadow mode what it would have done and whether the model did the same."""
+"""Count what each rule did, or in shadow mode what it would have done and whether the model did the same.
+
+The runtime does not know which tools write, so it also counts a prefetch that a write had made stale.
+"""
 
 import logging
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Rules for LangChain's `create_agent`, which runs on LangGraph: sync, async and streamed."""
+"""Rules for LangChain's `create_agent`, which runs on LangGraph: sync, async and streamed.
+
+A cap misses what LangChain drops: from Claude's streams the tier, speed, region, cache lifetimes, searches and side
+calls, and from OpenAI's streams and Responses the cache lifetimes.
+"""
 
 from collections.abc import Awaitable, Callable
 from functools import partial

@@ -1,4 +1,8 @@
-"""Rules for the OpenAI Agents SDK: `Runner.run`, `run_sync` and `run_streamed`."""
+"""Rules for the OpenAI Agents SDK: `Runner.run`, `run_sync` and `run_streamed`.
+
+Except in streamed Responses the library drops the tier, so a cap misses a downgrade or a project's default tier.
+Predicted savings do not allow for the tools that are not prefetched because they may raise.
+"""
 
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace

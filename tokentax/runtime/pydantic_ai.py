@@ -1,4 +1,8 @@
-"""Rules for Pydantic AI: `run`, `run_sync` and the streamed runs."""
+"""Rules for Pydantic AI: `run`, `run_sync` and the streamed runs.
+
+A cap misses what the library drops: OpenAI's cache lifetimes, and Claude's tier, its default region and its side calls
+other than compaction.
+"""
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager

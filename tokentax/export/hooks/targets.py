@@ -1,4 +1,9 @@
-"""The `claude-code` and `codex` targets: a hook script, and the settings that register it."""
+"""The `claude-code` and `codex` targets: a hook script, and the settings that register it.
+
+Codex up to at least 0.153.3 sends a hook the session's folder, whatever the call's `workdir`
+(https://github.com/openai/codex/issues/40348). Predictions assume a Codex that logs each command's folder, as 0.177.3
+does. They leave out a command that finishes during a later poll, although Codex calls the hook then.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""The `program` target: the rules as restricted Python, and a runner that needs nothing installed."""
+"""The `program` target: the rules as restricted Python, and a runner that needs nothing installed.
+
+Programs are not offered to the model as tools, because models tend to ignore an optional batch tool. The model calls
+the tool that it always called, and the follow-ups' results are attached to that output.
+"""
 
 import shlex
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""AgentDojo's results: one document for each task and attack, with the messages and no usage."""
+"""AgentDojo's results: one document for each task and attack, with the messages and no usage.
+
+Written from the source of 0.1.35, and not checked against a real file. A defence's own calls are not logged.
+"""
 
 import re
 from typing import Any

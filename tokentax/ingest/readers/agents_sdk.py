@@ -1,4 +1,7 @@
-"""The OpenAI Agents SDK's own traces and spans, as its processors export them."""
+"""The OpenAI Agents SDK's own traces and spans, as its processors export them.
+
+Checked against the Python SDK 0.28 on a mock server. From documentation or source alone: the TypeScript SDK.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,8 @@
-"""Harbor's Agent Trajectory Interchange Format, and the trial results that say how each run went."""
+"""Harbor's Agent Trajectory Interchange Format, and the trial results that say how each run went.
+
+Checked against Harbor's Claude Code and Codex converters. From documentation or source alone: Terminus, subagent files
+and `result.json`.
+"""
 
 import re
 from pathlib import PurePath

@@ -1,4 +1,8 @@
-"""Amazon Bedrock's model invocation log, from S3 or in CloudWatch's envelopes."""
+"""Amazon Bedrock's model invocation log, from S3 or in CloudWatch's envelopes.
+
+Written from documentation, and not checked against a real log. A record without its bodies gives a bill but no rules.
+An application profile hides the model, unless the response names it.
+"""
 
 import json
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""DeepSeek Harness sessions, format versions 0 to 4: a header, then events."""
+"""DeepSeek Harness sessions, format versions 0 to 4: a header, then events.
+
+Failed tries and compactions are side calls. Checked against the maker's test recordings of version 0. From
+documentation or source alone: versions 1 to 4, forks and compaction.
+"""
 
 import re
 from collections.abc import Hashable

@@ -1,4 +1,8 @@
-"""Gemini CLI chats: one JSON document, or a header followed by messages and edits to the history."""
+"""Gemini CLI chats: one JSON document, or a header followed by messages and edits to the history.
+
+They lack the cost, the system prompt, the tools and the compression call. Checked against recorded JSONL logs. From
+documentation or source alone: the single document, and subagents.
+"""
 
 import re
 from pathlib import PurePath

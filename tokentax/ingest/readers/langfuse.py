@@ -1,4 +1,8 @@
-"""Langfuse observations: traces and pages from the API, and rows of blob storage and table exports."""
+"""Langfuse observations: traces and pages from the API, and rows of blob storage and table exports.
+
+Checked against recordings from the API, also rewritten as CSV and Parquet by pandas, pyarrow and ClickHouse. From
+documentation or source alone: blob and table exports.
+"""
 
 from collections.abc import Iterable
 from typing import Any

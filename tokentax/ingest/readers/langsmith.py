@@ -1,4 +1,8 @@
-"""LangSmith runs: rows of a bulk or command line export, pages from the API, and trees with `child_runs`."""
+"""LangSmith runs: rows of a bulk or command line export, pages from the API, and trees with `child_runs`.
+
+Checked against the SDK's uploads. From documentation or source alone: the bulk export, and that of the command line,
+which has no tokens, model or messages without `--full`.
+"""
 
 from collections.abc import Iterable
 from typing import Any

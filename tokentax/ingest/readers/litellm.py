@@ -1,4 +1,10 @@
-"""LiteLLM's StandardLoggingPayload: one record per request, as its callbacks and proxy write them."""
+"""LiteLLM's StandardLoggingPayload: one record per request, as its callbacks and proxy write them.
+
+`prompt_tokens` includes the cache, even for Claude. Hits in LiteLLM's own cache are not billed. It gives Claude's
+responses ids of its own, so a call that another tool also logged counts twice.
+
+Checked against the SDK 1.114 on a mock server. From documentation or source alone: the proxy, and embeddings.
+"""
 
 import base64
 from collections import defaultdict

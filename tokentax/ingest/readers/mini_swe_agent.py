@@ -1,4 +1,8 @@
-"""mini-swe-agent trajectories: version 1 with commands in fenced blocks, and version 2 with parsed actions."""
+"""mini-swe-agent trajectories: version 1 with commands in fenced blocks, and version 2 with parsed actions.
+
+`Submitted` does not mean solved, so runs have no outcome. Checked against recorded logs of both versions. From
+documentation or source alone: Responses models, and replies that could not be parsed.
+"""
 
 import math
 import re

@@ -1,4 +1,9 @@
-"""pi sessions: a header, then entries that form a tree through `parentId`."""
+"""pi sessions: a header, then entries that form a tree through `parentId`.
+
+Some builds of March 2026 counted reasoning twice, which the log does not reveal.
+
+Checked against recorded logs of version 3. From documentation or source alone: the other versions.
+"""
 
 from pathlib import PurePath
 from typing import Any

@@ -1,4 +1,8 @@
-"""Pydantic AI's messages, as `all_messages_json()` and `new_messages_json()` write them."""
+"""Pydantic AI's messages, as `all_messages_json()` and `new_messages_json()` write them.
+
+They lack the tools, and the request's tier and region. Checked against 2.82 on a mock server. From documentation or
+source alone: older versions, and failed attempts.
+"""
 
 import zlib
 from collections.abc import Hashable

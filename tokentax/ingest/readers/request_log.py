@@ -1,4 +1,10 @@
-"""Logs of requests to a model's API, each with its response."""
+"""Logs of requests to a model's API, each with its response.
+
+Tools that the provider runs are not actions, and of those only web searches are charged.
+
+Checked against recorded logs, OpenAI's and Anthropic's SDKs, google-genai 3.12 and boto3 1.45. From documentation or
+source alone: Responses streams, batches, Llama's and Titan's bodies, Gemini's streamed arguments, and Code Assist.
+"""
 
 import json
 from collections import defaultdict

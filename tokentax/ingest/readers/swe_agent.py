@@ -1,4 +1,8 @@
-"""SWE-agent trajectories. Usage is logged only for the whole run, so each call's share is an estimate."""
+"""SWE-agent trajectories. Usage is logged only for the whole run, so each call's share is an estimate.
+
+The totals are its own count, not the provider's, and show no cache use. Checked against three recorded logs. From
+documentation or source alone: retries.
+"""
 
 import re
 from collections import defaultdict, deque

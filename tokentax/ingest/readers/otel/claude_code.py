@@ -1,4 +1,8 @@
-"""Claude Code's own spans and log events, whose attributes have no namespace."""
+"""Claude Code's own spans and log events, whose attributes have no namespace.
+
+They lack messages and the region. Checked against 2.1.358 on a mock server. From documentation or source alone: older
+versions, and side calls.
+"""
 
 import re
 import zlib

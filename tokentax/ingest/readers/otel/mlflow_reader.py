@@ -1,4 +1,8 @@
-"""MLflow traces of versions 2 and 3: documents, pages from the API, and rows of `search_traces`."""
+"""MLflow traces of versions 2 and 3: documents, pages from the API, and rows of `search_traces`.
+
+Checked against recorded traces of version 3, and 2.22 and 3.19 on a mock server. From documentation or source alone:
+the API's pages.
+"""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,8 @@
-"""Sentry's spans: in transactions and span items as the SDKs send them, and in events and rows from its API."""
+"""Sentry's spans: in transactions and span items as the SDKs send them, and in events and rows from its API.
+
+Checked against the Python SDK 2.45 and 3.1, and the Node SDK 10.50 and 11.27, on a mock server. From documentation or
+source alone: the API's events and rows, and the `ai.*` names.
+"""
 
 import re
 from collections.abc import Iterable

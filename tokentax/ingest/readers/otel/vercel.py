@@ -1,4 +1,11 @@
-"""The `ai.*` attributes of Vercel's AI SDK: versions 4 to 6, and `LegacyOpenTelemetry` in version 7."""
+"""The `ai.*` attributes of Vercel's AI SDK: versions 4 to 6, and `LegacyOpenTelemetry` in version 7.
+
+Version 5's `generateText`, and `generateObject` up to version 6, log no cache reads for OpenAI. With `recordOutputs`
+off, version 5 logs none for Anthropic either, and the cached tokens are missing from the bill.
+
+Checked against 4.3, 5.0, 6.0 and 7.1 with mock Anthropic and OpenAI servers. From documentation or source alone: other
+providers' metadata.
+"""
 
 import re
 
