@@ -56,8 +56,16 @@ def affordable_forks() -> int:
     return min(usable_cores(), _MAX_COPIED_BYTES // (resident_pages * os.sysconf("SC_PAGE_SIZE")))
 
 
-def parallel_map(function: Callable[[Item], Output], items: Sequence[Item], processes: int) -> Iterator[Output]:
-    """Yield `function(item)` for each item in order, computed by worker processes. What they cannot do is done here."""
+def parallel_map(
+    function: Callable[[Item], Output],
+    items: Sequence[Item],
+    processes: int,
+    meanwhile: Callable[[], object] | None = None,
+) -> Iterator[Output]:
+    """Yield `function(item)` for each item in order, computed by worker processes. What they cannot do is done here.
+
+    `meanwhile` is work that this process gets ahead with if the workers start. The caller must not count on it.
+    """
     from concurrent.futures import BrokenExecutor
 
     size = 1 + len(items) // (processes * _CHUNKS_PER_PROCESS)
@@ -71,6 +79,8 @@ def parallel_map(function: Callable[[Item], Output], items: Sequence[Item], proc
             stack.callback(lambda: stop(done < len(items)))
             # `executor.map` would cancel its futures on Ctrl-C, after which loky fails to kill the workers.
             futures = deque(executor.submit(_pickled_outputs, chunk) for chunk in chunks)
+        if meanwhile:
+            meanwhile()
         while futures:
             outputs = pickle.loads(futures.popleft().result())
             done += len(outputs)

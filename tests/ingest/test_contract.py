@@ -15,7 +15,7 @@ from tests.ingest.samples import ARCHIVES, COMPRESSIONS, SPELLINGS, billed, cont
 from tokentax.errors import TokentaxError
 from tokentax.ingest import files, has_skips, read_traces
 from tokentax.ingest.reader import Reader
-from tokentax.ingest.readers import _KEYS, in_order, readers
+from tokentax.ingest.readers import readers
 from tokentax.table.records import CallTable
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -206,31 +206,3 @@ def test_damaged_bytes_never_crash(folder, data):
         start = data.draw(st.integers(0, len(raw)))
         raw = raw[:start] + data.draw(st.binary(max_size=8)) + raw[start + data.draw(st.integers(0, 40)) :]
     assert_survives({**files, name: raw})
-
-
-def objects_in(value):
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from objects_in(item)
-
-
-def recognises(kind, record):
-    with suppress(Exception):
-        return kind.recognises(record)
-    return False
-
-
-def test_no_reader_recognises_a_record_that_lacks_its_keys():
-    logs = [values_in(data) for folder in FOLDERS for data in files_of(folder).values() if is_json(data)]
-    records = list(objects_in(logs))
-    for kind, (_, keys) in zip(readers(), _KEYS, strict=True):
-        for record in records if keys else ():
-            assert not recognises(kind, {key: record[key] for key in record if key not in keys}), kind.title
-
-
-def test_readers_are_put_in_the_order_of_the_registry():
-    kinds = list(readers())
-    assert in_order(reversed(kinds)) == kinds

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.ingest.samples import billed, jsonl, problems, read_bytes
-from tokentax.ingest import read_traces, readers
+from tokentax.ingest import files, pipeline, read_traces
 from tokentax.ingest.reader import Reader
 from tokentax.table.records import Call, Run, Usage
 
@@ -42,10 +42,8 @@ class Fragile(Reader):
 
 @pytest.fixture(autouse=True)
 def toy_format(monkeypatch):
-    entry = f"{__name__}:Fragile"
-    monkeypatch.setattr(readers, "_REGISTRY", {entry: ""})
-    monkeypatch.setattr(readers, "_KEYS", [(entry, ())])
-    monkeypatch.setattr(readers, "_load", {entry: Fragile}.get)
+    for module in (files, pipeline):
+        monkeypatch.setattr(module, "readers", lambda: (Fragile,))
 
 
 def test_a_record_that_breaks_its_reader_costs_only_itself(tmp_path):

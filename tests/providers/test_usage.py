@@ -1,12 +1,8 @@
-import random
-
 import pytest
 
-from tokentax.providers import parse
 from tokentax.providers.anthropic import side_usage
 from tokentax.providers.chat import logs_cache
 from tokentax.providers.parse import parse_receipt, parse_usage
-from tokentax.providers.plain_usage import plain_receipt
 from tokentax.table.records import Usage
 
 CHAT = {"prompt_tokens": 1000, "completion_tokens": 200}
@@ -98,30 +94,3 @@ def test_a_missing_count_is_not_taken_for_zero(logged, incomplete):
 def test_only_iterations_outside_the_totals_are_side_usage(kinds, expected):
     found = side_usage({"iterations": [NAMED | {"type": kind} for kind in kinds]})
     assert [(side.purpose, side.index) for side in found] == expected
-
-
-def test_plain_usage_is_parsed_as_any_other_would_be(monkeypatch):
-    rng = random.Random(0)
-    counts = [0, 0, 1, 7, 7, 900, 900, 900, None, True, -1, 2.5, "3", 10**12]
-
-    def some(*names):
-        return {name: rng.choice(counts) for name in names if rng.random() < 0.9}
-
-    def random_usage():
-        extras = {
-            "cache_creation": rng.choice([some(*LIFETIMES), None]),
-            "output_tokens_details": some("thinking_tokens"),
-            "server_tool_use": some("web_search_requests", "web_fetch_requests"),
-            "service_tier": rng.choice(["standard", "batch", None]),
-            "speed": rng.choice(["standard", "fast", None]),
-            "inference_geo": rng.choice(["", "global", "not_available", "us", "\ud83d", None]),
-            rng.choice(["iterations", "cost", "prompt_tokens", "total_tokens", "\ud83d"]): 5000,
-        }
-        return some(*NAMED, *CACHE) | {name: value for name, value in extras.items() if rng.random() < 0.3}
-
-    usages = [random_usage() for _ in range(10_000)]
-    plain = [(usage, receipt) for usage in usages if (receipt := plain_receipt(usage))]
-    assert len(plain) > 100
-    monkeypatch.setattr(parse, "plain_receipt", lambda usage: None)
-    for usage, receipt in plain:
-        assert parse_receipt(usage) == parse_receipt(usage, "gemini-2.5-pro") == receipt

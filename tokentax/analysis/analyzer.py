@@ -1,6 +1,6 @@
 """The whole analysis of priced traces: totals, rules, savings and advice."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
@@ -44,6 +44,7 @@ class Analyzer:
     def __init__(self, traces: PricedTraces, forged: bool = False) -> None:
         self.traces = traces
         self._forged = forged
+        self._plans: dict[str, Plan] = {}
 
     @cached_property
     def totals(self) -> Totals:
@@ -134,21 +135,30 @@ class Analyzer:
     def advice(self) -> list[Advice]:
         return advise(self.agents, self.traces.bill, self.traces.settings.cheap_model)
 
-    @cached_property
+    @property
     def plan(self) -> Plan:
         """The changes that a search finds."""
         return self.plan_for(Request())
 
-    def plan_for(self, request: Request) -> Plan:
-        """Price the changes that the request gives, which takes no mining, or else search with its assumptions."""
+    def plan_for(self, request: Request, meanwhile: Callable[[], object] | None = None) -> Plan:
+        """Price the changes that the request gives, which takes no mining, or else search with its assumptions.
+
+        `meanwhile` is work to get ahead with if the search runs on another core.
+        """
         traces = self.traces
         if request.gives_changes:
             return given_plan(self._unmined, traces.tasks, traces.bill, request)
-        cheap_model = traces.settings.cheap_model
-        order = [run.id for run in traces.runs]
-        stamp = combined("plan", digest(request, cheap_model, order), *self._stamps)
-        job = Job(lambda: searched_plan(self.agents, traces.tasks, traces.bill, request, cheap_model), [], stamp)
-        return results_of([job], traces.cache)[0]
+        asked = digest(request, traces.settings.cheap_model, [run.id for run in traces.runs])
+        if asked not in self._plans:
+            if meanwhile:
+                _ = self.agents  # Both need them.
+            job = Job(partial(self._search, request), traces.runs, combined("plan", asked, *self._stamps))
+            [self._plans[asked]] = results_of([job], traces.cache, meanwhile)
+        return self._plans[asked]
+
+    def _search(self, request: Request) -> Plan:
+        traces = self.traces
+        return searched_plan(self.agents, traces.tasks, traces.bill, request, traces.settings.cheap_model)
 
     def removed(self, run: Run) -> dict[int, Fetch]:
         """Return, by position, the calls that counted rules remove from a run, each with the fetch that does so."""

@@ -12,7 +12,7 @@ from tokentax.table.records import Run
 Result = TypeVar("Result")
 
 _MIN_SHARED_CALLS = 500
-"""Workers are started only if the jobs beside the largest have this many calls."""
+"""Workers are started only if they would take jobs of this many calls off this process."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Job(Generic[Result]):
 
     work: Callable[[], Result]
     runs: Sequence[Run]
-    """The runs to which its result may refer."""
+    """The runs that it works on, to which its result may refer."""
     stamp: str | None
     """That of all that the result depends on, these runs included. It is also the result's slot."""
 
@@ -29,14 +29,17 @@ class Job(Generic[Result]):
         return RunPickler(self.runs).dumps(self.work())
 
 
-def results_of(jobs: Sequence[Job[Result]], cache: Cache) -> list[Result]:
-    """Return each job's result, and keep the new ones in the cache."""
+def results_of(
+    jobs: Sequence[Job[Result]], cache: Cache, meanwhile: Callable[[], object] | None = None
+) -> list[Result]:
+    """Return each job's result, and keep the new ones in the cache. `meanwhile` is as for `parallel_map`."""
     contents = {number: cache.load(job.stamp, job.stamp) for number, job in enumerate(jobs)}
     missing = [number for number, content in contents.items() if content is None]
     sizes = sorted(sum(len(run.calls) for run in jobs[number].runs) for number in missing)
-    processes = min(len(missing), affordable_forks()) if sum(sizes[:-1]) >= _MIN_SHARED_CALLS else 0
-    if processes > 1:
-        outputs = parallel_map(Job.pickled_result, [jobs[number] for number in missing], processes)
+    shared_calls = sum(sizes if meanwhile else sizes[:-1])
+    if shared_calls >= _MIN_SHARED_CALLS and (forks := affordable_forks()) > 1:
+        processes = min(len(missing), forks)
+        outputs = parallel_map(Job.pickled_result, [jobs[number] for number in missing], processes, meanwhile)
         contents |= dict(zip(missing, outputs, strict=True))
 
     results = []

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from statistics import median
+from typing import Any
 
 from tokentax.backtest.play import Fetch, Played
 from tokentax.backtest.timeline import Timeline
@@ -39,7 +40,12 @@ class MedianSizes:
         """What one tool call adds to later prompts, without its result."""
         self._result_tokens = {key: round(median(sizes)) for key, sizes in results.items()}
         self._timelines = timelines
+        self._runs = [timeline.run for timeline in timelines]
         self._fan_outs: dict[tuple[Link, str], float] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the timelines, which are large and seldom needed again."""
+        return {**vars(self), "_timelines": ()}
 
     def result_tokens(self, name: str, tool: str) -> int:
         """Return the median result of the actions with this name, else with this tool, else of all."""
@@ -57,6 +63,7 @@ class MedianSizes:
         return self._fan_outs[link, name]
 
     def _contexts(self, name: str) -> Iterator[MatchContext]:
+        self._timelines = self._timelines or [Timeline(run) for run in self._runs]
         for timeline in self._timelines:
             for _, history in timeline.histories():
                 for trigger_name, step in triggers(history):

@@ -19,7 +19,7 @@ from tokentax.ingest.io.rows import UnreadableTableError
 from tokentax.ingest.io.sources import STDIN, Source
 from tokentax.ingest.io.streams import Stream, as_utf8, head_of, open_file
 from tokentax.ingest.reader import Reader, Record
-from tokentax.ingest.readers import reader_by_name, reader_of, readers
+from tokentax.ingest.readers import reader_by_name, readers
 from tokentax.ingest.rotation.edges import Edges, OuterLines
 from tokentax.ingest.unsupported import Unsupported, unsupported_format
 from tokentax.ingest.validate import is_valid, validated
@@ -317,7 +317,7 @@ class Dispatcher:
 
     def expects(self, record: Record) -> bool:
         """Return whether a record is of the current reader's format or, before there is one, of any."""
-        kind = reader_of(record)
+        kind = _format_of(record)
         return kind is not None and (self._current is None or kind is type(self._current))
 
     def _take_items(self, items: list[Any], line: int) -> None:
@@ -334,7 +334,7 @@ class Dispatcher:
             self.unsupported = self.unsupported or unsupported
             self.miss(line)
             return
-        kind = self._named_format or reader_of(record)
+        kind = self._named_format or _format_of(record)
         if kind is None:
             may_be_envelope = self._current is None or self._after_envelope
             if may_be_envelope and self._take_envelope(record, line):
@@ -376,18 +376,29 @@ class Dispatcher:
         self._max_misses = LINES_WITHOUT_RECORD
 
 
+def _format_of(record: Record) -> Format | None:
+    """Return the first format that recognises the record."""
+    for kind in readers():
+        try:
+            if kind.recognises(record):
+                return kind
+        except Exception:  # A record that breaks a reader's test is not of its format.
+            continue
+    return None
+
+
 def _is_conversation(items: list[Any]) -> bool:
     """Return whether a list is a bare list of messages."""
     if not items or not isinstance(items[0], dict) or "role" not in items[0]:
         return False
-    return reader_of({"messages": items}) is not None
+    return _format_of({"messages": items}) is not None
 
 
 def _lists_of_records(envelope: Record, depth: int = 2) -> list[list[Any]]:
     """Return the lists, under any key, that have a record of a known format near their start."""
     found = []
     for value in envelope.values():
-        if isinstance(value, list) and any(isinstance(item, dict) and reader_of(item) for item in value[:50]):
+        if isinstance(value, list) and any(isinstance(item, dict) and _format_of(item) for item in value[:50]):
             found.append(value)
         elif isinstance(value, dict) and depth > 1:
             found += _lists_of_records(value, depth - 1)

@@ -4,7 +4,6 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
@@ -32,45 +31,16 @@ from tokentax.table.records import Run
 _LIST_CHARS = 300
 
 
-class Groundwork(Struct, frozen=True):
-    """All of a searched plan that takes no mining. It holds no run, so it can be stored or made in another process."""
-
-    setups: tuple[Plan, ...]
-    """Each setup's plan if it has no rule to run, in the order of `setups_of`."""
-    models: tuple[Option, ...]
-
-
-def groundwork_of(
-    agents: Sequence[Agent], tasks: Mapping[str, str], bill: Bill, request: Request, cheap_model: str | None
-) -> Groundwork:
-    """Search each setup as if no rule had been found."""
-    setups = [_search_setup(setup, (), {}, request, cheap_model) for setup in setups_of(agents, tasks, bill)]
-    return Groundwork(tuple(setups), tuple(other_models(bill.runs, bill)))
-
-
 def searched_plan(
-    agents: Sequence[AgentFindings],
-    tasks: Mapping[str, str],
-    bill: Bill,
-    request: Request,
-    cheap_model: str | None,
-    groundwork: Groundwork | None = None,
+    agents: Sequence[AgentFindings], tasks: Mapping[str, str], bill: Bill, request: Request, cheap_model: str | None
 ) -> Plan:
-    """Return the changes that hold on tasks that had no part in choosing them, and the options beside them.
-
-    `groundwork`, if it was laid with the same arguments, spares work and changes nothing.
-    """
+    """Return the changes that hold on tasks that had no part in choosing them, and the options beside them."""
     by_name = {found.agent.name: found for found in agents}
     parts = []
-    for number, setup in enumerate(setups_of([found.agent for found in agents], tasks, bill)):
-        rule_ids, rule_edits, left_out = _rules_of(setup, [by_name[agent.name] for agent in setup.agents])
-        part = groundwork.setups[number] if groundwork else None
-        if part is None or rule_ids:
-            part = _search_setup(setup, rule_ids, rule_edits, request, cheap_model, part)
-        parts.append(replace(part, options=(*left_out, *part.options)))
+    for setup in setups_of([found.agent for found in agents], tasks, bill):
+        parts.append(_search_setup(setup, [by_name[agent.name] for agent in setup.agents], request, cheap_model))
     plan = _joined(parts)
-    models = groundwork.models if groundwork else other_models(bill.runs, bill)
-    return replace(plan, options=(*plan.options, *models))
+    return replace(plan, options=(*plan.options, *other_models(bill.runs, bill)))
 
 
 def given_plan(agents: Sequence[Agent], tasks: Mapping[str, str], bill: Bill, request: Request) -> Plan:
@@ -84,10 +54,7 @@ def given_plan(agents: Sequence[Agent], tasks: Mapping[str, str], bill: Bill, re
     return replace(_joined(parts), searched=False)
 
 
-def _rules_of(
-    setup: Setup, agents: Sequence[AgentFindings]
-) -> tuple[tuple[str, ...], dict[Run, list[Edit]], list[Option]]:
-    """Return the ids of the rules that the setup's harness can run, their edits, and options for the others."""
+def _search_setup(setup: Setup, agents: Sequence[AgentFindings], request: Request, cheap_model: str | None) -> Plan:
     rule_ids: dict[str, None] = {}
     rule_edits: dict[Run, list[Edit]] = {}
     options: list[Option] = []
@@ -96,29 +63,16 @@ def _rules_of(
         rule_ids |= dict.fromkeys(deliverable.ids)
         rule_edits |= deliverable.edits
         options += rules_left_out(found.findings, deliverable.left_out)
-    return tuple(rule_ids), rule_edits, options
-
-
-def _search_setup(
-    setup: Setup,
-    rule_ids: tuple[str, ...],
-    rule_edits: Mapping[Run, list[Edit]],
-    request: Request,
-    cheap_model: str | None,
-    without_rules: Plan | None = None,
-) -> Plan:
     pricer = Pricer(setup, request.assume, rule_edits)
     candidates = candidates_of(pricer)
-    choice, assignment = search(pricer, _settable(candidates, setup), rule_ids)
+    choice, assignment = search(pricer, _settable(candidates, setup), tuple(rule_ids))
     uncounted = dict(uncounted_levers(pricer, choice, candidates))
-    options = list(uncounted.values())
+    options += uncounted.values()
     options += risky_levers(pricer, choice, cheap_model)
     options += caching(setup)
     plan = _priced_together(pricer, choice, assignment)
     curves: tuple[Curve, ...] = ()
-    if without_rules:
-        curves = tuple(replace(curve, chosen_tokens=choice.get("compaction")) for curve in without_rules.curves)
-    elif "compaction" in candidates:
+    if "compaction" in candidates:
         curves = (curve_of(pricer, candidates["compaction"], choice.get("compaction")),)
     shown = [*plan.changes, *options]
     assumptions = _assumptions(pricer, shown, bool(curves))

@@ -179,8 +179,7 @@ def _served_by_fallback(iterations: Any) -> Fields:
 
 def fallback_model(usage: Fields) -> Any:
     """Return the model that took over from one that declined, if any did. A stream opens with the other's name."""
-    iterations = usage.get("iterations")
-    return _served_by_fallback(iterations).get("model") if iterations else None
+    return _served_by_fallback(usage.get("iterations")).get("model")
 
 
 def assemble_stream(events: Sequence[Fields]) -> dict[str, Any]:

@@ -28,8 +28,6 @@ _READS = (
     "cached_tokens",
 )
 _WRITES = ("cache_creation_input_tokens", "cache_write_input_tokens", "cache_write_tokens", "cache_creation_tokens")
-_WRITE_FIELDS = (*_WRITES, "cache_creation", "cache_creation_token_details", "cache_write_tokens_details")
-"""All the fields that can tell of writes, in a usage object or in its details."""
 _PROMPT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
 _OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
 _RESPONSE_FIELDS = ("id", "model", "created", "service_tier", "system_fingerprint", "provider", "usage", "timings")
@@ -93,8 +91,6 @@ def _cache_counts(usage: Fields) -> tuple[int, int, int]:
     """Return the tokens read from the cache, those written to it, and those written with the longer lifetime."""
     details = object_in(usage, *_PROMPT_DETAILS)
     read = count_in(details, "cached_tokens", "cache_read") or count_in(usage, *_READS)
-    if usage.keys().isdisjoint(_WRITE_FIELDS) and details.keys().isdisjoint(_WRITE_FIELDS):
-        return read, 0, 0
     write = count_in(details, *_WRITES, "cache_creation") or count_in(usage, *_WRITES)
     lifetimes = object_in(details, "cache_creation_token_details") or object_in(usage, "cache_creation")
     long_write = (

@@ -7,7 +7,7 @@ from typing import Any
 
 Fields = Mapping[str, Any]
 
-MAX_COUNT = 10**12
+_MAX_COUNT = 10**12
 _NOT_OBJECTS = (type(None), str, int, float, list)
 _PLACEHOLDERS = frozenset(
     {"NOT_GIVEN", "NotGiven", "NotGiven()", "OMIT", "Omit", "Omit()", "UNSET", "Unset()", "PydanticUndefined"}
@@ -124,20 +124,18 @@ def count_in(fields: Fields, *names: str) -> int:
 
 def count(value: object) -> int:
     """Return a token count, which may be logged as a string or a float. Absent is 0; all else raises ValueError."""
-    if type(value) is int and 0 <= value < MAX_COUNT:
+    if type(value) is int and 0 <= value < _MAX_COUNT:
         return value
     found = value if value is None or type(value) is int else number(value)
     if found is None:
         return 0
-    if not 0 <= found < MAX_COUNT:
+    if not 0 <= found < _MAX_COUNT:
         raise ValueError(f"{found:g} is not a token count")
     return int(found)
 
 
 def dollars(value: object) -> float | None:
     """Return a logged cost, or None for anything else. Libraries write 0 for a model that they have no price for."""
-    if value is None:
-        return None
     if isinstance(value, dict):
         value = first_of(value, "total", "total_cost")
     try:

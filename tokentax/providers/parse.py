@@ -19,7 +19,6 @@ from tokentax.providers import anthropic, bedrock, chat, gemini, price_terms, re
 from tokentax.providers.fields import Fields, fields_of, first_of, listed, name_in, number, without_placeholders
 from tokentax.providers.messages import Message, Role, compact_json, merge_reply
 from tokentax.providers.obstacles import sent_options
-from tokentax.providers.plain_usage import plain_receipt
 from tokentax.providers.usage import Receipt, SideUsage
 from tokentax.table.records import ToolDefinition, Usage
 
@@ -254,7 +253,7 @@ def parse_usage(usage: Fields) -> Usage:
 
 def parse_receipt(usage: Fields, model: str | None = None) -> Receipt:
     """Parse all that a usage object says about the price of a call to this model."""
-    return plain_receipt(usage) or _with_terms(_counted(usage, model), {"usage": usage}, {})
+    return _with_terms(_counted(usage, model), {"usage": usage}, {})
 
 
 def _counted(usage: Fields, model: str | None) -> Receipt:

@@ -14,8 +14,6 @@ from tokentax.providers.usage import service_tier
 
 _DEFAULT_REGIONS = ("global", "not_available")
 _TICKS_PER_USD = 10**10
-_COST_FIELDS = ("cost", "cost_usd", "estimated_cost", "cost_details", "cost_in_usd_ticks")
-"""All the fields of a usage object from which `cost_in` takes dollars."""
 _MODEL_IN_URL = re.compile(r"/models/([^/:?]+):\w|/model/(.+)/(?:converse|invoke)")
 _RESOURCE_PATH = re.compile(
     r"^(?:(?:projects/.*/)?(?:publishers/[^/]+/)?models|arn:.*:(?:foundation-model|inference-profile))/"
@@ -79,15 +77,13 @@ def tier_in(response: Fields, request: Fields) -> str | None:
     usage = fields_of(response.get("usage"))
     if _first_text([usage.get("speed"), request.get("speed")]) == "fast":
         return "fast"
-    tier = _first_text([usage.get("service_tier"), response.get("service_tier")])
-    tier = tier or _first_text([gemini.tier_in(usage), request.get("service_tier")])
-    return service_tier(tier) or _background_tier(response, request)
+    served = [usage.get("service_tier"), response.get("service_tier"), gemini.tier_in(usage)]
+    tier = service_tier(_first_text([*served, request.get("service_tier")]))
+    return tier or _background_tier(response, request)
 
 
 def _background_tier(response: Fields, request: Fields) -> str | None:
     """Return the tier that stands for the window in which OpenAI may finish a request in the background."""
-    if "background_options" not in response and "background_options" not in request:
-        return None
     options = [fields_of(fields.get("background_options")) for fields in (response, request)]
     window = _first_text(each.get("completion_window") for each in options)
     if window in (None, "soonest") or response.get("background") is False:
@@ -111,8 +107,6 @@ def cost_in(response: Fields) -> float | None:
     With the user's own key, OpenRouter's `cost` is only its fee, and the provider bills the rest.
     """
     usage = fields_of(response.get("usage"))
-    if usage.keys().isdisjoint(_COST_FIELDS) and "_hidden_params" not in response:
-        return None
     cost = dollars(usage.get("cost")) or dollars(usage.get("cost_usd"))
     cost = cost or dollars(usage.get("estimated_cost"))  # DeepInfra's.
     cost = cost or dollars(object_in(response, "_hidden_params").get("response_cost"))  # LiteLLM's.

@@ -2,7 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from math import fsum
+
+from msgspec.structs import replace
 
 from tokentax.advise import Advice
 from tokentax.advise.pricing import Citation
@@ -20,6 +23,7 @@ from tokentax.masking import printable
 from tokentax.mine.findings import REMAINDER, AgentFindings, Finding
 from tokentax.mine.tasks import stable_order
 from tokentax.planning.model import Plan
+from tokentax.planning.request import Request
 from tokentax.prices import Bill
 from tokentax.prices.schema import RATE_NAMES
 from tokentax.profile.groups import Group, Groups
@@ -62,20 +66,22 @@ def build_report(
     `by_run` adds the rows that gates need, and that let a saved report stand in for its traces in a later `diff`.
     They hold names and figures only, and take a while on large inputs. Without `with_plan`, no plan is searched for.
     """
+    rest = cache(lambda: _report_without_plan(analyzer, groups or {}, by_run))
+    plan = analyzer.plan_for(Request(), meanwhile=rest) if with_plan else Plan()
+    return replace(rest(), plan=quoted_plan(plan, Quoter()), plan_projection=_projection(analyzer, plan.usd))
+
+
+def _report_without_plan(analyzer: Analyzer, groups: GroupsByKey, by_run: bool) -> Report:
     traces = analyzer.traces
     runs = {run.id: run for run in traces.runs}
-    groups = groups or {}
-    plan = analyzer.plan if with_plan else Plan()
     return Report(
         totals=analyzer.totals,
         omitted=omitted_of(traces),
-        plan=quoted_plan(plan, Quoter()),
         savings=analyzer.savings,
         no_rules=analyzer.no_rules,
         savings_interval=interval_of(analyzer.agents, analyzer.totals, traces.bill),
         ceiling=analyzer.ceiling,
         projection=_projection(analyzer, analyzer.savings.usd),
-        plan_projection=_projection(analyzer, plan.usd),
         rules=(*map(rule_row, analyzer.findings), *_remainder(analyzer)),
         advice=tuple(_advice_row(advice, runs) for advice in analyzer.advice),
         agents=tuple(_agent_row(found, traces.bill) for found in analyzer.agents),

@@ -208,5 +208,5 @@ def _whole(value: Any) -> int | None:
     if type(value) is int:
         return value if 0 < value < 1_000_000_000 else None
     if isinstance(value, str):
-        return int(value) if value.isascii() and len(value) < 10 else None
+        return int(value) if value.isascii() and value.isdigit() and len(value) < 10 else None
     return int(value) if type(value) is float and 0 < value < 1e9 and value == int(value) else None
