@@ -151,7 +151,7 @@ def test_later_commands_repeat_no_work(logs, work):
 
 def test_the_same_question_loads_no_trace(logs, monkeypatch):
     first = logs.run("analyze", "--by", "project")
-    monkeypatch.delattr("tokentax.cli.reading.load_traces")
+    monkeypatch.delattr("tokentax.analysis.traces.load_traces")
     assert logs.run("analyze", "--by", "project") == first
     assert "no call has this key" in first.err
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from tokentax.errors import TokentaxError
 from tokentax.mine.thresholds import Thresholds
 from tokentax.zones import Zone
+
+if TYPE_CHECKING:
+    from tokentax.ingest.selection import Selection
 
 Globs = tuple[str, ...]
 
@@ -70,6 +73,15 @@ class Settings:
     @cached_property
     def zone(self) -> Zone:
         return Zone.parse(self.timezone)
+
+    def selection(self) -> "Selection | None":
+        """Return the filters, if there are any. An age is measured from now."""
+        filters = self.since, self.until, self.project, self.harness
+        if all(text is None for text in filters):
+            return None
+        from tokentax.ingest.selection import Selection
+
+        return Selection.parse(*filters, zone=self.zone)
 
     def __post_init__(self) -> None:
         _ = self.zone  # An unknown name fails here, where a settings file can be blamed for it.

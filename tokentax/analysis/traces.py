@@ -8,16 +8,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tokentax.analysis.settings import Settings
-from tokentax.analysis.stamps import prices_stamp, surroundings_stamp
-from tokentax.cache import NO_CACHE, Cache, combined, digest
+from tokentax.analysis.stamps import prices_stamp, traces_stamp
+from tokentax.cache import NO_CACHE, Cache
 from tokentax.effects import Overrides
 from tokentax.errors import TokentaxError
 from tokentax.figures import location
-from tokentax.ingest import Selection, has_skips, is_skip, read_traces
-from tokentax.ingest.io.sources import find_sources, sources_stamp
+from tokentax.ingest import has_skips, is_skip, read_traces
 from tokentax.mine.tasks import root_ids, task_keys
 from tokentax.prices import Bill, load_prices, make_bill
-from tokentax.table.records import HOLDOUT_TAG, CallTable, Diagnostic, Run
+from tokentax.table.records import HOLDOUT_TAG, CallTable, Run
 
 Progress = Callable[[int, int], None]
 _SHOWN_SKIPS = 10
@@ -37,7 +36,7 @@ class PricedTraces:
     """Options that had no effect."""
     cache: Cache = NO_CACHE
     stamp: str | None = None
-    """That of the files, the settings and the prices, as `traces_stamp` gives it."""
+    """That of the files, the settings and the prices."""
     prices_stamp: str | None = None
 
     @property
@@ -61,17 +60,6 @@ class PricedTraces:
         return marks
 
 
-def traces_stamp(paths: Sequence[str | Path], settings: Settings) -> str | None:
-    """Return the stamp that the traces at these paths would have, without reading them."""
-    passed_over: list[Diagnostic] = []
-    try:
-        selection = _selection(settings)
-        files = sources_stamp(find_sources(paths, passed_over), passed_over)
-    except TokentaxError:  # Reading reports it.
-        return None
-    return _stamp(files, prices_stamp(settings), settings, selection)
-
-
 def load_traces(
     paths: Sequence[str | Path], settings: Settings, progress: Progress | None = None, cache: Cache = NO_CACHE
 ) -> PricedTraces:
@@ -80,7 +68,7 @@ def load_traces(
     book = load_prices(settings.prices)
     for model in filter(None, (settings.model, settings.cheap_model)):
         book.require(model)  # Fail before a long read.
-    selection = _selection(settings)
+    selection = settings.selection()
     table = read_traces(paths, selection=selection, progress=progress, cache=cache)
     if settings.strict and has_skips(table.diagnostics):
         skips = [each for each in table.diagnostics if is_skip(each)]
@@ -92,15 +80,6 @@ def load_traces(
     warnings = overrides.unmatched(action for run in table.runs for action in run.all_actions())
     tasks = task_keys(table.runs, settings.task_from)
     bill = make_bill(overrides.apply(table.runs), book, settings.model)
-    stamp = _stamp(table.stamp, prices, settings, selection)
+    stamp = traces_stamp(table.stamp, prices, settings, selection)
     table = replace(table, runs=bill.runs)
     return PricedTraces(table, bill, settings, overrides, tasks, warnings, cache, stamp, prices)
-
-
-def _selection(settings: Settings) -> Selection:
-    return Selection.parse(settings.since, settings.until, settings.project, settings.harness, zone=settings.zone)
-
-
-def _stamp(files: str | None, prices: str | None, settings: Settings, selection: Selection) -> str | None:
-    """An age such as `7d` is another selection each time, so it never has the same stamp twice."""
-    return combined(files, prices, digest(settings, selection), surroundings_stamp())

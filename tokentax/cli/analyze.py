@@ -8,14 +8,15 @@ from typer import Option
 from tokentax.analysis.settings import Settings
 from tokentax.cache import Cache
 from tokentax.cli.options import MINING, By, NoContent, Output, Paths, Sample, retyped, with_settings
-from tokentax.cli.output import emit, emit_text, enforce_gates, goes_to_terminal
+from tokentax.cli.output import Screen, emit_page, enforce_gates, goes_to_terminal
 from tokentax.errors import TokentaxError
 from tokentax.report.limits import Limits
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from tokentax.report.model import Report
+    from tokentax.cli.reading import Input
+    from tokentax.report.model import GateResult, Report
 
 
 class ReportFormat(StrEnum):
@@ -42,38 +43,49 @@ def analyze(
 ) -> None:
     """Show the bill, the plan that cuts it, and the other leaks."""
     from tokentax.cli.reading import Input
-    from tokentax.report.build import build_report
-    from tokentax.report.gates import with_gates
 
     if no_content and form is not ReportFormat.HTML:
         raise TokentaxError("--no-content applies only to --format html")
     given = Input(paths, settings, cache, sample, output, all_warnings=everything)
+    options = form, by, limits, everything, not no_content, retyped(paths, sample, typed), Screen.of(output)
+    page, gates = given.answer(lambda: _page(given, *options), "analyze", options)
+    emit_page(page, output, is_drawn=form is ReportFormat.TEXT)
+    enforce_gates(gates, already_shown=form is ReportFormat.TEXT and goes_to_terminal(output))
+
+
+def _page(
+    given: "Input",
+    form: ReportFormat,
+    by: list[str] | None,
+    limits: Limits,
+    everything: bool,
+    content: bool,
+    arguments: str,
+    screen: Screen,
+) -> tuple[str, tuple["GateResult", ...]]:
+    """Return the report in a format, and the verdicts of its gates."""
+    from tokentax.report.build import build_report
+    from tokentax.report.gates import with_gates
+
+    groups = given.groups_by(by)
     by_run = form is ReportFormat.JSON or limits != Limits()
-
-    def build() -> "Report":
-        groups = given.groups_by(by)
-        return build_report(given.analyzer, groups, by_run)
-
-    report = build() if form is ReportFormat.HTML else given.report(build, "analyze", by, by_run)
-    report = with_gates(report, limits)
+    report = with_gates(build_report(given.analyzer, groups, by_run), limits)
     if form is ReportFormat.JSON:
         from tokentax.report.as_json import to_json
 
-        emit(to_json(report), output)
+        page = to_json(report)
     elif form is ReportFormat.MARKDOWN:
         from tokentax.report.as_markdown import report_markdown
 
-        emit(report_markdown(report), output)
+        page = report_markdown(report)
     elif form is ReportFormat.HTML:
         from tokentax.export.python import rule_functions
         from tokentax.report.html.render import render_html
 
-        content = not no_content
-        emit(render_html(given.analyzer, given.groups, report, lambda rule: rule_functions([rule]), content), output)
+        page = render_html(given.analyzer, given.groups, report, lambda rule: rule_functions([rule]), content)
     else:
-        arguments = retyped(paths, sample, typed)
-        emit_text(lambda console: _draw(report, console, arguments, everything), output)
-    enforce_gates(report.gates, already_shown=form is ReportFormat.TEXT and goes_to_terminal(output))
+        page = screen.drawn(lambda console: _draw(report, console, arguments, everything))
+    return page, report.gates
 
 
 def _draw(report: "Report", console: "Console", arguments: str, everything: bool) -> None:

@@ -91,7 +91,7 @@ def _read_side(name: str, path: str, settings: Settings, cache: Cache, output: P
         saved = read_saved(Path(path))
         if saved is None:
             given = Input([path], settings, cache, output=output)
-            report = given.report(lambda: build_report(given.analyzer, with_plan=with_plan), "diff", with_plan)
+            report = given.answer(lambda: build_report(given.analyzer, with_plan=with_plan), "diff", with_plan)
             return side_of(report)
     except TokentaxError as error:
         raise TokentaxError(f"{name}: {error}") from None

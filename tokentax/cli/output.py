@@ -7,7 +7,7 @@ from contextlib import suppress
 from enum import StrEnum
 from io import StringIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeGuard, TypeVar
 
 from typer import Exit, Option
 
@@ -80,19 +80,45 @@ def emit(content: str | bytes, output: Path | None) -> None:
         sys.stdout.buffer.write(content.encode("utf-8", "replace"))
 
 
-def emit_text(draw: Callable[["Console"], None], output: Path | None) -> None:
-    """Draw in colour on a terminal, and plainly at a fixed width into a pipe or a file."""
-    from rich.console import Console
+class Screen(NamedTuple):
+    """All that drawn text depends on. A terminal gets colour, and a pipe or a file plain text at a fixed width."""
 
-    if goes_to_terminal(output):
-        draw(Console(width=min(Console().width, _MAX_WIDTH), markup=False, highlight=False, emoji=False))
-        return
-    columns = os.environ.get("COLUMNS", "")
-    width = max(_MIN_WIDTH, int(columns)) if columns.isdecimal() else _PIPE_WIDTH
-    page = StringIO()
-    draw(Console(file=page, width=width, color_system=None, markup=False, highlight=False, emoji=False))
-    text = defuse("".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines()))
-    emit(text if names_a_file(output) else encoded(text, sys.stdout.encoding), output)
+    width: int
+    is_terminal: bool = False
+    colours: Any = None
+    """The name of one of rich's colour systems."""
+    no_colour: bool = False
+
+    @classmethod
+    def of(cls, output: Path | None) -> "Screen":
+        if not goes_to_terminal(output):
+            columns = os.environ.get("COLUMNS", "")
+            return cls(max(_MIN_WIDTH, int(columns)) if columns.isdecimal() else _PIPE_WIDTH)
+        from rich.console import Console
+
+        terminal = Console()
+        colours = None if terminal.legacy_windows else terminal.color_system  # That one takes no escape codes.
+        return cls(min(terminal.width, _MAX_WIDTH), True, colours, terminal.no_color)
+
+    def drawn(self, draw: Callable[["Console"], None]) -> str:
+        from rich.console import Console
+
+        page = StringIO()
+        literal: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False}
+        draw(Console(file=page, width=self.width, color_system=self.colours, no_color=self.no_colour, **literal))
+        if self.is_terminal:
+            return page.getvalue()
+        return defuse("".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines()))
+
+
+def emit_text(draw: Callable[["Console"], None], output: Path | None) -> None:
+    emit_page(Screen.of(output).drawn(draw), output, is_drawn=True)
+
+
+def emit_page(page: str, output: Path | None, is_drawn: bool) -> None:
+    """Emit a result. Text that was drawn for people takes the encoding of a pipe."""
+    is_piped = not (names_a_file(output) or goes_to_terminal(output))
+    emit(encoded(page, sys.stdout.encoding) if is_drawn and is_piped else page, output)
 
 
 def emit_result(

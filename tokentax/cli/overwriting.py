@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tokentax.cli.output import names_a_file, refuse_to_overwrite
 from tokentax.errors import TokentaxError
-from tokentax.ingest.files import read_source
 from tokentax.ingest.io.sources import STDIN, find_sources
 from tokentax.ingest.io.sqlite import LOG_SUFFIXES
 from tokentax.table.records import Diagnostic
@@ -57,6 +56,8 @@ def protect_traces(output: Path | None, paths: Sequence[str | Path], diagnostics
         return
     searched = [source.path for source in find_sources(paths, [])]
     refuse_to_overwrite(output, searched, "among the traces, and no earlier output of tokentax")
+    from tokentax.ingest.files import read_source
+
     # It may have come through a pipe, or be the first match in `-o logs/*.jsonl`.
     for source in find_sources([target], []):
         if any(reading.is_trace for reading in read_source(source._replace(named=False))):

@@ -87,7 +87,7 @@ def plan(
             _write(analyzer, found, report, folder, [*option_files, *given.files()])
         return report
 
-    report = build() if folder else given.report(build, "plan", request)
+    report = build() if folder else given.answer(build, "plan", request)
     if form is PlanFormat.JSON:
         from tokentax.report.as_json import to_json
 

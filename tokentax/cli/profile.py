@@ -8,11 +8,11 @@ from typer import Option
 from tokentax.analysis.settings import Settings
 from tokentax.cache import Cache
 from tokentax.cli.options import By, NoContent, Output, Paths, Sample, retyped, with_settings
-from tokentax.cli.output import emit, emit_text
+from tokentax.cli.output import Screen, emit_page
 from tokentax.errors import TokentaxError
 
 if TYPE_CHECKING:
-    from tokentax.report.model import ProfileReport
+    from tokentax.cli.reading import Input
 
 
 class ProfileFormat(StrEnum):
@@ -41,39 +41,49 @@ def profile(
 ) -> None:
     """Show what each dollar was spent on: the prefix, the model's output, and results by tool, command and file."""
     from tokentax.cli.reading import Input
-    from tokentax.profile.tree import tree_of
-    from tokentax.report.build import build_profile_report
-    from tokentax.report.phrases import is_priced
-    from tokentax.report.quoting import label_text
 
     if no_content and form is not ProfileFormat.HTML:
         raise TokentaxError("--no-content applies only to --format html")
     if by and form is ProfileFormat.FOLDED:
         raise TokentaxError("--format folded holds only the tree; use another format with --by")
     given = Input(paths, settings, cache, sample, output, all_warnings=everything)
+    options = form, by, everything, not no_content, retyped(paths, sample, typed), Screen.of(output)
+    page = given.answer(lambda: _page(given, *options), "profile", options)
+    emit_page(page, output, is_drawn=form is ProfileFormat.TEXT)
 
-    def build() -> "ProfileReport":
-        return build_profile_report(given.traces, tree_of(given.groups.items, label_text), given.groups_by(by))
 
-    report = build() if form is ProfileFormat.HTML else given.report(build, "profile", by)
+def _page(
+    given: "Input",
+    form: ProfileFormat,
+    by: list[str] | None,
+    everything: bool,
+    content: bool,
+    arguments: str,
+    screen: Screen,
+) -> str:
+    """Return the profile in a format."""
+    from tokentax.profile.tree import tree_of
+    from tokentax.report.build import build_profile_report
+    from tokentax.report.phrases import is_priced
+    from tokentax.report.quoting import label_text
+
+    report = build_profile_report(given.traces, tree_of(given.groups.items, label_text), given.groups_by(by))
     if form is ProfileFormat.JSON:
         from tokentax.report.as_json import to_json
 
-        emit(to_json(report), output)
-    elif form is ProfileFormat.MARKDOWN:
+        return to_json(report)
+    if form is ProfileFormat.MARKDOWN:
         from tokentax.report.as_markdown import profile_report_markdown
 
-        emit(profile_report_markdown(report), output)
-    elif form is ProfileFormat.HTML:
+        return profile_report_markdown(report)
+    if form is ProfileFormat.HTML:
         from tokentax.report.html.profile import render_profile_html
 
-        emit(render_profile_html(given.groups, report, content=not no_content), output)
-    elif form is ProfileFormat.FOLDED:
+        return render_profile_html(given.groups, report, content)
+    if form is ProfileFormat.FOLDED:
         from tokentax.report.profile.folded import folded_stacks
 
-        emit(folded_stacks(report.tree, is_priced(report.totals)), output)
-    else:
-        from tokentax.report.text import render_profile
+        return folded_stacks(report.tree, is_priced(report.totals))
+    from tokentax.report.text import render_profile
 
-        arguments = retyped(paths, sample, typed)
-        emit_text(lambda console: render_profile(report, console, arguments, everything), output)
+    return screen.drawn(lambda console: render_profile(report, console, arguments, everything))

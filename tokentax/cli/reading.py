@@ -1,4 +1,7 @@
-"""Read a command's traces, with progress and warnings on stderr."""
+"""Read a command's traces, with progress and warnings on stderr.
+
+Imports are late, since they would be most of the time that an answer from the cache takes.
+"""
 
 import os
 import pickle
@@ -13,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from tokentax.analysis.settings import Settings
-from tokentax.analysis.traces import PricedTraces, Progress, load_traces, traces_stamp
+from tokentax.analysis.stamps import unread_traces_stamp
 from tokentax.cache import Cache
 from tokentax.cli.output import warn
 from tokentax.cli.overwriting import protect_traces, trace_files
@@ -21,13 +24,12 @@ from tokentax.errors import TokentaxError
 from tokentax.figures import location
 from tokentax.files import bundled
 from tokentax.ingest import discover, is_skip
-from tokentax.masking import printable
-from tokentax.profile.groups import Group, Groups
-from tokentax.report.quoting import label_text
 from tokentax.table.records import Diagnostic
 
 if TYPE_CHECKING:
     from tokentax.analysis.analyzer import Analyzer
+    from tokentax.analysis.traces import PricedTraces, Progress
+    from tokentax.profile.groups import Group, Groups
 
 _LONG_READ_BYTES = 20_000_000
 _SHOWN_SKIPS = 5
@@ -52,7 +54,9 @@ class Input:
     _warnings: list[str] = field(default_factory=list, init=False)
 
     @cached_property
-    def traces(self) -> PricedTraces:
+    def traces(self) -> "PricedTraces":
+        from tokentax.analysis.traces import load_traces
+
         with _progress_bar() as progress:
             traces = load_traces(self._sources, self.settings, progress, self.cache)
         self._check(traces.table.diagnostics)
@@ -66,11 +70,16 @@ class Input:
         return Analyzer(self.traces)
 
     @cached_property
-    def groups(self) -> Groups:
+    def groups(self) -> "Groups":
+        from tokentax.profile.groups import Groups
+        from tokentax.report.quoting import label_text
+
         return Groups(self.traces, label_text)
 
-    def groups_by(self, keys: Sequence[str] | None) -> dict[str, tuple[Group, ...]]:
+    def groups_by(self, keys: Sequence[str] | None) -> dict[str, tuple["Group", ...]]:
         """Split the bill by each key of `--by`, and warn of those that no call has."""
+        from tokentax.masking import printable
+
         self._warn(self.groups.check(keys or ()))
         return {printable(key): self.groups.by(key) for key in keys or ()}
 
@@ -78,24 +87,24 @@ class Input:
         """Yield the path or descriptor of every trace that was read."""
         return trace_files(self._sources, self.traces.table.diagnostics)
 
-    def report(self, build: Callable[[], Result], *options: object) -> Result:
-        """Return the report that `build` makes of the traces. `options` are all else that it depends on.
+    def answer(self, work: Callable[[], Result], *options: object) -> Result:
+        """Return what `work` makes of the traces. `options` are all else that it depends on.
 
         If nothing has changed, it comes from the cache with its warnings, and no trace is read.
         """
         if not self.cache.is_on:
-            return build()
+            return work()
         slot = [os.path.abspath(source) for source in self._sources], self.settings, options  # noqa: PTH100
-        content = self.cache.load(slot, traces_stamp(self._sources, self.settings))
-        report: Result
+        content = self.cache.load(slot, unread_traces_stamp(self._sources, self.settings))
+        answer: Result
         if content is not None:
-            report, diagnostics, warnings = pickle.loads(content)
+            answer, diagnostics, warnings = pickle.loads(content)
             self._check(diagnostics)
             self._warn(warnings)
-            return report
-        report = build()
-        self.cache.save(slot, self.traces.stamp, pickle.dumps((report, self.traces.table.diagnostics, self._warnings)))
-        return report
+            return answer
+        answer = work()
+        self.cache.save(slot, self.traces.stamp, pickle.dumps((answer, self.traces.table.diagnostics, self._warnings)))
+        return answer
 
     @cached_property
     def _sources(self) -> list[str]:
@@ -153,7 +162,7 @@ def _local_logs() -> list[str]:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Progress | None]:
+def _progress_bar() -> Iterator["Progress | None"]:
     if not sys.stderr.isatty():
         yield None
         return
