@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -53,6 +54,7 @@ def _root(
 def main() -> None:
     """Exit 0 on success, 1 when a gate fails, and 2 when the command could not do its job."""
     gc.set_threshold(500_000, 50, 1000)  # Millions of rows live to the end, so collecting often only wastes time.
+    atexit.register(gc.freeze)  # Nor need they be freed one by one at the end.
     fill_closed_streams()
     with guarded_stderr():
         try:

@@ -91,8 +91,8 @@ def _read_side(name: str, path: str, settings: Settings, cache: Cache, output: P
         saved = read_saved(Path(path))
         if saved is None:
             given = Input([path], settings, cache, output=output)
-            report = given.answer(lambda: build_report(given.analyzer, with_plan=with_plan), "diff", with_plan)
-            return side_of(report)
+            parts = {"with_plan": with_plan, "with_ceiling": False}
+            return given.answer(lambda: side_of(build_report(given.analyzer, None, **parts)), "diff", parts)
     except TokentaxError as error:
         raise TokentaxError(f"{name}: {error}") from None
     refuse_to_overwrite(output, [path, *Path(path).rglob("*")], name)

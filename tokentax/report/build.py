@@ -59,19 +59,23 @@ GroupsByKey = dict[str, tuple[Group, ...]]
 
 
 def build_report(
-    analyzer: Analyzer, groups: GroupsByKey | None = None, by_run: bool = True, with_plan: bool = True
+    analyzer: Analyzer,
+    groups: GroupsByKey | None = None,
+    by_run: bool = True,
+    with_plan: bool = True,
+    with_ceiling: bool = True,
 ) -> Report:
-    """Return the report, with these splits of the bill.
+    """Return the report, with these splits of the bill. The switches leave out slow parts that nobody will read.
 
     `by_run` adds the rows that gates need, and that let a saved report stand in for its traces in a later `diff`.
-    They hold names and figures only, and take a while on large inputs. Without `with_plan`, no plan is searched for.
+    They hold names and figures only.
     """
-    rest = cache(lambda: _report_without_plan(analyzer, groups or {}, by_run))
+    rest = cache(lambda: _report_without_plan(analyzer, groups or {}, by_run, with_ceiling))
     plan = analyzer.plan_for(Request(), meanwhile=rest) if with_plan else Plan()
     return replace(rest(), plan=quoted_plan(plan, Quoter()), plan_projection=_projection(analyzer, plan.usd))
 
 
-def _report_without_plan(analyzer: Analyzer, groups: GroupsByKey, by_run: bool) -> Report:
+def _report_without_plan(analyzer: Analyzer, groups: GroupsByKey, by_run: bool, with_ceiling: bool) -> Report:
     traces = analyzer.traces
     runs = {run.id: run for run in traces.runs}
     return Report(
@@ -80,7 +84,7 @@ def _report_without_plan(analyzer: Analyzer, groups: GroupsByKey, by_run: bool) 
         savings=analyzer.savings,
         no_rules=analyzer.no_rules,
         savings_interval=interval_of(analyzer.agents, analyzer.totals, traces.bill),
-        ceiling=analyzer.ceiling,
+        ceiling=analyzer.ceiling if with_ceiling else Savings(),
         projection=_projection(analyzer, analyzer.savings.usd),
         rules=(*map(rule_row, analyzer.findings), *_remainder(analyzer)),
         advice=tuple(_advice_row(advice, runs) for advice in analyzer.advice),

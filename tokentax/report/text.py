@@ -6,6 +6,7 @@ from pathlib import PurePath
 from rich.console import Console
 from rich.text import Text
 
+from tokentax.analysis.totals import Totals
 from tokentax.figures import counted, dollars, location
 from tokentax.profile.tree import pruned
 from tokentax.report import phrases
@@ -51,6 +52,11 @@ def render_report(report: Report, console: Console, arguments: str = "PATH...", 
     else:
         show(console, _short_lines(console, report, _SCREEN_LINES - len(bill) - len(ending)))
     show(console, ending)
+
+
+def shows_ceiling(totals: Totals, everything: bool) -> bool:
+    """Return whether `render_report` has a section on the rules."""
+    return everything or not phrases.is_priced(totals)
 
 
 def render_plan(report: PlanReport, console: Console, commands: Sequence[str], everything: bool = False) -> None:
