@@ -187,3 +187,8 @@ def test_no_rules_always_says_why(lines, reason, tmp_path):
     log = str(write(tmp_path / "log.jsonl", lines))
     for words in (["analyze"], ["rules", "-o", str(tmp_path / "rules")]):
         assert reason in " ".join(CliRunner().invoke(app, [*words, log]).stdout.split())
+
+
+def test_usage_that_is_text_with_an_open_brace_stops_nothing(tmp_path):
+    table = read_bytes(tmp_path, jsonl([*transcript(), {"usage": "{x", "type": "foo"}]))
+    assert len(table.runs[0].calls) == 3

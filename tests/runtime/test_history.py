@@ -11,6 +11,7 @@ from tokentax.analysis.settings import Settings
 from tokentax.analysis.traces import load_traces
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.rules import Matcher
+from tokentax.engine.steps import Request, is_due
 from tokentax.providers.parse import parse_message
 from tokentax.rules.file import load_rules
 from tokentax.runtime._history import LazyHistory
@@ -145,3 +146,16 @@ def test_a_check_reads_only_the_end_of_a_long_history(tmp_path):
     matcher = Matcher([one.rule for one in load_rules(write_rules(tmp_path, BUILD_THEN_TEST)).enabled])
     assert matcher.match(LazyHistory(script.messages, lambda raw: read.append(raw) or parse_message(raw)))
     assert len(read) <= 6
+
+
+@pytest.mark.parametrize("shape", [chat, responses, anthropic, flagged_chat, legacy_chat, shell_items])
+def test_a_history_surely_lacks_just_the_requests_that_its_turns_lack(shape):
+    requests = [Request(*call) for call in [*CALLS, ("get_order", {"id": "b"}), ("shell", {"command": "make build"})]]
+    answers = set()
+    for line in generate(random.Random(0), shape):
+        history = LazyHistory(line["request"]["messages"], parse_message)
+        for request in requests:
+            lacks = history.surely_lacks(request)
+            assert lacks == is_due(history, request, once=True, limit=1)
+            answers.add(lacks)
+    assert answers == {True, False}

@@ -200,11 +200,15 @@ class Matcher:
         for name, trigger in triggers(history):
             for rule, link in self.links_after(name):
                 for request in self._wanted(link, history, trigger):
-                    if request.key not in found and is_due(history, request, link.once, link.limit):
+                    if request.key not in found and self._is_due(link, history, request):
                         found[request.key] = Match(rule, link, trigger, request)
         if not found or len(rule_turns(history)) >= self._max_turns:
             return []
         return list(found.values())
+
+    def _is_due(self, link: Link, history: History, request: Request) -> bool:
+        """A subclass that knows its histories can answer sooner."""
+        return is_due(history, request, link.once, link.limit)
 
     def _wanted(self, link: Link, history: History, trigger: Step) -> Iterable[Request]:
         """A subclass that replays the same steps many times can remember these."""

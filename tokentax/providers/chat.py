@@ -33,6 +33,11 @@ _OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details", "output
 _RESPONSE_FIELDS = ("id", "model", "created", "service_tier", "system_fingerprint", "provider", "usage", "timings")
 _STREAMED_TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
 _STREAMED_LISTS = ("content", "annotations", "reasoning_details", "thinking_blocks")
+_PLAIN_ROLES = ("assistant", "tool", "user", "system", "developer")
+_PLAIN_FIELDS = frozenset(
+    {"role", "name", "content", "tool_calls", "tool_call_id", "refusal", "function_call", "annotations", "audio"}
+)
+_TEXT = (str, type(None))
 
 
 def add_fields(message: Message, raw: Fields) -> None:
@@ -53,6 +58,21 @@ def add_fields(message: Message, raw: Fields) -> None:
         message.tool_calls.append(parse_tool_call(fields))
         if fields.get("extra_content"):  # Where Gemini keeps its thought signature.
             message.signed = True
+
+
+def may_call(raw: Any, tool: str) -> bool:
+    """Return False for a plain message of this API that does not call the tool. It is far quicker than parsing."""
+    if type(raw) is not dict or not raw.keys() <= _PLAIN_FIELDS or raw.get("role") not in _PLAIN_ROLES:
+        return True
+    if not isinstance(raw.get("content"), _TEXT) or raw.get("refusal") or raw.get("function_call"):
+        return True
+    try:
+        for call in raw.get("tool_calls") or ():
+            if call["function"]["name"] == tool:
+                return True
+    except (TypeError, KeyError):
+        return True
+    return False
 
 
 def parse_tool_message(raw: Fields) -> Message:

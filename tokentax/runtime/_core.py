@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from tokentax.engine.rules import MAX_RULE_TURNS, Match, Matcher, switch_mode
+from tokentax.engine.rules import MAX_RULE_TURNS, Match, switch_mode
 from tokentax.engine.steps import RULE_ID_PREFIX, WINDOW
 from tokentax.errors import TokentaxError
 from tokentax.providers.fields import listed
@@ -15,7 +15,7 @@ from tokentax.providers.messages import Message, ToolCall
 from tokentax.providers.obstacles import Obstacle, continues_on_server, first_in_the_way, obstacles_in
 from tokentax.providers.parse import callable_tools, parse_message
 from tokentax.rules.file import load_rules
-from tokentax.runtime._history import LazyHistory
+from tokentax.runtime._history import LazyHistory, LazyMatcher
 from tokentax.runtime._holdout import is_drawn, opening_words, parse_holdout
 from tokentax.runtime._stats import RuleStats, StatsRecorder
 
@@ -69,7 +69,7 @@ class Runtime:
         file = load_rules(path)
         rules = [stored.rule for stored in file.enabled]
         self._legacy_naming = file.legacy_naming
-        self._matcher = Matcher(rules, max_turns)
+        self._matcher = LazyMatcher(rules, max_turns)
         self._in_shadow = shadow
         prefetches = any(rule.prefetches() for rule in rules)
         self._recorder = StatsRecorder([rule.id for rule in rules], prefetches)

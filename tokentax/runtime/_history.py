@@ -4,10 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, overload
 
-from tokentax.engine.steps import USER, Step, Turn, is_rule_turn, request_key
+from tokentax.engine.rules import Link, Matcher
+from tokentax.engine.steps import USER, WINDOW, History, Request, Step, Turn, is_rule_turn, request_key
+from tokentax.providers.chat import may_call
 from tokentax.providers.messages import Message, ToolCall, ToolResult, parse_arguments, spoken_text
+from tokentax.providers.parse import parse_message
 
 _MAX_CACHED_ARGUMENT_CHARS = 500
+_MAX_SCANNED_MESSAGES = 3 * WINDOW
+"""In a longer history, it is quicker to convert the turns that a rule can see."""
 
 
 class ToolStep(Step):
@@ -50,6 +55,8 @@ class LazyHistory(Sequence[Turn]):
 
     def __init__(self, messages: Sequence[Any], parse: Callable[[Any], Message], legacy_naming: bool = False) -> None:
         self._step_type = _LegacyToolStep if legacy_naming else ToolStep
+        self._messages, self._parse = messages, parse
+        self._keys_by_tool: dict[str, set[str]] = {}
         self._replies = _split_at_replies(map(parse, reversed(messages)))
         reply, following = next(self._replies)
         self._newest_first = _turns(reply, following, self._step_type)
@@ -57,6 +64,25 @@ class LazyHistory(Sequence[Turn]):
         """The request ends with results or with the user's words. Otherwise the last turn was already acted on."""
         self.tail = reply + following
         """The messages from the latest reply on."""
+
+    def surely_lacks(self, request: Request) -> bool:
+        """Return True only if no message makes this request. It takes no results and builds no turns."""
+        if len(self._messages) > _MAX_SCANNED_MESSAGES:
+            return False
+        if request.tool not in self._keys_by_tool:
+            self._keys_by_tool[request.tool] = set(self._keys_of(request.tool))
+        return request.key not in self._keys_by_tool[request.tool]
+
+    def _keys_of(self, tool: str) -> Iterator[str]:
+        is_own_format = self._parse is not parse_message
+        for raw in reversed(self._messages):
+            if is_own_format or may_call(raw, tool):
+                message = self._parse(raw)
+                if message.compaction:
+                    return
+                for call in message.tool_calls:
+                    if call.name == tool:
+                        yield ToolStep(call, None).key
 
     def _reach(self, depth: int) -> bool:
         """Convert this many turns. Return False if there are fewer."""
@@ -92,6 +118,15 @@ class LazyHistory(Sequence[Turn]):
         if isinstance(index, int) and index < 0 and self._reach(-index):
             return self._newest_first[-index - 1]
         return list(iter(self))[index]
+
+
+class LazyMatcher(Matcher):
+    """A matcher that spares a `LazyHistory` the look at every turn with which a `once` link fires."""
+
+    def _is_due(self, link: Link, history: History, request: Request) -> bool:
+        if link.once and isinstance(history, LazyHistory) and history.surely_lacks(request):
+            return True
+        return super()._is_due(link, history, request)
 
 
 def _split_at_replies(newest_first: Iterator[Message]) -> Iterator[tuple[list[Message], list[Message]]]:
