@@ -33,6 +33,17 @@ from tokentax.parallel import parallel_map
 parent = os.getpid()
 print(sum(parallel_map(lambda n: os._exit(9) if n == 20 and os.getpid() != parent else n, range(30), processes=2)))
 """
+KILLED_IN_WRITE = """
+import multiprocessing, time
+from tokentax.parallel import parallel_map
+
+def kill_writers():
+    time.sleep(0.3)
+    for child in multiprocessing.active_children():
+        child.kill()
+
+print([len(output) for output in parallel_map(bytes, [5_000_000] * 2, 2, meanwhile=kill_writers)])
+"""
 ENDLESS = """
 import sys, time
 from tokentax.parallel import parallel_map
@@ -102,6 +113,12 @@ def test_only_a_process_with_one_thread_forks(opening):
 def test_a_worker_that_dies_loses_nothing_however_it_was_started(opening):
     done = subprocess.run([sys.executable, "-c", opening + DYING], capture_output=True, text=True, timeout=120)
     assert (done.stdout, done.stderr) == ("435\n", "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_forked_worker_that_is_killed_while_it_writes_loses_nothing():
+    done = subprocess.run([sys.executable, "-c", KILLED_IN_WRITE], capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("[5000000, 5000000]\n", "")
 
 
 def test_workers_import_neither_the_script_nor_the_current_folder(tmp_path, opening):

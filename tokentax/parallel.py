@@ -19,13 +19,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from multiprocessing.connection import Connection
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 MAX_PROCESSES = 8
+RARE_COLLECTIONS = (500_000, 50, 1000)
+"""Thresholds for the garbage collector, which workers take over. Millions of rows live to the end."""
 _CHUNKS_PER_PROCESS = 200
+_NO_WORKERS = (EOFError, OSError, RuntimeError, AssertionError)
+"""A worker died, the system has no semaphores, Python is exiting, or this is a daemon, which may have no children."""
 _MAX_COPIED_BYTES = 10**9
 """Forked workers come to hold their own copies of the memory that they read."""
 _SAFE_PATH = "PYTHONSAFEPATH"
@@ -66,54 +70,93 @@ def parallel_map(
 
     `meanwhile` is work that this process gets ahead with if the workers start. The caller must not count on it.
     """
-    from concurrent.futures import BrokenExecutor
-
     size = 1 + len(items) // (processes * _CHUNKS_PER_PROCESS)
     chunks = [slice(start, start + size) for start in range(0, len(items), size)]
     start_workers = _forked_workers if can_fork() else _fresh_workers
     done = 0
-    # A worker died, the system has no semaphores, or this is a daemon process, which may have no children.
-    with suppress(BrokenExecutor, OSError, NotImplementedError, AssertionError), ExitStack() as stack:
+    with suppress(*_NO_WORKERS), ExitStack() as stack:
         with _settings_to_inherit():
-            executor, stop = start_workers(processes, (os.getpid(), gc.get_threshold(), function, items))
-            stack.callback(lambda: stop(done < len(items)))
-            # `executor.map` would cancel its futures on Ctrl-C, after which loky fails to kill the workers.
-            futures = deque(executor.submit(_pickled_outputs, chunk) for chunk in chunks)
+            settings = os.getpid(), gc.get_threshold(), function, items
+            results = stack.enter_context(start_workers(processes, settings, chunks))
         if meanwhile:
             meanwhile()
-        while futures:
-            outputs = pickle.loads(futures.popleft().result())
+        for result in results:
+            outputs = pickle.loads(result)
             done += len(outputs)
             yield from outputs
     yield from map(function, items[done:])
 
 
-def _forked_workers(processes: int, settings: tuple[Any, ...]) -> tuple["Executor", Callable[[bool], None]]:
-    """Return an executor, and the function that shuts it down, by force if that is asked."""
+@contextmanager
+def _forked_workers(processes: int, settings: tuple[Any, ...], chunks: list[slice]) -> Iterator[Iterator[bytes]]:
+    """Start workers on the chunks, and give their results in order.
+
+    Each has a pipe of its own. The standard executor shares one, and hangs if a worker dies while it writes.
+    """
     import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
 
-    others = multiprocessing.active_children()
-    executor = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _prepare, settings)
+    context = multiprocessing.get_context("fork")
+    with ExitStack() as stack:
+        busy = {}
+        for number, chunk in enumerate(chunks[:processes]):
+            ours, theirs = context.Pipe()
+            stack.enter_context(ours)
+            with theirs:
+                worker = context.Process(target=_serve, args=(theirs, settings), daemon=True)
+                worker.start()
+            stack.callback(worker.join)
+            stack.callback(worker.kill)
+            ours.send(chunk)
+            busy[ours] = number
+        yield _dealt(chunks, busy)
 
-    def stop(kill: bool) -> None:
-        for child in multiprocessing.active_children():
-            if kill and child not in others:
-                child.kill()
-        executor.shutdown()
 
-    return executor, stop
+def _dealt(chunks: list[slice], busy: dict[Any, int]) -> Iterator[bytes]:
+    """Yield each chunk's result, and deal the next to whichever worker is free. `busy` has each pipe's first chunk."""
+    from multiprocessing.connection import wait
+
+    waiting = deque(range(len(busy), len(chunks)))
+    results: dict[int, bytes] = {}
+    for number in range(len(chunks)):
+        while number not in results:
+            pipe: Any = wait(busy)[0]
+            results[busy.pop(pipe)] = pipe.recv_bytes()
+            if waiting:
+                busy[pipe] = waiting.popleft()
+                pipe.send(chunks[busy[pipe]])
+        yield results.pop(number)
 
 
-def _fresh_workers(processes: int, settings: tuple[Any, ...]) -> tuple["Executor", Callable[[bool], None]]:
-    """Return the same for workers that are new interpreters."""
+def _serve(pipe: "Connection", settings: tuple[Any, ...]) -> None:
+    """Work on chunks until killed. After an error the parent does the work, and meets the error itself."""
+    _prepare(*settings)
+    with suppress(Exception):
+        while True:
+            pipe.send_bytes(_pickled_outputs(pipe.recv()))
+
+
+@contextmanager
+def _fresh_workers(processes: int, settings: tuple[Any, ...], chunks: list[slice]) -> Iterator[Iterator[bytes]]:
+    """Do the same with workers that are new interpreters."""
     from loky import ProcessPoolExecutor
     from loky.backend.process import LokyProcess
 
     LokyProcess.kill = LokyProcess.terminate  # loky 3.7 calls `kill` where `pgrep` is missing, but does not define it.
     warnings.filterwarnings("ignore", module="loky")  # It warns of that, and when it replaces a worker that has grown.
     executor = ProcessPoolExecutor(processes, initializer=_prepare, initargs=settings, env={_SAFE_PATH: "1"})
-    return executor, lambda kill: executor.shutdown(kill_workers=kill)
+    futures: deque[Any] = deque()
+
+    def results() -> Iterator[bytes]:
+        while futures:
+            yield futures[0].result()
+            futures.popleft()
+
+    try:
+        # `executor.map` would cancel its futures on Ctrl-C, after which loky fails to kill the workers.
+        futures.extend(executor.submit(_pickled_outputs, chunk) for chunk in chunks)
+        yield results()
+    finally:
+        executor.shutdown(kill_workers=bool(futures))
 
 
 @contextmanager

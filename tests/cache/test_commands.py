@@ -274,15 +274,27 @@ def test_a_cache_that_cannot_be_written_costs_only_time(logs, folder):
     assert logs.run("analyze") == first
 
 
+def test_a_page_fits_the_screen_that_asks_for_it(logs, monkeypatch):
+    narrow = logs.run("analyze")
+    monkeypatch.setenv("COLUMNS", "120")
+    with monkeypatch.context() as patch:
+        patch.setenv("FORCE_COLOR", "1")
+        patch.setenv("TERM", "dumb")
+        logs.run("analyze")
+    assert logs.check("analyze") != narrow
+
+
 def test_the_flag_leaves_no_cache(logs, folder):
     assert logs.run("analyze", "--no-cache").status == 0
     assert not folder.parent.exists()
 
 
-def test_a_cache_among_the_traces_is_not_read(logs, monkeypatch):
-    before = logs.run("analyze", "--all", "--no-cache")
+@pytest.mark.parametrize("pattern", [".", "**/*"])
+def test_a_cache_among_the_traces_is_not_read(logs, monkeypatch, pattern):
+    command = "analyze", logs.runs / pattern, "--all"
+    before = tokentax(*command, "--no-cache")
     monkeypatch.setenv("TOKENTAX_CACHE", str(logs.runs / "cache"))
-    assert logs.run("analyze", "--all") == logs.run("analyze", "--all") == before
+    assert tokentax(*command) == tokentax(*command) == before
 
 
 def test_an_edit_to_the_code_or_the_bundled_prices_changes_the_programs_stamp(tmp_path):

@@ -44,7 +44,6 @@ class Analyzer:
     def __init__(self, traces: PricedTraces, forged: bool = False) -> None:
         self.traces = traces
         self._forged = forged
-        self._plans: dict[str, Plan] = {}
 
     @cached_property
     def totals(self) -> Totals:
@@ -135,26 +134,26 @@ class Analyzer:
     def advice(self) -> list[Advice]:
         return advise(self.agents, self.traces.bill, self.traces.settings.cheap_model)
 
-    @property
+    @cached_property
     def plan(self) -> Plan:
         """The changes that a search finds."""
         return self.plan_for(Request())
 
-    def plan_for(self, request: Request, meanwhile: Callable[[], object] | None = None) -> Plan:
-        """Price the changes that the request gives, which takes no mining, or else search with its assumptions.
+    def plan_beside(self, work: Callable[[], object]) -> Plan:
+        """Return `plan`, and get ahead with other work if the search runs on another core."""
+        if "plan" not in vars(self):
+            _ = self.agents  # Both need them.
+            self.plan = self.plan_for(Request(), work)
+        return self.plan
 
-        `meanwhile` is work to get ahead with if the search runs on another core.
-        """
+    def plan_for(self, request: Request, meanwhile: Callable[[], object] | None = None) -> Plan:
+        """Price the changes that the request gives, which takes no mining, or else search with its assumptions."""
         traces = self.traces
         if request.gives_changes:
             return given_plan(self._unmined, traces.tasks, traces.bill, request)
         asked = digest(request, traces.settings.cheap_model, [run.id for run in traces.runs])
-        if asked not in self._plans:
-            if meanwhile:
-                _ = self.agents  # Both need them.
-            job = Job(partial(self._search, request), traces.runs, combined("plan", asked, *self._stamps))
-            [self._plans[asked]] = results_of([job], traces.cache, meanwhile)
-        return self._plans[asked]
+        job = Job(partial(self._search, request), traces.runs, combined("plan", asked, *self._stamps))
+        return results_of([job], traces.cache, meanwhile)[0]
 
     def _search(self, request: Request) -> Plan:
         traces = self.traces

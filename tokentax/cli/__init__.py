@@ -13,6 +13,7 @@ from tokentax.cli import analyze, calls, check, diff, explain, plan, prices, pro
 from tokentax.cli.output import warn
 from tokentax.cli.streams import fill_closed_streams, guarded_stderr, guarded_stdout
 from tokentax.errors import TokentaxError
+from tokentax.parallel import RARE_COLLECTIONS
 
 app = typer.Typer(
     help="A profiler for agent bills: find the settings and rules that cut the bill, price them, and write them.",
@@ -53,8 +54,8 @@ def _root(
 
 def main() -> None:
     """Exit 0 on success, 1 when a gate fails, and 2 when the command could not do its job."""
-    gc.set_threshold(500_000, 50, 1000)  # Millions of rows live to the end, so collecting often only wastes time.
-    atexit.register(gc.freeze)  # Nor need they be freed one by one at the end.
+    gc.set_threshold(*RARE_COLLECTIONS)
+    atexit.register(gc.freeze)  # So that the rows are not freed one by one at the end.
     fill_closed_streams()
     with guarded_stderr():
         try:

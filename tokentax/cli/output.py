@@ -104,7 +104,7 @@ class Screen(NamedTuple):
         from rich.console import Console
 
         page = StringIO()
-        literal: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False}
+        literal: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False, "_environ": {}}
         draw(Console(file=page, width=self.width, color_system=self.colours, no_color=self.no_colour, **literal))
         if self.is_terminal:
             return page.getvalue()

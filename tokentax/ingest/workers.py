@@ -13,7 +13,7 @@ from tokentax.ingest.errors import blames_machine
 from tokentax.ingest.files import Reading, read_source
 from tokentax.ingest.io.sources import Source
 from tokentax.ingest.io.streams import MIB
-from tokentax.parallel import can_fork, parallel_map, usable_cores
+from tokentax.parallel import RARE_COLLECTIONS, can_fork, parallel_map, usable_cores
 
 _FILE_OVERHEAD_BYTES = 20_000
 _MIN_CACHED_BYTES = 8000
@@ -24,7 +24,10 @@ _MIN_CACHED_BYTES = 8000
 def rare_collections() -> Iterator[None]:
     """Collect garbage rarely within the block. Reading makes millions of objects and hardly any cycles."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(500_000, 50, 1000)
+    if thresholds == RARE_COLLECTIONS:  # Whoever set that, such as another thread, will put them back.
+        yield
+        return
+    gc.set_threshold(*RARE_COLLECTIONS)
     try:
         yield
     finally:

@@ -23,7 +23,6 @@ from tokentax.masking import printable
 from tokentax.mine.findings import REMAINDER, AgentFindings, Finding
 from tokentax.mine.tasks import stable_order
 from tokentax.planning.model import Plan
-from tokentax.planning.request import Request
 from tokentax.prices import Bill
 from tokentax.prices.schema import RATE_NAMES
 from tokentax.profile.groups import Group, Groups
@@ -71,7 +70,7 @@ def build_report(
     They hold names and figures only.
     """
     rest = cache(lambda: _report_without_plan(analyzer, groups or {}, by_run, with_ceiling))
-    plan = analyzer.plan_for(Request(), meanwhile=rest) if with_plan else Plan()
+    plan = analyzer.plan_beside(rest) if with_plan else Plan()
     return replace(rest(), plan=quoted_plan(plan, Quoter()), plan_projection=_projection(analyzer, plan.usd))
 
 

@@ -83,7 +83,7 @@ class _Search:
         anchor = Path(name).anchor
         try:
             pattern = str(Path(name).relative_to(anchor))
-            matches = [str(match) for match in Path(anchor).glob(pattern)]
+            matches = [str(match) for match in Path(anchor).glob(pattern) if ENTRIES not in match.parts]
         except (ValueError, OSError) as error:
             raise TokentaxError(f"{encodable(name)}: {cause_of(error)}") from None
         if not matches:
