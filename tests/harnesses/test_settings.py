@@ -23,7 +23,6 @@ VALUES = {
     "todo_tools": [("TodoWrite",), ("update_plan",)],
     "polls": ["longer"],
     "subagent_model": ["claude-haiku-4-5", "gpt-5.6-luna"],
-    "model": ["claude-sonnet-4-6", "gpt-5.6-sol"],
 }
 READERS = {"json": json.loads, "toml": tomllib.loads, "yaml": yaml.safe_load}
 

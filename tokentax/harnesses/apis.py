@@ -42,8 +42,6 @@ class OwnAgent(Harness):
                 file = SettingsFile(self.title, f"{self._folder}/tools.json", "the `tools` of every request")
                 setting = file.setting({"leave_out": names})
                 return replace(setting, line=f"leave out {', '.join(names)}", undo="Offer them again.")
-            case "model", str(model):
-                return self._request.setting({"model": model})
         return None
 
 

@@ -77,8 +77,6 @@ class ClaudeCode(Harness):
             case "subagent_model", str(model) if is_claude(model):
                 variables = {"CLAUDE_CODE_SUBAGENT_MODEL": model, "CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1"}
                 return _FILE.setting({"env": variables}, "It also moves Explore, and subagents that name a model.")
-            case "model", str(model) if is_claude(model):
-                return _FILE.setting({"model": model})
         return None
 
     def cap_on(self, tool: str, tokens: int) -> Setting | None:

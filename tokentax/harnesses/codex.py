@@ -62,8 +62,6 @@ class Codex(Harness):
                 return _INSTRUCTIONS.setting({"lines": [_WAIT_LONGER]}, caveat)
             case "subagent_model", str(model) if is_gpt(model):
                 return _FILE.setting({"agents": {"default_subagent_model": model}})
-            case "model", str(model) if is_gpt(model):
-                return _FILE.setting({"model": model})
         return None
 
     def cut_size(self, tool: str, tokens: int) -> int | None:

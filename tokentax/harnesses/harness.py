@@ -19,7 +19,6 @@ Lever = Literal[
     "todo_tools",
     "polls",
     "subagent_model",
-    "model",
 ]
 Value = int | str | tuple[str, ...]
 """Tokens for a threshold or a cap, a lifetime such as `1h`, a model's name, or the names of tools."""

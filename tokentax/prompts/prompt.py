@@ -18,8 +18,8 @@ class Prompt:
 
     __slots__ = ("_edited_until", "_logged_size", "newest", "prefix_change", "segments", "size", "sizes", "unchanged")
 
-    def __init__(self, prefix_change: int = 0) -> None:
-        self.prefix_change = prefix_change
+    def __init__(self) -> None:
+        self.prefix_change = 0
         self.segments: list[Segment] = []
         """It is the same list for as long as they keep their positions."""
         self.sizes: list[int] = []

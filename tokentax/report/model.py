@@ -165,9 +165,9 @@ class Report(Struct, frozen=True, kw_only=True):
     plan: Plan = field(default_factory=Plan)
     """Absent from a report that was saved without one."""
     savings: Savings
+    """Held out, net of misfires, from counted rules only."""
     no_rules: str | None = None
     """Why no rule is counted, if none is."""
-    """Held out, net of misfires, from counted rules only."""
     savings_interval: Interval | None
     ceiling: Savings
     projection: Projection | None
