@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from tokentax.engine.attach import Attached, attach
-from tokentax.table.growth import resent_tokens, result_tokens, rule_call_tokens
+from tokentax.table.growth import follows_summary, resent_tokens, result_tokens, rule_call_tokens
 from tokentax.table.records import Action, Call, Run, Usage
 
 
@@ -65,3 +65,12 @@ def test_hidden_reasoning_is_not_taken_for_part_of_a_forged_request():
 def test_records_are_frozen():
     with pytest.raises(AttributeError):
         run_of((), 1).calls[0].usage = Usage()
+
+
+@pytest.mark.parametrize(
+    ("next_prompt", "logged", "expected"), [(60, False, True), (70, False, False), (90, True, True), (0, True, False)]
+)
+def test_a_summary_is_told_by_the_log_and_else_by_what_is_left(next_prompt, logged, expected):
+    run = run_of((), next_prompt, "compaction")
+    first, second = run.calls
+    assert follows_summary(replace(run, calls=(replace(first, then_summarised=logged), second)), 1) == expected

@@ -90,6 +90,7 @@ def _unreconciled_families(traces: PricedTraces) -> list[list[Run]]:
 def _without_summary_call(family: list[Run]) -> list[Call]:
     """Return the last call before each summary that no side call accounts for.
 
+    This adds dollars, so only the log's word shows a summary, and every summary call of the family accounts for one.
     A summary call goes with the prompt nearest to its own in size, since it may be made ahead of time or logged apart.
     """
     summarised: list[Call] = []

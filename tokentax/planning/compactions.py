@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokentax.prompts.terms import pause_s
 from tokentax.replay.edits import AddTokens, DropCall, Edit, UndoCompaction
-from tokentax.table.growth import is_followed, result_tokens_after
+from tokentax.table.growth import follows_summary, is_followed, result_tokens_after
 from tokentax.table.records import Call, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
@@ -14,8 +14,6 @@ GROWTH_CALLS = 20
 """Re-orientation shows in the growth of this many calls."""
 READING_CALLS = 30
 """And in how many of this many only read."""
-_SUMMARISED_SHARE = 0.6
-"""A compaction that leaves more of the prompt than this was a trim, and wrote no summary."""
 _UNCLEAR_SHARE = 0.25
 """Where more of the calls than this have an unknown effect, such as scripts, they hide too many reads."""
 
@@ -79,8 +77,8 @@ def logged_compactions(run: Run) -> list[LoggedCompaction]:
     found = []
     unmatched = [call for call in run.side_calls if call.purpose == "compaction"]
     for index in range(1, len(run.calls)):
-        last, call = run.calls[index - 1], run.calls[index]
-        if call.reset == "compaction" and 0 < call.usage.input_tokens <= _SUMMARISED_SHARE * last.usage.input_tokens:
+        if follows_summary(run, index):
+            last, call = run.calls[index - 1], run.calls[index]
             results = sum(result_tokens_after(run, index - 1).values())
             exchange = last.usage.output_tokens + results + call.user_chars // CHARS_PER_TOKEN
             found.append(LoggedCompaction(run, index, exchange, _take_summary_call(unmatched, last, call)))
@@ -88,7 +86,10 @@ def logged_compactions(run: Run) -> list[LoggedCompaction]:
 
 
 def _take_summary_call(unmatched: list[Call], last: Call, following: Call) -> Call | None:
-    """Take the first side call that the log's times do not put before the one call or after the other."""
+    """Take the first side call that the log's times do not put before the one call or after the other.
+
+    Undoing the compaction takes that call off the bill, so one that was made at another time is left on it.
+    """
     for call in unmatched:
         if not pause_s(call, last) and not pause_s(following, call):
             unmatched.remove(call)

@@ -13,14 +13,12 @@ from tokentax.prices import Bill
 from tokentax.prices.book import LOCAL
 from tokentax.prompts.terms import lifetime_name
 from tokentax.report.quoting import name_text
-from tokentax.table.growth import result_tokens, result_tokens_after, rule_call_tokens
+from tokentax.table.growth import follows_summary, result_tokens, result_tokens_after, rule_call_tokens
 from tokentax.table.records import Action, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
 _NEAR_TOP = 0.75
 """A compaction or a cut at less than this share of the largest size was not set off by a limit."""
-_MOST_KEPT = 0.8
-"""A reset that keeps more than this share of the prompt only trimmed it."""
 _NOTICE_WORDS = ("truncated", "too large", "exceeds maximum", "elided")
 _NOTICE_CHARS = 600
 """A harness says at one end of a result that it cut it."""
@@ -110,10 +108,10 @@ def _threshold(runs: list[Run], largest: int) -> int | None:
 
 def _compaction_sizes(run: Run) -> Iterator[int]:
     """Yield the size halfway between the last prompt before each compaction and the one that was not sent."""
-    for index, call in enumerate(run.calls[1:]):
-        last = run.calls[index].usage
-        if call.reset == "compaction" and call.usage.input_tokens < _MOST_KEPT * last.input_tokens:
-            added = last.output_tokens + sum(result_tokens_after(run, index).values())
+    for index in range(1, len(run.calls)):
+        if follows_summary(run, index):
+            last = run.calls[index - 1].usage
+            added = last.output_tokens + sum(result_tokens_after(run, index - 1).values())
             yield last.input_tokens + min(added, last.input_tokens // 4) // 2
 
 

@@ -17,6 +17,8 @@ from tokentax.tokens import CHARS_PER_TOKEN
 
 SUMMARY_TOKENS = 4000
 """The usual output of the call that summarises a history, for logs that do not show it."""
+_SUMMARISED_SHARE = 0.6
+"""A compaction that leaves more of the prompt than this was a trim, unless the log says otherwise."""
 _MAX_FRAMING_TOKENS = 60
 """A reply that has more than this for each tool call, beyond its text and arguments, hides some reasoning."""
 _FRAMING_SAMPLE = 5
@@ -25,6 +27,17 @@ _FRAMING_SAMPLE = 5
 def is_followed(run: Run, index: int) -> bool:
     """Return whether the next call's prompt holds this call's results."""
     return index + 1 < len(run.calls) and not run.calls[index + 1].reset
+
+
+def follows_summary(run: Run, index: int) -> bool:
+    """Return whether a summary took the history's place just before this call, as the log says or the sizes show."""
+    if not index or run.calls[index].reset != "compaction":
+        return False
+    last = run.calls[index - 1]
+    before, after = last.usage.input_tokens, run.calls[index].usage.input_tokens
+    if not (before and after):
+        return False
+    return last.then_summarised or after <= _SUMMARISED_SHARE * before
 
 
 def resent_tokens(run: Run, index: int) -> int:
