@@ -13,7 +13,10 @@ from tests.ingest.readers.claude.logs import MODEL, reply, result, stream, text,
 from tests.ingest.readers.claude.test_model_calls import BOUNDARY, model_call, record
 from tests.ingest.readers.codex import logs as codex
 from tests.ingest.readers.jsonl import read_logs
+from tests.sessions import analyzer_for
+from tokentax.analysis.omitted import omitted_of
 from tokentax.cli import app
+from tokentax.table.records import Call, Run, Usage
 
 PROSE = "All is well. " * 2538 + "Right."  # 33,000 characters, of which the call table keeps an extract.
 
@@ -39,6 +42,13 @@ def test_a_missing_summary_call_is_a_cached_read_and_a_summary(omitted):
     found = omitted(log=compacted(BOUNDARY, user("So far", isCompactSummary=True)))
     assert (found.compactions, found.undercounted_calls) == (1, 0)
     assert found.usd == found.compaction_usd == pytest.approx(0.03 + 0.06)
+
+
+@pytest.mark.parametrize(("harness", "prompt_usd"), [("claude-code", 0.03), ("pi", 0.30)])
+def test_a_summary_call_with_a_prefix_of_its_own_misses_the_cache(harness, prompt_usd):
+    last = Call("log", 1, model=MODEL, usage=Usage(100_000, 5, cache_read_tokens=100_000), then_summarised=True)
+    traces = analyzer_for([Run("run", harness, "log", calls=(last,))]).traces
+    assert omitted_of(traces).usd == pytest.approx(prompt_usd + 0.06)
 
 
 def test_a_summary_at_the_end_counts_once_and_is_uncached_where_nothing_was(omitted):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from tokentax.analysis.traces import PricedTraces
 from tokentax.engine.output import CUT_MARK
+from tokentax.harnesses import Harness, harness_of
 from tokentax.table.growth import SUMMARY_TOKENS, is_followed
 from tokentax.table.records import Call, Run, Usage
 
@@ -50,21 +51,22 @@ class Omitted(Struct, frozen=True):
 def omitted_of(traces: PricedTraces) -> Omitted:
     """Estimate the summary calls and the output that the logs leave out."""
     bill = traces.bill
-    summarised: list[Call] = []
+    summaries: dict[Call, Usage] = {}
     shortfalls: dict[Call, int] = {}
     for family in _unreconciled_families(traces):
-        summarised += _without_summary_call(family)
+        for call in _without_summary_call(family):
+            summaries[call] = _summary_usage(call, harness_of(family, bill))
         for run in family:
             shortfalls |= _output_shortfalls(run)
 
-    compaction_usd = sum((bill.cost(call, _summary_usage(call), fees=False) for call in summarised), 0.0)
+    compaction_usd = sum((bill.cost(call, usage, fees=False) for call, usage in summaries.items()), 0.0)
     output_usd = 0.0
     for call, tokens in shortfalls.items():
         whole = replace(call.usage, output_tokens=call.usage.output_tokens + tokens)
         output_usd += bill.cost(call, whole) - bill.cost(call, call.usage)
     return Omitted(
         usd=compaction_usd + output_usd,
-        compactions=len(summarised),
+        compactions=len(summaries),
         compaction_usd=compaction_usd,
         undercounted_calls=len(shortfalls),
         output_tokens=sum(shortfalls.values()),
@@ -104,10 +106,10 @@ def _without_summary_call(family: list[Run]) -> list[Call]:
     return summarised
 
 
-def _summary_usage(last: Call) -> Usage:
-    """Return the usage of a call that reads this call's prompt again, from the cache if it used one, and summarises."""
+def _summary_usage(last: Call, harness: Harness) -> Usage:
+    """Return the usage of a call that reads this call's prompt again, from the cache if it can, and summarises."""
     usage = Usage(last.usage.input_tokens, SUMMARY_TOKENS)
-    if last.usage.cache_read_tokens or last.usage.cache_write_tokens:
+    if harness.caches_summary_call and (last.usage.cache_read_tokens or last.usage.cache_write_tokens):
         return replace(usage, cache_read_tokens=usage.input_tokens)
     return usage
 
