@@ -50,6 +50,11 @@ def test_a_write_or_unknown_action_makes_a_fetch_stale(backtest, between, remove
     assert backtest(listing("a").call(between, {}).call("get_pup", {"id": "a"}).reply()).savings.calls == removed
 
 
+@pytest.mark.parametrize("wait", ["wait", "BashOutput", "TaskOutput", "write_stdin", "poll_job"])
+def test_a_wait_makes_a_fetch_stale(backtest, wait):
+    assert backtest(listing("a").call(wait, {}).call("get_pup", {"id": "a"}).reply()).savings.calls == 0
+
+
 def test_a_call_with_an_uncovered_action_stays(backtest):
     outcome = backtest(listing("a").parallel(("get_pup", {"id": "a"}, "x"), ("get_weather", {}, "x")).reply())
     assert (outcome.savings.calls, outcome.savings.input_tokens) == (0, -100)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import product
 
+from tokentax.effects import is_wait
 from tokentax.engine.output import CUT_MARK
 from tokentax.engine.steps import essential_args
 from tokentax.table.arguments import texts_in
@@ -13,7 +13,6 @@ from tokentax.table.records import Action, Call
 _WORD = re.compile(r"(?<![\w-])(?:\w{1,2}\.[a-z]\w*|\w[\w-]*)")
 """Leaves out a command's options, which start with a dash. A very short file name keeps its extension."""
 _SEARCH_NAME = re.compile(r"grep|search|find|glob|query|\b(?:rg|ag|awk)\b", re.IGNORECASE)
-_POLL_NAME = re.compile(r"(?:\b|_)(?:sleep|wait|poll|watch)(?:\b|_)|^(?:bash|task)_?output$", re.IGNORECASE)
 _SHELL_FILTERS = frozenset({"cd", "head", "tail", "grep", "sed", "sort", "wc", "nl", "dev", "null"})
 _REMEMBERED_CALLS = 12
 _CHANCE_CHARS = 2
@@ -42,12 +41,7 @@ def _actions_of(calls: Iterable[Call]) -> Iterator[Action]:
 
 def is_poll(action: Action) -> bool:
     """Return whether the action only waits for something, or looks whether it is done."""
-    return action.effect == "read" and (action.tool == "write_stdin" or _names_a_wait(action.name))
-
-
-@lru_cache(maxsize=4096)
-def _names_a_wait(name: str) -> bool:
-    return _POLL_NAME.search(name) is not None
+    return action.effect == "read" and is_wait(action.name)
 
 
 def known_before(calls: Sequence[Call], first: int, index: int) -> bool:

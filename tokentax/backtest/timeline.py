@@ -1,21 +1,19 @@
 """A logged run as the turns that a rule would have seen."""
 
-import re
 from collections.abc import Container, Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from msgspec import Struct
 
 from tokentax.backtest.folders import folders_of
 from tokentax.backtest.spelling import spelling_key
+from tokentax.effects import is_wait
 from tokentax.engine.shell import command_of
 from tokentax.engine.steps import USER, WINDOW, Request, Step, Turn, step_name
 from tokentax.table.records import HARMLESS, Action, Run
 
 ActionPlace = tuple[int, int]
 """A call's position in its run, and an action's position in that call."""
-
-_WAIT = re.compile(r"(?:^|\$ |&& |_)(?:sleep|wait)(?:$|[_ ])", re.IGNORECASE)
 
 
 class LoggedCall(Struct, frozen=True, gc=False):
@@ -149,7 +147,7 @@ class Timeline:
 def may_be_read(action: Action) -> bool:
     """Return whether an action is a read, or a call of a tool whose effect only its owner can tell."""
     if action.effect == "unknown":
-        return command_of(action.tool, action.args) is None and not _is_wait(action.name)
+        return command_of(action.tool, action.args) is None and not is_wait(action.name)
     return action.effect == "read"
 
 
@@ -158,11 +156,6 @@ def makes_stale(action: Action, read_is_shell: bool = False) -> bool:
 
     The model waits in order to see something new, and a command may look at what a build or a test run leaves behind.
     """
-    if action.effect not in HARMLESS or _is_wait(action.name):
+    if action.effect not in HARMLESS or is_wait(action.name):
         return True
     return read_is_shell and action.effect == "safe" and action.name.startswith("$ ")
-
-
-@lru_cache(maxsize=4096)
-def _is_wait(name: str) -> bool:
-    return _WAIT.search(name) is not None

@@ -6,7 +6,7 @@ Rules made of reads and safe actions are run without asking the model, so whatev
 from tokentax.effects.order import strongest
 from tokentax.effects.overrides import Overrides
 from tokentax.effects.placeholders import outline_effect
-from tokentax.effects.tools import classify, is_bookkeeping, is_edit, is_guess, loads_tools
+from tokentax.effects.tools import classify, is_bookkeeping, is_edit, is_guess, is_wait, loads_tools
 
 __all__ = [
     "Overrides",
@@ -14,6 +14,7 @@ __all__ = [
     "is_bookkeeping",
     "is_edit",
     "is_guess",
+    "is_wait",
     "loads_tools",
     "outline_effect",
     "strongest",

@@ -36,6 +36,9 @@ _HARNESS_TOOLS = effect_table(
 _CLIENT_WORDS = HTTP_WORDS | SQL_WORDS | words_in("graphql gql query statement execute run")
 _SHELLS = (None, True, False, "bash", "sh", "zsh", "/bin/bash", "/bin/sh", "/bin/zsh", "/usr/bin/bash")
 _SHOWING_ROLES = words_in("sql graphql method")
+_WAIT_NAME = re.compile(
+    r"(?:\b|_)(?:sleep|wait|poll|watch)(?:\b|_)|^(?:(?:bash|task)_?output|write_stdin)$", re.IGNORECASE
+)
 
 
 class _Tool(NamedTuple):
@@ -76,6 +79,12 @@ def is_edit(tool: str, args: Mapping[str, Any]) -> bool:
         return key != "memory" and classify(tool, args) == "write"
     words = args.get("command")
     return key in _EDITS or (isinstance(words, list) and words[:1] == ["apply_patch"])
+
+
+@lru_cache(maxsize=4096)
+def is_wait(name: str) -> bool:
+    """Return whether a step of this name lets time pass, or looks at work that goes on meanwhile."""
+    return _WAIT_NAME.search(name) is not None
 
 
 def command_line(tool: str, args: Mapping[str, Any]) -> str | None:
