@@ -63,6 +63,24 @@ def test_the_folder_is_unknown_from_a_cd_that_leads_away_until_one_leads_back():
 
 
 @pytest.mark.parametrize(
+    ("command", "after"),
+    [
+        ("test -d a || cd /tmp", None),
+        ("cd", None),
+        ("if true; then cd /x; fi", None),
+        ("cd $PART && ls", None),
+        ("cd ~/shop", None),
+        ('cd "/my app" && ls', "/my app"),
+        ('echo "x; cd /tmp"', "/my app"),
+        ("cat > x.sh <<E\ncd /tmp\nE", "/my app"),
+    ],
+)
+def test_only_a_real_cd_moves_the_shell_and_an_unclear_one_loses_it(command, after):
+    steps = [(each, "") for each in (command, "cd '/my app'", "ls")]
+    assert folders(*steps, project="/my app") == ["/my app", after, "/my app"]
+
+
+@pytest.mark.parametrize(
     ("steps", "fields", "start"),
     [
         ([("ls", "")], {"system": "Your working directory is `/app`."}, "/app"),

@@ -31,6 +31,8 @@ def test_the_file_of_a_tool(tool, args, file):
         ("sed -n 1,80p a.py && sed -n 200,280p a.py", "a.py"),
         ("nl -ba a.py | sed -n '1,80p'", "a.py"),
         ("cd src && head -n 20 'my file.txt' 2>&1", "src/my file.txt"),
+        ("cd ~/src && cat a.py", "~/src/a.py"),
+        ("cd src && cat ~/a.py", "~/a.py"),
         ("tail -n +5 a.log 2>/dev/null", "a.log"),
         ("cat a.py b.py", None),
         ("cat a.py && make test", None),

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from tokentax.backtest.trigger_folders import split_cd
 from tokentax.engine.shell import TOKEN, command_key, command_of
 from tokentax.engine.steps import essential_args, request_key
 
 JOIN_STDERR = " 2>&1"
-_LEADING_CD = re.compile(r"""\s*cd +(["']?)([^\s"';&|]+)\1 *(?:&&|;|\n)\s*(?=\S)""")
 _QUOTED_WORD = re.compile(r"""(["'])([\w@%+=:,./-]+)\1""")
 _SAME_PROGRAM = {"python3": "python", "pip3": "pip"}
 _BEFORE_A_PROGRAM = ("", "&&", "||", ";", "\n", "|")
@@ -31,9 +31,9 @@ def plain_args(tool: str, args: Mapping[str, Any], folder: str | None) -> dict[s
     command = plain.get(key)
     if not isinstance(command, str):
         return plain
-    cd = _LEADING_CD.match(command)
-    if cd and "workdir" not in plain and _is_here(cd[2], folder):
-        command = command[cd.end() :]
+    target, rest = split_cd(command)
+    if rest and "workdir" not in plain and target in (".", folder):
+        command = rest
     if joins_stderr(command):
         command = command.rstrip().removesuffix(JOIN_STDERR)
     plain[key] = command

@@ -58,6 +58,7 @@ def test_codex_runs_nothing_unless_its_transcript_gives_the_folder(tmp_path, unk
         ("cd api && make build", ["api"]),
         ('cd "my web/"; make build', ["my web"]),
         ("cd api/.. && make build", ["."]),
+        ("cd ~/project/api && make build", ["api"]),
         ("cd nowhere && make build", []),
         ('cd "$PART" && make build', []),
         ("(cd api && make build)", []),

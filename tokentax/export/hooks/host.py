@@ -1,6 +1,7 @@
 """The body of a hook: read the event, run what is due, and print what happened."""
 
 import json
+import posixpath
 import signal
 import sys
 import time
@@ -102,18 +103,23 @@ class _Commands:
         if code is None:  # It was stopped, and must trigger nothing.
             return Step(call.tool, call.args, None)
         step = step_type(command_of(call.tool, call.args) or "")(call.tool, call.args, output, exit_code=code)
-        self._folders[step] = end_folder(start, call.tool, call.args)
+        self._folders[step] = _at_home(end_folder(start, call.tool, call.args))
         return step
 
 
 def _trigger_folder(step: Step, cwd: str) -> str | None:
     """Return the absolute folder in which the agent's own step ran, if that is known."""
-    folder = folder_of(step.tool, step.args)
+    folder = _at_home(folder_of(step.tool, step.args))
     if folder is None:
         return None
     if not step.failed and folder_above(cwd, folder):  # Claude Code's shell has followed the command's `cd`.
         return cwd
     return joined(cwd, folder)
+
+
+def _at_home(folder: str | None) -> str | None:
+    """Return the folder with this user's home in place of `~`."""
+    return posixpath.expanduser(folder) if folder else None
 
 
 def _sure_matches(matcher: Matcher, history: History) -> list[Match]:
