@@ -112,3 +112,15 @@ def test_the_interval_covers_the_true_saving_of_skewed_costs():
     intervals = [fall_in(pair(runs("a", 10, 1), runs("b", 40, 0.8)), cost_of)[1] for _ in range(60)]
     assert sum(low < 0.2 < high for low, high in intervals) >= 54
     assert sum(high - low for low, high in intervals) / 60 < 1
+
+
+def test_a_local_bill_has_no_dollars_to_measure_or_compare(verify, tmp_path):
+    runs = [run(f"r{number}", number < 2) for number in range(4)]
+    for lines in runs:
+        for line in lines:
+            line["request"]["model"] = line["response"]["model"] = "qwen3:8b"
+    report, text = verify(runs)
+    assert report["measured"]["usd"] is None
+    assert "$0, served locally" in text
+    diff = json.loads(tokentax("diff", tmp_path / "log.jsonl", tmp_path / "log.jsonl", "--format", "json"))
+    assert diff["new"]["cost_per_run_usd"] is None

@@ -60,7 +60,7 @@ def _figures(side: Side) -> Figures:
     with_outcome = judged(side.runs)
     successes = sum(bool(run.success) for run in with_outcome)
     per_run = per_success = None
-    if totals.unpriced_calls < totals.calls:
+    if phrases.is_priced(totals):
         per_run = total_cost(side.runs) / runs
         per_success = _ratio(total_cost(with_outcome), successes)
     return Figures(

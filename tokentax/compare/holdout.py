@@ -40,13 +40,13 @@ class Measured(Struct, frozen=True):
     runs_with_rules: int
     paired: bool
     usd: SavedPerRun | None
-    """None if no call has a price."""
+    """None if no hosted call has a price."""
     calls: SavedPerRun
     success: SuccessChange | None
     """The base is the holdout. None unless both sides log outcomes."""
 
 
-def measure_holdout(traces: PricedTraces, predicted: Savings | None) -> tuple[Measured | None, list[str]]:
+def measure_holdout(traces: PricedTraces, predicted: Savings | None, priced: bool) -> tuple[Measured | None, list[str]]:
     """Return the comparison, if runs on both sides are marked, and notes on it. `predicted` is for those runs."""
     marks = traces.holdout_marks
     if not marks:
@@ -68,7 +68,7 @@ def measure_holdout(traces: PricedTraces, predicted: Savings | None) -> tuple[Me
     usd = _saved(pairing, cost_of, predicted.usd / len(marks) if predicted else None)
     calls = _saved(pairing, lambda run: run.calls, predicted.calls / len(marks) if predicted else None)
     measured = Measured(
-        pairing.base.runs, pairing.new.runs, pairing.base.paired, usd if traces.bill.costs else None, calls, success
+        pairing.base.runs, pairing.new.runs, pairing.base.paired, usd if priced else None, calls, success
     )
     notes = list(_notes(marks, len(roots), ruled))
     unjudged = len(marks) - len(judged(without + with_rules))

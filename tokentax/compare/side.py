@@ -44,6 +44,7 @@ class SideTotals(Struct, frozen=True):
     reread_tokens: _Count
     unpriced_calls: _Count
     estimated_calls: _Count
+    local_calls: _Count = 0
 
 
 class SideRun(Struct, frozen=True):

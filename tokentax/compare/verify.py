@@ -94,10 +94,12 @@ def build_verification(found: Verification, traces: PricedTraces, target: str, n
     rows = [_row(check, found.realised.get(check.stored.rule.id)) for check in found.checks]
     rows.sort(key=lambda row: (not row.counted, -row.savings.usd, -row.savings.calls))
     on = [row for row in rows if row.counted]
-    measured, holdout_notes = measure_holdout(traces, _predicted_for_marked_runs(found.checks))
+    totals = totals_of(traces)
+    predicted = _predicted_for_marked_runs(found.checks)
+    measured, holdout_notes = measure_holdout(traces, predicted, phrases.is_priced(totals))
     return VerifyReport(
         target=target,
-        totals=totals_of(traces),
+        totals=totals,
         savings=sum((row.savings for row in on), Savings()),
         rules=tuple(rows),
         drifted=tuple(row.id for row in on if row.status == "drifted"),
@@ -181,7 +183,7 @@ def _realised(found: Verification) -> RealisedSavings:
 def render_verification(report: VerifyReport, console: Console) -> None:
     """Draw the report in the terminal."""
     totals = report.totals
-    cost = dollars(totals.cost_usd) if phrases.is_priced(totals) else "no price is known"
+    cost = dollars(totals.cost_usd) if phrases.is_priced(totals) else phrases.no_cost(totals)
     scope = phrases.dotted(counted(totals.runs, "run"), counted(totals.calls, "model call"), cost)
     say(console, Text.assemble(("tokentax verify", "bold"), f" · {scope} · {report.target} target"))
     if report.inputs.misread:

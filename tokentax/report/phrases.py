@@ -23,7 +23,18 @@ class WithInputs(Protocol):
     def diagnostics(self) -> tuple[Diagnostic, ...]: ...
 
 
-def is_priced(totals: Totals) -> bool:
+class CallCounts(Protocol):
+    """The totals of a report, fresh or saved."""
+
+    @property
+    def calls(self) -> int: ...
+    @property
+    def unpriced_calls(self) -> int: ...
+    @property
+    def local_calls(self) -> int: ...
+
+
+def is_priced(totals: CallCounts) -> bool:
     """Return whether any hosted call has a price. If none has, reports give tokens in place of dollars."""
     return totals.unpriced_calls + totals.local_calls < totals.calls
 
