@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from tokentax.effects import is_wait
+from tokentax.effects.files import named_files
 from tokentax.engine.output import CUT_MARK
 from tokentax.engine.steps import essential_args
 from tokentax.table.arguments import texts_in
@@ -21,7 +22,6 @@ _LINE_NUMBER_DIGITS = 4
 """So is a number this short, and it is often a line number from the last result."""
 _KEYWORDS = frozenset({"def", "class", "func", "function", "import", "raise", "return"})
 """Adding one of these to a search only narrows it."""
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 
 
 def follows_results(call: Call) -> bool:
@@ -79,21 +79,12 @@ def _same_lookup(calls: Sequence[Call]) -> bool:
 
 def reworks(edit: Action, earlier: Action) -> bool:
     """Return whether an edit may go over what the earlier one wrote, which is a second thought and no second step."""
-    files, earlier_files = _files(edit), _files(earlier)
+    files, earlier_files = named_files(edit), named_files(earlier)
     if files and earlier_files and files.isdisjoint(earlier_files):
         return False
     olds = [value for name, value in edit.args.items() if "old" in name and isinstance(value, str)]
     news = [value for name, value in earlier.args.items() if "old" not in name and isinstance(value, str)]
     return not olds or any(old in new for old, new in product(olds, news))
-
-
-def _files(edit: Action) -> set[str]:
-    """Return the files that an edit names in its arguments, or else in its patch."""
-    files = {value for name, value in edit.args.items() if isinstance(value, str) and "path" in name.lower()}
-    if not files:
-        for text in texts_in(edit.args):
-            files.update(_PATCHED_FILE.findall(text))
-    return files
 
 
 def _words(actions: Iterable[Action]) -> Iterator[str]:
