@@ -2,7 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from tokentax.engine.attach import Attached, attach
-from tokentax.table.growth import follows_summary, resent_tokens, result_tokens, rule_call_tokens
+from tokentax.prompts.segments import prefix_tokens
+from tokentax.table.growth import follows_summary, opening_tokens, resent_tokens, result_tokens, rule_call_tokens
 from tokentax.table.records import Action, Call, Run, Usage
 
 
@@ -74,3 +75,10 @@ def test_a_summary_is_told_by_the_log_and_else_by_what_is_left(next_prompt, logg
     run = run_of((), next_prompt, "compaction")
     first, second = run.calls
     assert follows_summary(replace(run, calls=(replace(first, then_summarised=logged), second)), 1) == expected
+
+
+def test_what_rules_fetched_at_the_start_is_no_part_of_the_prefix():
+    fetched, size = by_rule(forged=False)
+    first = Call("log", 1, usage=Usage(1000 + 10 + size), user_chars=40, rule_turns=((fetched,),))
+    run = Run("r", "test", "log", calls=(first,))
+    assert opening_tokens(run) == prefix_tokens(run) == 1000

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import chain
 
 from tokentax.prices import Bill
+from tokentax.table.growth import opening_tokens
 from tokentax.table.records import Run
-from tokentax.tokens import CHARS_PER_TOKEN
 
 _MIN_OVERLAP = 0.6
 """The share of their tools, or of their prompts' word pairs, that two groups must have in common to be alike."""
@@ -213,21 +213,13 @@ def _drives(tool: str, tools_by_run: list[list[str]]) -> bool:
 
 def _split_by_opening_size(runs: list[Run]) -> list[list[Run]]:
     """Split at wide gaps in the size of the first prompt, where each side has plenty of runs."""
-    ranked = sorted(runs, key=_opening_tokens)
+    ranked = sorted(runs, key=opening_tokens)
     parts: list[list[Run]] = [[]]
     for number, run in enumerate(ranked):
         below = parts[-1]
         if min(len(below), len(ranked) - number) >= _MIN_SPLIT_RUNS:
-            gap_end = _OPENING_GAP_RATIO * _opening_tokens(below[-1]) + _OPENING_GAP_TOKENS
-            if _opening_tokens(run) > gap_end:
+            gap_end = _OPENING_GAP_RATIO * opening_tokens(below[-1]) + _OPENING_GAP_TOKENS
+            if opening_tokens(run) > gap_end:
                 parts.append([])
         parts[-1].append(run)
     return parts
-
-
-def _opening_tokens(run: Run) -> float:
-    """Return the size of the first prompt, less the user's words."""
-    if not run.calls:
-        return 0
-    first = run.calls[0]
-    return first.usage.input_tokens - first.user_chars / CHARS_PER_TOKEN

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
-from tokentax.table.growth import resent_tokens, result_tokens_after
+from tokentax.table.growth import opening_tokens, resent_tokens, result_tokens_after
 from tokentax.table.records import Action, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
@@ -49,16 +49,15 @@ def extensions(run: Run) -> list[Extension]:
 
 
 def prefix_tokens(run: Run) -> int:
-    """Return the first prompt less the user's message, and no more than any later prompt or the logged text allows."""
+    """Return the run's `opening_tokens`, and no more than any later prompt or the logged text allows."""
     prompts = [call.usage.input_tokens for call in run.calls if call.usage.input_tokens]
     if not prompts:
         return 0
-    first = run.calls[0]
-    size = first.usage.input_tokens - first.user_chars // CHARS_PER_TOKEN
+    size = opening_tokens(run)
     tool_chars = sum(tool.chars for tool in run.tools)
     if run.system_chars and tool_chars:
         size = min(size, (run.system_chars + tool_chars) // 2)  # Even dense JSON takes two characters a token.
-    return max(0, min(size, *prompts))
+    return min(size, *prompts)
 
 
 def _extension(run: Run, index: int, prefix: int) -> Extension:

@@ -13,7 +13,7 @@ from tokentax.prices import Bill
 from tokentax.prices.book import LOCAL
 from tokentax.prompts.terms import lifetime_name
 from tokentax.report.quoting import name_text
-from tokentax.table.growth import follows_summary, result_tokens, result_tokens_after, rule_call_tokens
+from tokentax.table.growth import follows_summary, opening_tokens, result_tokens, result_tokens_after
 from tokentax.table.records import Action, Run
 from tokentax.tokens import CHARS_PER_TOKEN
 
@@ -88,7 +88,7 @@ def _observation(harness: str, subagents: bool, runs: list[Run], traces: PricedT
         runs=len({traces.roots[run.id] for run in runs}),
         compacts_at_tokens=_threshold(runs, largest),
         largest_prompt_tokens=largest,
-        opening_tokens=_opening_tokens(runs),
+        opening_tokens=_opening_percentiles(runs),
         cache_lifetimes=_presence(runs, traces, lambda run: _cache_lifetime(run, traces.bill)),
         models=_presence(runs, traces, lambda run: _main_model(run, traces.bill)),
         tools=_presence(runs, traces, lambda run: [tool.name for tool in run.tools]),
@@ -115,13 +115,8 @@ def _compaction_sizes(run: Run) -> Iterator[int]:
             yield last.input_tokens + min(added, last.input_tokens // 4) // 2
 
 
-def _opening_tokens(runs: list[Run]) -> tuple[int, int, int]:
-    sizes = []
-    for run in runs:
-        first = run.calls[0]
-        fetched = sum(rule_call_tokens(run, 0).values())
-        sizes.append(max(0, first.usage.input_tokens - first.user_chars // CHARS_PER_TOKEN - fetched))
-    sizes.sort()
+def _opening_percentiles(runs: list[Run]) -> tuple[int, int, int]:
+    sizes = sorted(map(opening_tokens, runs))
     tail = len(sizes) // 10
     return sizes[tail], median_low(sizes), sizes[-1 - tail]
 

@@ -74,6 +74,15 @@ def rule_call_tokens(run: Run, index: int) -> dict[Action, int]:
     return sizes
 
 
+def opening_tokens(run: Run) -> int:
+    """Return the first prompt, less the user's message and what rules fetched at the start."""
+    if not run.calls:
+        return 0
+    first = run.calls[0]
+    fetched = sum(rule_call_tokens(run, 0).values())
+    return max(0, first.usage.input_tokens - first.user_chars // CHARS_PER_TOKEN - fetched)
+
+
 def _extends(run: Run, index: int) -> bool:
     return index > 0 and is_followed(run, index - 1)
 
