@@ -41,12 +41,12 @@ def run(*calls, harness="api-log", **fields):
     return Run("", harness, "log", calls=calls, **fields)
 
 
-def advice_for(*runs, cheap_model=None, removed=()):
+def advice_for(*runs, cheap_model=None, removed=(), tasks=None):
     """The advice for one agent's runs, named r0, r1 and so on. Rules remove the `removed` calls of the first."""
     runs = [replace(each, id=f"r{number}") for number, each in enumerate(runs)]
     fetches = [Fetch(None, "", index, 0, (index, 0), True, index) for index in removed]
     outcomes = [Outcome(Played(runs[0], fetches), "task", [], {}, None)] if removed else []
-    found = AgentFindings(Agent("test", list(runs)), len(runs), "none", outcomes=outcomes)
+    found = AgentFindings(Agent("test", list(runs)), tasks or len(runs), "none", outcomes=outcomes)
     return advise([found], make_bill(list(runs), book()), cheap_model)
 
 

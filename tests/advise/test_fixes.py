@@ -91,7 +91,7 @@ def test_a_pause_names_the_longer_lifetime_only_if_there_is_one_left(leaky, open
     ("harness", "tool", "fix"),
     [
         ("claude-code", "Workflow", "Remove `Workflow` with permissions.deny."),
-        ("claude-code", "Skill", "Claude Code has no known setting that safely removes `Skill`."),
+        ("gemini-cli", "glob", "Gemini CLI has no known setting that safely removes `glob`."),
         ("codex", "mcp__db__dump", "Remove `dump` with mcp_servers.NAME.disabled_tools."),
     ],
 )

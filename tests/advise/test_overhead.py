@@ -37,6 +37,15 @@ def test_a_few_runs_do_not_show_that_a_tool_is_unused():
     assert not of_kind(KIND, *with_tools(2, chars=2000))
 
 
+def test_nor_do_many_tries_of_a_few_tasks():
+    assert not of_kind(KIND, *with_tools(5, chars=2000), tasks=2)
+
+
+def test_a_tool_that_the_harness_needs_is_not_priced():
+    offered = run(call(1500), call(1600), harness="claude-code", tools=(ToolDefinition("Skill", 4000),))
+    assert not of_kind(KIND, *[offered] * 3)
+
+
 def test_tools_that_are_loaded_on_demand_take_no_room():
     assert not of_kind(KIND, *with_tools(5, chars=2000, used="ToolSearch"))
 

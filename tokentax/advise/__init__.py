@@ -14,7 +14,6 @@ from tokentax.advise.pricing import Citation, PricedLeak, Scale
 from tokentax.advise.repeats import repeats
 from tokentax.advise.routing import routing
 from tokentax.advise.runaway import runaway_runs
-from tokentax.mine.agents import Agent
 from tokentax.mine.findings import AgentFindings
 from tokentax.prices import Bill
 from tokentax.table.records import Run
@@ -58,7 +57,7 @@ def advise(agents: Sequence[AgentFindings], bill: Bill, cheap_model: str | None 
 
     scale = Scale(runs, bill)
     kept = []
-    for leak in _leaks([found.agent for found in agents], runs, removed, bill, cheap_model):
+    for leak in _leaks(agents, runs, removed, bill, cheap_model):
         priced = PricedLeak(leak, scale)
         if leak.asked_for or priced.saving > TRIVIAL_SHARE * scale.total:
             kept.append(priced)
@@ -88,12 +87,17 @@ def _advice(priced: PricedLeak, scale: Scale, overlaps: list[str]) -> Advice:
 
 
 def _leaks(
-    agents: Sequence[Agent], runs: Sequence[Run], removed: Mapping[str, set[int]], bill: Bill, cheap_model: str | None
+    findings: Sequence[AgentFindings],
+    runs: Sequence[Run],
+    removed: Mapping[str, set[int]],
+    bill: Bill,
+    cheap_model: str | None,
 ) -> Iterator[Leak]:
     """Yield the leaks of every kind. `removed` holds, by run id, the calls that rules remove."""
+    agents = [found.agent for found in findings]
     yield from oversized_results(runs)
     yield from cache_misses(runs, bill)
-    yield from fixed_overhead(agents)
+    yield from fixed_overhead(findings)
     yield from batchable_steps(agents, removed)
     yield from repeats(runs, removed)
     yield from copying(agents)

@@ -1,7 +1,7 @@
 """The system prompt and the tool definitions, which open every prompt."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import median_low
 from typing import NamedTuple
@@ -10,8 +10,9 @@ from tokentax.advise.fixes import Fix, key_of, no_setting, worded
 from tokentax.advise.leak import Leak, Site, listed, ranked, total_size
 from tokentax.effects import loads_tools
 from tokentax.figures import counted, tokens
-from tokentax.harnesses import Harness
+from tokentax.harnesses import Harness, harness_type
 from tokentax.mine.agents import Agent, tools_called
+from tokentax.mine.findings import AgentFindings
 from tokentax.prompts.segments import prefix_tokens
 from tokentax.replay.edits import ResizePrefix
 from tokentax.table.records import Run
@@ -21,15 +22,15 @@ TRIMMED_SHARE = 0.25
 """An agent needs its instructions and tools, so only this much of them is priced as removable."""
 LEAN_TOKENS = 2000
 """A prefix up to this size is left alone."""
-MIN_RUNS = 3
-"""With fewer runs, a tool that nobody called may only be waiting for its task."""
+MIN_TASKS = 3
+"""With fewer tasks, a tool that nobody called may only be waiting for its own."""
 
 
 class _Prefix(NamedTuple):
     run: Run
     tokens: int
     unused: dict[str, int]
-    """The tokens of each tool that the run's agent never called. 0 where the log has only its name."""
+    """The tokens of each tool that the run's agent could do without. 0 where the log has only its name."""
 
     @property
     def unused_tokens(self) -> int:
@@ -40,11 +41,11 @@ class _Prefix(NamedTuple):
         return self.tokens - self.unused_tokens
 
 
-def fixed_overhead(agents: Iterable[Agent]) -> Iterator[Leak]:
+def fixed_overhead(agents: Iterable[AgentFindings]) -> Iterator[Leak]:
     """Yield a leak for unused tools of known size, and one for the rest of the prefix."""
     padded, heavy = [], []
-    for agent in agents:
-        for prefix in _prefixes(agent):
+    for found in agents:
+        for prefix in _prefixes(found.agent, found.tasks):
             if prefix.unused_tokens:
                 padded.append(prefix)
             if prefix.used_tokens > LEAN_TOKENS:
@@ -81,7 +82,7 @@ def _removal(unused: Mapping[Run, Mapping[str, int]], harness: Harness, sites: S
     by_key: dict[str, list[str]] = defaultdict(list)
     for name in names:
         setting = harness.setting("tools", (name,))
-        if setting and name not in harness.essential_tools:
+        if setting:
             by_key[key_of(setting)].append(name)
     if not by_key:
         return f"{no_setting(harness)} that safely removes {listed(names)}."
@@ -117,7 +118,7 @@ def _site(prefix: _Prefix, size: int, what: str, share: float = 1.0) -> Site:
     return Site(prefix.run, 0, [ResizePrefix(-cut)], size * calls, note, calls=calls)
 
 
-def _prefixes(agent: Agent) -> Iterator[_Prefix]:
+def _prefixes(agent: Agent, tasks: int) -> Iterator[_Prefix]:
     """Yield each run's prefix.
 
     A resumed run opens with its history as well, so no run's prefix is taken to be above the agent's usual one.
@@ -133,10 +134,15 @@ def _prefixes(agent: Agent) -> Iterator[_Prefix]:
     used = tools_called(agent.runs) if any(run.tools for run in agent.runs) else set()
     sizes = tool_sizes(agent.runs, used)
     for run, size in openings.items():
-        unused = {}
-        if len(openings) >= MIN_RUNS:
-            unused = {tool: own for tool, own in sizes[run].items() if tool not in used}
+        unused = unused_among(sizes[run], used, harness_type(run), min(tasks, len(openings)))
         yield _Prefix(run, min(size, usual), unused)
+
+
+def unused_among(sizes: Mapping[str, int], used: Container[str], harness: type[Harness], tasks: int) -> dict[str, int]:
+    """Return the sizes of the tools that so many tasks never called, and that the harness can do without."""
+    if tasks < MIN_TASKS:
+        return {}
+    return {tool: size for tool, size in sizes.items() if tool not in used and tool not in harness.essential_tools}
 
 
 def tool_sizes(runs: Iterable[Run], used: Iterable[str]) -> dict[Run, dict[str, int]]:

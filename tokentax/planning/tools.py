@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from tokentax.advise.overhead import MIN_RUNS, tool_sizes
+from tokentax.advise.overhead import tool_sizes, unused_among
 from tokentax.mine.agents import tools_called
 from tokentax.planning.setups import Setup
 from tokentax.table.records import Run
@@ -41,13 +41,12 @@ class Tools:
     def unused(self) -> tuple[str, ...]:
         """Return those of known size that no run called and that the harness can remove, largest first."""
         setup = self._setup
-        if len({setup.tasks[run.id] for run in setup.runs if run.tools}) < MIN_RUNS:
-            return ()
+        tasks = len({setup.tasks[run.id] for run in setup.runs if run.tools})
         servers_in_use = set(map(_server, self.used))
         weights: dict[str, int] = {}
         for run in setup.runs:
-            for tool, size in self.sizes[run].items():
-                if size and tool not in self.used and tool not in setup.harness.essential_tools:
+            for tool, size in unused_among(self.sizes[run], self.used, type(setup.harness), tasks).items():
+                if size:
                     name = tool if _server(tool) in servers_in_use else _server(tool)
                     weights[name] = weights.get(name, 0) + size * len(run.calls)
         return tuple(sorted(weights, key=lambda name: (-weights[name], name)))
