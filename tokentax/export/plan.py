@@ -151,4 +151,4 @@ def _instructions(change: Change, report: PlanReport) -> Iterator[str]:
             yield f"**Caveat:** {prose(setting.caveat)}"
         yield prose(words.tried_in(setting)) if setting.tried else f"**{words.UNTRIED}**"
     else:
-        yield "No setting is known for this, so nothing was written for it."
+        yield "Nothing was written for it."

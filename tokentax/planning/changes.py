@@ -11,7 +11,7 @@ from tokentax.advise.leak import listed
 from tokentax.figures import counted, tokens
 from tokentax.harnesses import Lever
 from tokentax.planning.lifetimes import pauses_at_stake
-from tokentax.planning.model import Change, Kind
+from tokentax.planning.model import NO_SETTING, Change, Kind
 from tokentax.planning.pricer import CUTS, Choice, Pricer, Scenario, without
 from tokentax.planning.setups import Setup
 from tokentax.planning.tools import is_among
@@ -78,7 +78,7 @@ def _summary(pricer: Pricer, lever: Lever, choice: Choice, runs: Sequence[Run]) 
 
 
 def no_setting(setup: Setup) -> str:
-    return f"No setting for it is known in {setup.harness.title}."
+    return f"{NO_SETTING} in {setup.harness.title}."
 
 
 def _tools_summary(pricer: Pricer, names: tuple[str, ...]) -> str:

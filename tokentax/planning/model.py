@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from tokentax.harnesses import Setting, Value
 
+NO_SETTING = "No setting for it is known"
+
 Kind = Literal["rules", "compaction", "cache_lifetime", "tools", "result_cap", "clearing", "model"]
 CACHE_ON = "on"
 """The value of the option that turns caching on."""

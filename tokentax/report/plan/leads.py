@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokentax.figures import counted
-from tokentax.planning.model import CACHE_ON, Option, Plan
+from tokentax.planning.model import CACHE_ON, NO_SETTING, Option, Plan
 from tokentax.report.model import AdviceRow, AnyReport, Report, RuleRow
 from tokentax.report.phrases import is_priced
 from tokentax.report.plan import phrases as words
@@ -48,7 +48,7 @@ def leads_of(report: AnyReport) -> list[Lead]:
 def _option_lead(option: Option, plan: Plan) -> Lead:
     sentences = [words.claim(option, plan), words.break_even(option)]
     if option.setting is None and option.kind != "rules":
-        sentences.append("No setting for it is known.")
+        sentences.append(f"{NO_SETTING}.")
     return Lead(option.usd, " ".join(filter(None, sentences)))
 
 
