@@ -1,4 +1,4 @@
-from tokentax.figures import dollars, tokens
+from tokentax.figures import dollars, first_few, tokens
 
 
 def test_tokens():
@@ -8,3 +8,7 @@ def test_tokens():
 def test_dollars():
     sums = (1234.5, 0.00001234, -0.5, 0.9999, -1e-12)
     assert [dollars(usd) for usd in sums] == ["$1,234.50", "$0.0000123", "-$0.500", "$1.00", "$0"]
+
+
+def test_first_few():
+    assert [first_few("abc", most) for most in (2, 3)] == ["a, b and 1 more", "a, b, c"]

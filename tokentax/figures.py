@@ -1,6 +1,7 @@
 """Figures as people read and write them."""
 
 import re
+from collections.abc import Sequence
 from math import floor, log10
 
 from tokentax.errors import TokentaxError
@@ -54,6 +55,14 @@ def counted(count: int, noun: str) -> str:
     if count == 1:
         return f"{count} {noun}"
     return f"{count:,} {noun}s"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """List the first names and count the rest, as in "a, b and 3 more"."""
+    text = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{text} and {len(names) - most:,} more"
+    return text
 
 
 def duration(seconds: float) -> str:

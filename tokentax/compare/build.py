@@ -10,7 +10,7 @@ from tokentax.compare.model import Change, Diff, Figures
 from tokentax.compare.prediction import check_plan
 from tokentax.compare.render import clear_fall
 from tokentax.compare.rules import rule_changes, rule_notes
-from tokentax.compare.settings import setting_changes
+from tokentax.compare.settings import listed, setting_changes
 from tokentax.compare.side import SavedPlan, Side, total_cost
 from tokentax.compare.success import judged, measure_success
 from tokentax.figures import counted, dollars
@@ -165,7 +165,4 @@ def _named(base: Side, new: Side) -> tuple[tuple[str, Side], ...]:
 
 
 def _models(side: Side) -> str:
-    listed = ", ".join(f"`{name}`" for name in side.models[:2]) or "none"
-    if len(side.models) > 2:
-        return f"{listed} and {len(side.models) - 2} more"
-    return listed
+    return listed(side.models, 2) or "none"

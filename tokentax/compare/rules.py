@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tokentax.compare.model import RuleChange
+from tokentax.compare.settings import listed
 from tokentax.compare.side import Side, SideRule
 from tokentax.mine.findings import REMAINDER
 
@@ -54,9 +55,7 @@ def _deployed(base: Side, new: Side) -> Iterator[RuleChange]:
         if running.id in before:
             summary, usd_per_run = before[running.id].summary, before[running.id].savings.usd / len(base.runs)
         else:
-            names = ", ".join(f"`{name}`" for name in sorted(running.tools)[:_NAMED_TOOLS])
-            if len(running.tools) > _NAMED_TOOLS:
-                names += " and more"
+            names = listed(sorted(running.tools), _NAMED_TOOLS)
             summary, usd_per_run = f"It calls {names}.", 0.0
         yield RuleChange(running.id, "deployed", summary, usd_per_run, running.calls)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tokentax.compare.change import MIN_UNITS
 from tokentax.compare.model import Seen, SettingChange, SettingKind
 from tokentax.compare.side import Side, SideObservation, SidePresence, SideResults
-from tokentax.figures import tokens
+from tokentax.figures import first_few, tokens
 from tokentax.stats import fisher_exact
 
 THRESHOLD_SLACK = 1.15
@@ -168,9 +168,6 @@ def usual(presence: SidePresence) -> tuple[str, ...]:
     return tuple(sorted(common, key=lambda name: (-counts[name], name)))
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], most: int = _MAX_NAMED) -> str:
     """List the first few names as code, and count the rest."""
-    text = ", ".join(f"`{name}`" for name in names[:_MAX_NAMED])
-    if len(names) > _MAX_NAMED:
-        return f"{text} and {len(names) - _MAX_NAMED:,} more"
-    return text
+    return first_few([f"`{name}`" for name in names], most)

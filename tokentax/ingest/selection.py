@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 from msgspec.structs import replace
 
 from tokentax.errors import TokentaxError
+from tokentax.figures import first_few
 from tokentax.ingest.dedupe import with_share_of_cost
 from tokentax.table.projects import Projects
 from tokentax.table.records import Call, Diagnostic, Run
@@ -167,5 +168,4 @@ def _period_of(runs: list[Run], zone: Zone) -> str:
 
 
 def _listed(names: set[str]) -> str:
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return ", ".join(sorted(names)[:20]) + more
+    return first_few(sorted(names), 20)

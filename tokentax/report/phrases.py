@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import Protocol
 
 from tokentax.analysis.totals import Totals
-from tokentax.figures import counted, dollars, duration, location, share, tokens
+from tokentax.figures import counted, dollars, duration, first_few, location, share, tokens
 from tokentax.replay import Savings
 from tokentax.report.model import AnyReport, BillReport, Inputs, Report, RuleRow
 from tokentax.table.records import Diagnostic
@@ -46,12 +46,7 @@ def dotted(*facts: str | None) -> str:
 
 def scope(report: BillReport) -> str:
     """Say how many runs and calls were read, and of which models."""
-    if report.repriced_as:
-        models = f"priced as {report.repriced_as}"
-    elif len(report.models) > 1:
-        models = f"{report.models[0]} and {len(report.models) - 1} more"
-    else:
-        models = "".join(report.models)
+    models = f"priced as {report.repriced_as}" if report.repriced_as else first_few(report.models, 1)
     return dotted(counted(report.totals.runs, "run"), counted(report.totals.calls, "model call"), models)
 
 
