@@ -15,6 +15,7 @@ from tokentax.engine.values import EACH, KEYS, JsonPath, dig_all
 from tokentax.mine.frames import Slot
 from tokentax.mine.patterns import suggest_patterns
 from tokentax.rules.patterns import GIVEN_NAMES, NAMES
+from tokentax.rules.syntax import reads_command
 
 _MAX_VALUE_CHARS = 2000
 _MAX_PICKED_CHARS = 200
@@ -35,7 +36,8 @@ class ValueSource(Struct, frozen=True, gc=False, cache_hash=True):
         return [value for value, _ in values_by_item(source, self.each, context)]
 
     def is_earlier_command(self) -> bool:
-        return self.ref.origin == "args" and self.ref.path in (("command",), ("cmd",)) and not self.ref.pattern
+        """Return whether it is a whole one. A rules file may also run one word of it, which mining never proposes."""
+        return reads_command(self.ref) and len(self.ref.path) == 1
 
 
 class _JsonLocation(NamedTuple):

@@ -174,6 +174,11 @@ def is_shell_command(tool: str, argument: str) -> bool:
     return command_of(tool, {argument: ""}) is not None
 
 
+def reads_command(ref: Ref) -> bool:
+    """Return whether this is an earlier step's command, or a word of one that is a list."""
+    return ref.origin == "args" and ref.path[:1] in (("command",), ("cmd",)) and not ref.pattern
+
+
 def _read_source(node: Node, around: _Surroundings) -> Source:
     if node.is_list:
         return Items(tuple(_read_source(item, around) for item in node.items("an item")))
@@ -188,8 +193,7 @@ def _read_source(node: Node, around: _Surroundings) -> Source:
     if "from" not in keys:
         node.fail(f"{node.label} needs `from`, `template` or `object`; write a JSON object as `object: {{...}}`")
     ref = _read_ref(node, around.in_loop)
-    is_earlier_command = ref.origin == "args" and ref.path[:1] in (("command",), ("cmd",)) and not ref.pattern
-    if around.in_command and not is_earlier_command:
+    if around.in_command and not reads_command(ref):
         node.fail("only an earlier command can be run as a command; put any other value in a `template`")
     return ref
 
