@@ -7,6 +7,7 @@ from tokentax.backtest.play import play
 from tokentax.backtest.score import Charges, MedianSizes, Score, score_run
 from tokentax.backtest.timeline import Timeline
 from tokentax.engine.rules import Matcher
+from tokentax.engine.steps import Request
 
 PUPS = fetch_each("list_pups", "get_pup")
 
@@ -53,6 +54,12 @@ def test_a_write_or_unknown_action_makes_a_fetch_stale(backtest, between, remove
 @pytest.mark.parametrize("wait", ["wait", "BashOutput", "TaskOutput", "write_stdin", "poll_job"])
 def test_a_wait_makes_a_fetch_stale(backtest, wait):
     assert backtest(listing("a").call(wait, {}).call("get_pup", {"id": "a"}).reply()).savings.calls == 0
+
+
+def test_a_second_poll_is_no_repeat_of_a_fresh_read(tmp_path):
+    poll = "write_stdin", {"session_id": 7}
+    [run] = analyzer_of(tmp_path, [Script("Go.").call(*poll).call(*poll).reply()]).traces.runs
+    assert list(Timeline(run).find_while_fresh(Request(*poll), 0)) == [(0, 0)]
 
 
 def test_a_call_with_an_uncovered_action_stays(backtest):
