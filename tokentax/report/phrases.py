@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import Protocol
 
 from tokentax.analysis.totals import Totals
-from tokentax.figures import counted, dollars, duration, location, share, tokens
+from tokentax.figures import counted, dollars, duration, first_few, location, share, tokens
 from tokentax.replay import Savings
 from tokentax.report.model import AnyReport, BillReport, Inputs, Report, RuleRow
 from tokentax.table.records import Diagnostic
@@ -23,7 +23,18 @@ class WithInputs(Protocol):
     def diagnostics(self) -> tuple[Diagnostic, ...]: ...
 
 
-def is_priced(totals: Totals) -> bool:
+class CallCounts(Protocol):
+    """The totals of a report, fresh or saved."""
+
+    @property
+    def calls(self) -> int: ...
+    @property
+    def unpriced_calls(self) -> int: ...
+    @property
+    def local_calls(self) -> int: ...
+
+
+def is_priced(totals: CallCounts) -> bool:
     """Return whether any hosted call has a price. If none has, reports give tokens in place of dollars."""
     return totals.unpriced_calls + totals.local_calls < totals.calls
 
@@ -35,12 +46,7 @@ def dotted(*facts: str | None) -> str:
 
 def scope(report: BillReport) -> str:
     """Say how many runs and calls were read, and of which models."""
-    if report.repriced_as:
-        models = f"priced as {report.repriced_as}"
-    elif len(report.models) > 1:
-        models = f"{report.models[0]} and {len(report.models) - 1} more"
-    else:
-        models = "".join(report.models)
+    models = f"priced as {report.repriced_as}" if report.repriced_as else first_few(report.models, 1)
     return dotted(counted(report.totals.runs, "run"), counted(report.totals.calls, "model call"), models)
 
 
