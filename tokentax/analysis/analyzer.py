@@ -8,7 +8,7 @@ from tokentax.advise import Advice, advise
 from tokentax.analysis.headline import ceiling_of
 from tokentax.analysis.jobs import Job, results_of
 from tokentax.analysis.no_rules import why_no_rules
-from tokentax.analysis.stamps import runs_stamp, surroundings_stamp
+from tokentax.analysis.stamps import runs_stamp
 from tokentax.analysis.totals import Totals, totals_of
 from tokentax.analysis.traces import PricedTraces
 from tokentax.backtest.play import Fetch
@@ -75,7 +75,7 @@ class Analyzer:
         if not traces.cache.is_on:
             return [None] * len(self._unmined)
         options = digest(self._thresholds, traces.overrides, self._forged)
-        shared = combined(options, traces.prices_stamp, surroundings_stamp())
+        shared = combined(options, traces.prices_stamp)
         return [combined(shared, each.name, runs_stamp(each.runs, traces.tasks, traces.bill)) for each in self._unmined]
 
     @cached_property

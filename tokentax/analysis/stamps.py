@@ -24,7 +24,7 @@ def traces_stamp(
     files: str | None, prices: str | None, settings: Settings, selection: "Selection | None"
 ) -> str | None:
     """Return the stamp of priced traces. An age such as `7d` is another selection each time, and so another stamp."""
-    return combined(files, prices, digest(settings, selection), surroundings_stamp())
+    return combined(files, prices, digest(settings, selection), _local_zone_stamp())
 
 
 def unread_traces_stamp(paths: Sequence[str], settings: Settings) -> str | None:
@@ -50,10 +50,8 @@ def prices_stamp(settings: Settings) -> str | None:
     return combined(own, settings.model or "", datetime.now(UTC).date().isoformat())
 
 
-def surroundings_stamp() -> str:
-    """Return the stamp of what results take from the machine: its time zone, and the folder that `cd ~` leads to."""
-    zone = os.environ.get("TZ"), os.path.realpath("/etc/localtime"), time.tzname, time.timezone
-    return digest(zone, os.environ.get("HOME"))
+def _local_zone_stamp() -> str:
+    return digest(os.environ.get("TZ"), os.path.realpath("/etc/localtime"), time.tzname, time.timezone)
 
 
 def runs_stamp(runs: Sequence[Run], tasks: Mapping[str, str], bill: "Bill") -> str | None:
