@@ -18,6 +18,7 @@ from tokentax.providers.fields import (
     object_in,
 )
 from tokentax.providers.messages import Message, ToolCall, ToolResult, compact_json, parse_tool_call
+from tokentax.providers.usage import inclusive
 from tokentax.table.records import Usage
 
 _READS = (
@@ -77,14 +78,11 @@ def parse_usage(usage: Fields) -> Usage:
     read, write, long_write = _cache_counts(usage)
     reasoning = count_in(object_in(usage, *_OUTPUT_DETAILS), "reasoning_tokens", "reasoning")
     reasoning = reasoning or count_in(usage, "reasoning_tokens", "reasoning_output_tokens")
-    # Some compatible servers leave reasoning out of the output, or the cache out of the prompt.
-    if reasoning > output or total == prompt + output + reasoning:
-        output += reasoning
-    if read > prompt:
-        prompt += read + write
-    elif read + write > prompt:  # Older LiteLLM counted reads in the prompt, but not writes.
+    if read <= prompt < read + write and total < prompt + read + write + output:
+        # Older LiteLLM counted reads in the prompt and the total, but not writes.
         prompt += write
-    return Usage(prompt, output, read, write, long_write, reasoning)
+        total += write
+    return inclusive(Usage(prompt, output, read, write, long_write, reasoning), total)
 
 
 def _cache_counts(usage: Fields) -> tuple[int, int, int]:

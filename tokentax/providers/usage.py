@@ -1,6 +1,7 @@
 """What a response says that it used, in one form for every API."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokentax.providers.fields import is_placeholder
 from tokentax.table.records import Usage
@@ -43,3 +44,19 @@ def service_tier(name: object) -> str | None:
     if isinstance(name, str) and name not in _STANDARD_TIERS and not is_placeholder(name):
         return name
     return None
+
+
+def inclusive(usage: Usage, total: int = 0) -> Usage:
+    """Add the cache to the prompt, or reasoning to the output, where the figures show that it was left out.
+
+    `total` is the logged sum of all the tokens, if there is one.
+    """
+    cached = usage.cache_read_tokens + usage.cache_write_tokens
+    reasoning = usage.reasoning_tokens
+    beyond = total - usage.input_tokens - usage.output_tokens
+    if cached > usage.input_tokens or (cached and beyond in (cached, cached + reasoning)):
+        usage = replace(usage, input_tokens=usage.input_tokens + cached)
+        beyond -= cached
+    if reasoning > usage.output_tokens or (reasoning and beyond == reasoning):
+        usage = replace(usage, output_tokens=usage.output_tokens + reasoning)
+    return usage

@@ -14,7 +14,7 @@ from tokentax.ingest.fields import timestamp
 from tokentax.providers.messages import ToolCall, parse_arguments
 from tokentax.providers.parse import Response, parse_receipt
 from tokentax.providers.usage import Receipt, SideUsage
-from tokentax.table.records import Action, Call, Diagnostic, Usage
+from tokentax.table.records import Action, Call, Diagnostic
 
 UNNAMED_TOOL = "(unnamed)"
 ARGUMENT_DEPTH = 64
@@ -110,18 +110,3 @@ def side_calls_of(call: Call, side_usage: Iterable[SideUsage]) -> list[Call]:
         )
         for side in side_usage
     ]
-
-
-def inclusive(usage: Usage, total: int = 0) -> Usage:
-    """Add the cache to the prompt, or reasoning to the output, where the figures show that it was left out.
-
-    `total` is the logged sum of all the tokens, if there is one.
-    """
-    cached = usage.cache_read_tokens + usage.cache_write_tokens
-    reasoning = usage.reasoning_tokens
-    beyond = total - usage.input_tokens - usage.output_tokens
-    if cached > usage.input_tokens or beyond in (cached, cached + reasoning):
-        usage = replace(usage, input_tokens=usage.input_tokens + cached)
-    if reasoning > usage.output_tokens or beyond in (reasoning, cached + reasoning):
-        usage = replace(usage, output_tokens=usage.output_tokens + reasoning)
-    return usage

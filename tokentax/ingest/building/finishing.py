@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from tokentax.ingest.building.builder import wait_s
+from tokentax.providers.usage import inclusive
 from tokentax.table.records import Action, Call, ResetKind, Run
 
 
@@ -16,11 +17,9 @@ def finish(run: Run) -> Run:
 
 def _with_cache_in_prompt(call: Call) -> Call:
     """Correct an input that is smaller than its cached part, and so was counted without it."""
-    usage = call.usage
-    if usage.fresh_tokens >= 0:
+    if call.usage.fresh_tokens >= 0:
         return call
-    whole = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
-    return replace(call, usage=replace(usage, input_tokens=whole))
+    return replace(call, usage=inclusive(call.usage))
 
 
 def _after(previous: Call, call: Call) -> Call:

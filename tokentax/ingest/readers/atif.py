@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tokentax.engine.output import text_of
 from tokentax.engine.steps import is_rule_turn
 from tokentax.ingest.building.builder import RunBuilder
-from tokentax.ingest.building.calls import inclusive, new_action, with_usage
+from tokentax.ingest.building.calls import new_action, with_usage
 from tokentax.ingest.building.estimates import sized_by_length
 from tokentax.ingest.building.events import (
     Reply,
@@ -32,6 +32,7 @@ from tokentax.ingest.reader import Reader, Record
 from tokentax.ingest.redaction import is_redacted
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import tool_definitions
+from tokentax.providers.usage import inclusive
 from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
 
 _MAX_CALLS_IN_STEP = 1000

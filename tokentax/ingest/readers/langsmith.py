@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentax.ingest.building.calls import inclusive, with_usage
+from tokentax.ingest.building.calls import with_usage
 from tokentax.ingest.fields import decoded, first, mapping, text_or_none, timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.spans.payloads import read_request, read_response
@@ -18,6 +18,7 @@ from tokentax.ingest.spans.span import Span, SpanKind
 from tokentax.ingest.tags import tags_of
 from tokentax.providers.fields import count, number
 from tokentax.providers.parse import has_counts
+from tokentax.providers.usage import inclusive
 from tokentax.table.records import Call, Usage
 
 _KINDS: dict[str, SpanKind] = {"llm": "model", "tool": "tool"}

@@ -4,11 +4,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentax.ingest.building.calls import inclusive
 from tokentax.ingest.fields import first
 from tokentax.providers.chat import logs_cache
 from tokentax.providers.fields import count
 from tokentax.providers.parse import parse_usage
+from tokentax.providers.usage import inclusive
 from tokentax.table.records import Usage
 
 _INPUT = ("input", "input_tokens", "prompt_tokens", "promptTokens")

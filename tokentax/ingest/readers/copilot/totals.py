@@ -7,11 +7,11 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokentax.ingest.building.calls import inclusive
 from tokentax.ingest.building.events import Reply, UsageTotal
 from tokentax.ingest.building.totals import fit_to_total, sum_usage, usage_beyond
 from tokentax.ingest.reader import Record
 from tokentax.providers.fields import count, count_in, number, object_in
+from tokentax.providers.usage import inclusive
 from tokentax.table.records import Call, Usage
 
 _USD_PER_NANO_CREDIT = 1e-11

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from tokentax.ingest.building.calls import inclusive
 from tokentax.ingest.building.totals import share_total, sum_usage, usage_beyond
 from tokentax.ingest.errors import MALFORMED
 from tokentax.ingest.fields import cost_in
@@ -15,6 +14,7 @@ from tokentax.ingest.reader import Record
 from tokentax.providers.fields import count, name_in, object_in
 from tokentax.providers.obstacles import sent_options
 from tokentax.providers.parse import receipt_in
+from tokentax.providers.usage import inclusive
 from tokentax.table.records import Call, Usage
 
 _IN_PROCESS = re.compile(r"^(?:hf|transformer_lens|nnterp|llama-cpp-python)/")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentax.engine.output import clip, text_of
-from tokentax.ingest.building.calls import actions_of, inclusive, new_action, with_usage
+from tokentax.ingest.building.calls import actions_of, new_action, with_usage
 from tokentax.ingest.building.estimates import sized_by_length
 from tokentax.ingest.building.events import Input, shortened, system_text, tool_output, user_role_text
 from tokentax.ingest.fields import first, mapping, text_or_none, timestamp, whole_number
@@ -16,6 +16,7 @@ from tokentax.ingest.reader import Record
 from tokentax.ingest.redaction import is_redacted
 from tokentax.providers.fields import count
 from tokentax.providers.parse import has_counts, parse_message, tool_definitions
+from tokentax.providers.usage import inclusive
 from tokentax.table.records import Call, ToolDefinition, Usage
 
 _RESULTS = ("ObservationEvent", "AgentErrorEvent", "UserRejectObservation")

@@ -4,7 +4,6 @@ import re
 
 from msgspec.structs import replace
 
-from tokentax.ingest.building.calls import inclusive
 from tokentax.ingest.fields import first, mapping, present, text_or_none
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.otel.content import request_of, response_of
@@ -14,6 +13,7 @@ from tokentax.ingest.spans.attribute_tags import attribute_tags
 from tokentax.ingest.spans.langfuse_usage import langfuse_usage
 from tokentax.ingest.spans.span import Span, SpanKind
 from tokentax.providers.fields import count, dollars
+from tokentax.providers.usage import inclusive
 from tokentax.table.records import Usage
 
 _KIND_NAMES = (
