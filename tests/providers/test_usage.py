@@ -52,6 +52,20 @@ def test_counts_are_inclusive_whatever_the_convention(logged, expected):
     assert parse_usage(logged) == Usage(*expected)
 
 
+@pytest.mark.parametrize(
+    ("details", "expected", "tier"),
+    [
+        ({"priority": 200, "priority_cache_read": 800}, (800,), "priority"),
+        ({"flex_cache_read": 800}, (800,), "flex"),
+        (LIFETIMES | {"cache_read": 700, "cache_creation": 0}, (700, 100, 40), None),
+        ({"cached_tokens": 800, "text_tokens": 1000}, (800,), None),
+    ],
+)
+def test_langchains_details_give_the_cache_and_the_tier(details, expected, tier):
+    receipt = parse_receipt(NAMED | {"input_token_details": details})
+    assert (receipt.usage, receipt.service_tier) == (Usage(1000, 200, *expected), tier)
+
+
 def test_a_negative_count_is_refused():
     with pytest.raises(ValueError, match="not a token count"):
         parse_usage({"prompt_tokens": -1})

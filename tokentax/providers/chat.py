@@ -71,12 +71,12 @@ def reply_in(response: Fields) -> dict[str, Any]:
 
 
 def parse_usage(usage: Fields) -> Usage:
-    """Parse Chat Completions or Responses usage, with the additions of DeepSeek, LiteLLM, OpenRouter and LangChain."""
+    """Parse Chat Completions or Responses usage, with the additions of DeepSeek, LiteLLM and OpenRouter."""
     total = count(usage.get("total_tokens"))
     output = count_in(usage, "completion_tokens", "output_tokens")
     prompt = count_in(usage, "prompt_tokens", "input_tokens") or max(0, total - output)
     read, write, long_write = _cache_counts(usage)
-    reasoning = count_in(object_in(usage, *_OUTPUT_DETAILS), "reasoning_tokens", "reasoning")
+    reasoning = count_in(object_in(usage, *_OUTPUT_DETAILS), "reasoning_tokens")
     reasoning = reasoning or count_in(usage, "reasoning_tokens", "reasoning_output_tokens")
     if read <= prompt < read + write and total < prompt + read + write + output:
         # Older LiteLLM counted reads in the prompt and the total, but not writes.
@@ -88,8 +88,8 @@ def parse_usage(usage: Fields) -> Usage:
 def _cache_counts(usage: Fields) -> tuple[int, int, int]:
     """Return the tokens read from the cache, those written to it, and those written with the longer lifetime."""
     details = object_in(usage, *_PROMPT_DETAILS)
-    read = count_in(details, "cached_tokens", "cache_read") or count_in(usage, *_READS)
-    write = count_in(details, *_WRITES, "cache_creation") or count_in(usage, *_WRITES)
+    read = count_in(details, "cached_tokens") or count_in(usage, *_READS)
+    write = count_in(details, *_WRITES) or count_in(usage, *_WRITES)
     lifetimes = object_in(details, "cache_creation_token_details") or object_in(usage, "cache_creation")
     long_write = (
         count_in(object_in(details, "cache_write_tokens_details"), "ttl_12h_tokens")

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from tokentax.engine.output import text_of
 from tokentax.engine.rules import Effect
 from tokentax.engine.steps import is_rule_turn
-from tokentax.providers import anthropic, bedrock, chat, gemini, price_terms, responses
+from tokentax.providers import anthropic, bedrock, chat, gemini, langchain, price_terms, responses
 from tokentax.providers.fields import Fields, fields_of, first_of, listed, name_in, number, without_placeholders
 from tokentax.providers.messages import Message, Role, compact_json, merge_reply
 from tokentax.providers.obstacles import sent_options
@@ -248,6 +248,8 @@ def parse_usage(usage: Fields) -> Usage:
             return gemini.parse_usage(usage)
         if bedrock.is_usage(usage):
             return bedrock.parse_usage(usage)
+    if langchain.is_usage(usage):
+        return langchain.parse_usage(usage)
     return chat.parse_usage(usage)
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from tokentax.providers import gemini
+from tokentax.providers import gemini, langchain
 from tokentax.providers.fields import Fields, dollars, fields_of, is_placeholder, object_in
 from tokentax.providers.servers import host_named, names_local_server
 from tokentax.providers.usage import service_tier
@@ -77,7 +77,7 @@ def tier_in(response: Fields, request: Fields) -> str | None:
     usage = fields_of(response.get("usage"))
     if _first_text([usage.get("speed"), request.get("speed")]) == "fast":
         return "fast"
-    served = [usage.get("service_tier"), response.get("service_tier"), gemini.tier_in(usage)]
+    served = [langchain.tier_in(usage), usage.get("service_tier"), response.get("service_tier"), gemini.tier_in(usage)]
     tier = service_tier(_first_text([*served, request.get("service_tier")]))
     return tier or _background_tier(response, request)
 

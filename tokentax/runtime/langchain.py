@@ -13,7 +13,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from langgraph import errors
 from langgraph.types import Command
 
-from tokentax.providers.fields import Fields, count_in, fields_of, listed, object_in
+from tokentax.providers import langchain
+from tokentax.providers.fields import fields_of, listed, object_in
 from tokentax.providers.messages import Message, ToolCall, ToolResult
 from tokentax.providers.parse import callable_tools, parse_message, parse_usage
 from tokentax.runtime import _core
@@ -21,7 +22,6 @@ from tokentax.runtime._cap import charge_caps, check_caps
 from tokentax.runtime._charges import CapCharge, charge_for, usage_fields
 from tokentax.runtime._core import Runtime
 from tokentax.runtime._failures import is_rule_call, report_failure
-from tokentax.table.records import Usage
 
 __all__ = ["RulesMiddleware"]
 
@@ -155,23 +155,13 @@ def _charge(request: ModelRequest[Any], response: ModelResponse[Any]) -> CapChar
     reply = next(message for message in response.result if isinstance(message, AIMessage))
     metadata = reply.response_metadata
     settings = _settings(request)
-    counts, tier = _counts(fields_of(reply.usage_metadata))
+    own_usage = fields_of(reply.usage_metadata)
+    counts = langchain.parse_usage(own_usage)
     # The provider's own usage says more than LangChain's, but a stream drops it, and some integrations abridge it.
     usage = object_in(metadata, "token_usage", "usage")
     reported = parse_usage(usage)
     if reported.input_tokens < counts.input_tokens or reported.cache_read_tokens < counts.cache_read_tokens:
         usage = usage_fields(counts, settings)
-    tier = tier or metadata.get("service_tier")
+    tier = langchain.tier_in(own_usage) or metadata.get("service_tier")
     billed = {"model": _model_name(metadata), "usage": usage, "service_tier": tier, "output": listed(reply.content)}
     return charge_for({**metadata, **billed, "content": reply.content}, settings["model"], settings)
-
-
-def _counts(usage: Fields) -> tuple[Usage, str | None]:
-    """Return the counts in LangChain's own usage format, and the tier that it may put before their names."""
-    details = object_in(usage, "input_token_details")
-    tier = next((tier for tier in ("priority", "flex") if tier in details), None)
-    read = count_in(details, "cache_read", f"{tier}_cache_read")
-    long_write = count_in(details, "ephemeral_1h_input_tokens")
-    short_write = count_in(details, "ephemeral_5m_input_tokens")
-    write = max(count_in(details, "cache_creation", f"{tier}_cache_creation"), long_write + short_write)
-    return Usage(count_in(usage, "input_tokens"), count_in(usage, "output_tokens"), read, write, long_write), tier

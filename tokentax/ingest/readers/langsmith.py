@@ -16,14 +16,13 @@ from tokentax.ingest.spans.payloads import read_request, read_response
 from tokentax.ingest.spans.reader import SpanReader
 from tokentax.ingest.spans.span import Span, SpanKind
 from tokentax.ingest.tags import tags_of
-from tokentax.providers.fields import count, number
+from tokentax.providers import langchain
+from tokentax.providers.fields import number
 from tokentax.providers.parse import has_counts
-from tokentax.providers.usage import inclusive
-from tokentax.table.records import Call, Usage
+from tokentax.table.records import Call
 
 _KINDS: dict[str, SpanKind] = {"llm": "model", "tool": "tool"}
 _OTHER_TYPES = ("chain", "retriever", "embedding", "prompt", "parser")
-_TIERS = ("priority", "flex")
 
 
 class LangSmithReader(SpanReader):
@@ -115,20 +114,10 @@ def _with_counts(call: Call, row: Record, outputs: Record, metadata: Record) -> 
         return with_usage(call, raw)
     usage = usage or row
     inputs = mapping(first(usage, "input_token_details", "prompt_token_details"))
-    details = inputs | mapping(first(usage, "output_token_details", "completion_token_details"))
-    tier = next((tier for tier in _TIERS if any(name.startswith(tier) for name in details)), None)
-    counts = {name.removeprefix(f"{tier}_"): value for name, value in details.items()}
-    long_write = count(counts.get("ephemeral_1h_input_tokens"))
-    logged = Usage(
-        count(first(usage, "input_tokens", "prompt_tokens")),
-        count(first(usage, "output_tokens", "completion_tokens")),
-        count(counts.get("cache_read")),
-        max(count(counts.get("cache_creation")), long_write + count(counts.get("ephemeral_5m_input_tokens"))),
-        long_write,
-        count(counts.get("reasoning")),
-    )
-    whole = inclusive(logged, count(usage.get("total_tokens")))
-    return replace(call, usage=whole, cache_logged=bool(inputs), service_tier=tier or call.service_tier)
+    details = mapping(first(usage, "output_token_details", "completion_token_details"))
+    usage = usage | {"input_token_details": inputs, "output_token_details": details}
+    tier = langchain.tier_in(usage) or call.service_tier
+    return replace(call, usage=langchain.parse_usage(usage), cache_logged=bool(inputs), service_tier=tier)
 
 
 def _generation_usage(outputs: Record) -> Any:
