@@ -2,6 +2,7 @@ import pytest
 
 from tokentax.ingest.spans.payloads import read_request, read_response, tool_result
 from tokentax.providers.messages import ToolCall, ToolResult
+from tokentax.providers.parse import parse_message
 
 ARGS = {"command": "ls"}
 
@@ -67,3 +68,18 @@ def test_the_response_id_is_the_providers_and_not_the_frameworks():
 def test_a_tools_output_is_taken_out_of_its_message():
     assert tool_result('{"content": "no", "tool_call_id": "c", "status": "error"}') == ToolResult("c", "no", True)
     assert tool_result({"content": "data"}).content == {"content": "data"}
+
+
+@pytest.mark.parametrize(
+    ("role", "part"),
+    [
+        ("user", {"functionResponse": {"id": "c", "response": {"error": "denied"}}}),
+        ("user", {"functionResponse": {"id": "c", "response": {"output": "a.c"}}}),
+        ("model", {"functionCall": {"name": "bash", "args": ARGS}, "thoughtSignature": "abc"}),
+        ("assistant", {"toolUse": {"toolUseId": "c", "name": "search", "type": "server_tool_use"}}),
+        ("tool", {"toolResult": {"toolUseId": "c", "content": [{"text": "a.c"}]}}),
+    ],
+)
+@pytest.mark.parametrize("field", ["parts", "content"])
+def test_a_providers_part_reads_as_in_a_request_log(role, part, field):
+    assert read_request([{"role": role, field: [part]}]).messages == [parse_message({"role": role, "parts": [part]})]

@@ -175,7 +175,9 @@ def _message(raw: Any) -> Message:
             results.append(part)
         else:
             blocks.append(part)
-    message = parse_message({**raw, "content": blocks})
+    message = parse_message({**raw, "content": blocks, "parts": blocks})
+    if message.role == "tool" and not (results or message.results):  # The blocks are the result itself.
+        message = parse_message({**raw, "content": blocks})
     message.tool_calls = calls or message.tool_calls
     message.results = results or message.results
     return message
@@ -190,7 +192,7 @@ def _listed_call(call: Any) -> Any:
 
 
 def _part(part: Any) -> Any:
-    """Return a tool call, a result or a content block, from a part of GenAI, the AI SDK, Gemini or Bedrock."""
+    """Return a tool call, a result or a content block, from a part of GenAI or the AI SDK. Any other part stays."""
     if not isinstance(part, dict):
         return part
     kind = part.get("type")
@@ -198,20 +200,11 @@ def _part(part: Any) -> Any:
         return {}
     if kind == "tool-result":
         return _ai_sdk_result(part)
-    call = part if kind in ("tool_call", "tool-call") else first(part, "function_call", "functionCall", "toolUse")
-    if isinstance(call, dict):
-        name = str(first(call, "name", "toolName") or "")
-        return ToolCall(_call_id(call), name, first(call, "arguments", "args", "input"))
-    result = first(part, "function_response", "functionResponse", "toolResult")
+    if kind in ("tool_call", "tool-call"):
+        name = str(first(part, "name", "toolName") or "")
+        return ToolCall(_call_id(part), name, first(part, "arguments", "args", "input"))
     if kind == "tool_call_response":
-        result = part
-    if isinstance(result, dict):
-        content = first(result, "response", "result", "content")
-        if "toolUseId" in result and isinstance(content, list):
-            content = [{"type": "text", **block} if "text" in mapping(block) else block for block in content]
-        return ToolResult(_call_id(result), content, result.get("status") == "error")
-    if part.get("thought") is True:
-        return {"type": "reasoning"}
+        return ToolResult(_call_id(part), first(part, "response", "result", "content"), part.get("status") == "error")
     if kind == "text" and "content" in part:
         return {"type": "text", "text": part["content"]}
     return part
@@ -228,4 +221,4 @@ def _ai_sdk_result(part: dict[str, Any]) -> ToolResult:
 
 
 def _call_id(part: dict[str, Any]) -> str:
-    return str(first(part, "toolCallId", "id", "toolUseId") or "")
+    return str(first(part, "toolCallId", "id") or "")
