@@ -53,6 +53,7 @@ def logged(tmp_path, request, response):
         ({"model": "qwen3"}, {"timings": {"predicted_n": 10}}, {}, "requested_model", "llama.cpp/qwen3"),
         ({"model": "qwen3", "provider": "LMStudio.chat"}, {}, {}, "requested_model", "lmstudio/qwen3"),
         ({"model": "qwen3", "provider": "ollama-launch"}, {}, {}, "requested_model", "ollama-launch/qwen3"),
+        ({"model": "qwen3:32b", "provider": "openrouter"}, {}, {}, "requested_model", "openrouter/qwen3:32b"),
         ({"model": "qwen3", "provider": {"order": ["x"]}}, {"model": "qwen3"}, {}, "requested_model", None),
         ({}, {}, {"cost": 0, "cost_usd": 0.5}, "logged_cost_usd", 0.5),
         ({}, {}, {"estimated_cost": 0.02}, "logged_cost_usd", 0.02),

@@ -7,6 +7,7 @@ from pytest import approx
 
 from tests.prices.builders import BOOK, billed, call, cost, overlay, run
 from tokentax.prices import make_bill, unlisted_terms
+from tokentax.providers.servers import routed_name
 
 SONNET = 0.315
 
@@ -105,7 +106,8 @@ def test_every_view_of_a_call_follows_the_requested_name():
     ],
 )
 def test_a_model_served_locally_costs_nothing(answered, requested, provider):
-    bill = make_bill([run(one(answered, requested, service_tier="flex"), provider=provider)], BOOK)
+    requested = routed_name(provider, requested or answered) or requested
+    bill = make_bill([run(one(answered, requested, service_tier="flex"))], BOOK)
     assert list(bill.costs.values()) == [0]
     assert len(bill.local_calls) == 1
     (note,) = bill.notes
@@ -121,6 +123,7 @@ def test_a_model_served_locally_costs_nothing(answered, requested, provider):
         ("gpt-oss:120b", None, "ollama-cloud", None),
         ("meta.llama3-70b-instruct-v1:0", None, None, None),
         ("amazon.titan-text-v1:0:8k", None, None, None),
+        ("qwen/qwen3:32b", None, "openrouter", None),
         ("acme/model:free", None, None, None),
         ("ft:gpt-4o:acme:7b", None, None, None),
         ("claude-sonnet-4-6", None, "local", SONNET),
@@ -128,7 +131,8 @@ def test_a_model_served_locally_costs_nothing(answered, requested, provider):
     ],
 )
 def test_hosted_look_alikes_are_not_free(answered, requested, provider, usd):
-    bill = make_bill([run(one(answered, requested), provider=provider)], BOOK)
+    requested = routed_name(provider, requested or answered) or requested
+    bill = make_bill([run(one(answered, requested))], BOOK)
     assert (bill.costs.get(bill.runs[0].calls[0]), bill.local_calls) == (approx(usd), set())
 
 

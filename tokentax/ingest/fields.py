@@ -86,11 +86,6 @@ def text_or_none(value: object) -> str | None:
     return str(value) if value else None
 
 
-def routed_name(provider: object, model: str | None) -> str | None:
-    """Return a model's name after that of the provider which served it, if the log has both."""
-    return f"{provider}/{model}" if model and provider and isinstance(provider, str) else None
-
-
 def whole_number(value: object) -> int | None:
     """Return a logged integer, such as an exit code, or None if it is absent. Raises ValueError for a non-number."""
     found = number(value)

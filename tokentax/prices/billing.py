@@ -10,7 +10,6 @@ from tokentax.prices.bill import Bill
 from tokentax.prices.book import LOCAL, PriceBook
 from tokentax.prices.charges import Charge, fit_rates, logged_charges, total_usd
 from tokentax.prices.differences import difference_notes
-from tokentax.prices.names import is_hosted, is_local
 from tokentax.prices.notes import (
     age_notes,
     assumption_notes,
@@ -37,13 +36,12 @@ def make_bill(runs: list[Run], book: PriceBook, model: str | None = None) -> Bil
     if model is not None:
         book.require(model)
     bill = Bill(book, model)
-    runs = [_with_provider(run) for run in runs]
     charges = logged_charges(runs)
     inferred = _infer_cache(charges, bill)
     if inferred:
         runs = [run.with_calls(lambda call: inferred.get(call, call)) for run in runs]
         charges = logged_charges(runs)
-    bill.runs = runs
+    bill.runs = list(runs)
     listed: list[Call] = []
     unlisted: list[Call] = []
     for run in runs:
@@ -75,21 +73,6 @@ def make_bill(runs: list[Run], book: PriceBook, model: str | None = None) -> Bil
     bill.notes += tier_notes(bill)
     bill.notes += age_notes(listed, unlisted, bill)
     return bill
-
-
-def _with_provider(run: Run) -> Run:
-    """Put the run's provider before its calls' requested names, where that tells whether they were served locally."""
-    prefix = f"{run.provider}/"
-    if not (run.provider and (is_local(prefix) or is_hosted(prefix))):
-        return run
-
-    def routed(call: Call) -> Call:
-        name = call.requested_model or call.model or ""
-        if is_local(prefix + name) == is_local(name):
-            return call
-        return replace(call, requested_model=prefix + name)
-
-    return run.with_calls(routed)
 
 
 def _use_logged_costs(charges: list[Charge], bill: Bill) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tokentax.providers.servers import host_named, names_local_server
+from tokentax.providers.servers import host_named, names_local_server, names_router
 
 BEDROCK_REGIONAL = "bedrock-regional"
 VERTEX_REGIONAL = "vertex-regional"
@@ -37,7 +37,7 @@ _LOCAL_BUILD = re.compile(
     )(-[\w.-]+)?$""",
     re.VERBOSE,
 )
-_CLOUD = re.compile(r"[:-]cloud$|^openrouter/")
+_CLOUD = re.compile(r"[:-]cloud$")
 _CLOSED_WEIGHTS = re.compile(r"(^|[/:.])(claude|gemini|grok|(chat)?gpt-[3-9]|o[1-9](?![^-]))")
 
 
@@ -107,7 +107,7 @@ def is_local(name: str) -> bool:
 
 def is_hosted(name: str) -> bool:
     """Tell whether a name shows that a company served the model, although it may look like a local one."""
-    return bool(host_in(name) or _CLOUD.search(name.strip().lower()))
+    return bool(host_in(name) or names_router(name.strip()) or _CLOUD.search(name.strip().lower()))
 
 
 def has_closed_weights(name: str) -> bool:

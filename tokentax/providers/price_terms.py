@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from tokentax.providers import gemini, langchain
 from tokentax.providers.fields import Fields, dollars, fields_of, is_placeholder, object_in
-from tokentax.providers.servers import host_named, names_local_server
+from tokentax.providers.servers import is_server, routed_name
 from tokentax.providers.usage import service_tier
 
 _DEFAULT_REGIONS = ("global", "not_available")
@@ -34,16 +34,13 @@ def _first_text(values: Iterable[object]) -> str | None:
 def model_names(response: Fields, request: Fields) -> tuple[str | None, str | None]:
     """Return the model that answered, and the one that was asked for if that differs.
 
-    The second gets the prefix of a host or a local server, where the log shows one.
+    The second gets the prefix of a host, a router or a local server, where the log shows one.
     """
     answered = _plain_name(_first_text([response.get("model")]))
     asked = _plain_name(_first_text([request.get("model")]) or _model_in_url(request))
     if not answered or (asked and _BEDROCK_ID.search(asked)):
         answered = asked
-    server = _server(response, request)
-    name = asked or answered
-    if server and name and not name.startswith(f"{server}/"):
-        asked = f"{server}/{name}"
+    asked = routed_name(_server(response, request), asked or answered) or asked
     return answered, None if asked == answered else asked
 
 
@@ -58,12 +55,12 @@ def _model_in_url(request: Fields) -> str | None:
 
 
 def _server(response: Fields, request: Fields) -> str | None:
-    """Return the host or local server that the log names, or that marked its response. Loopback is no evidence."""
+    """Return the server that the log names, or that marked its response. Loopback is no evidence."""
     if "ollama.com" in str(request.get("url")):
         return "ollama-cloud"
     provider = _first_text([request.get("custom_llm_provider"), request.get("provider")])
     provider = provider and _API_SUFFIX.sub("", provider.lower())
-    if provider and (names_local_server(f"{provider}/") or host_named(f"{provider}/")):
+    if provider and is_server(provider):
         return provider
     if response.get("system_fingerprint") == "fp_ollama":
         return "ollama"

@@ -29,3 +29,8 @@ def test_opencode(tmp_path):
 def test_deepseek_harness(tmp_path):
     reply = deepseek.reply(10, source={"provider": "vllm", "model": "qwen3"})
     assert routes(run_of(tmp_path / "log", deepseek.header(4), reply)) == ["vllm/qwen3"]
+
+
+def test_a_name_that_has_its_provider_does_not_get_it_again(tmp_path):
+    reply = pi.reply("a", None, provider="ollama", model="ollama/qwen3")
+    assert routes(run_of(tmp_path / "log", pi.HEADER, reply)) == ["ollama/qwen3"]

@@ -16,10 +16,11 @@ from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import with_blocks
 from tokentax.ingest.building.events import Reply, Reset, harness_text, system_text, tool_output, user_role_text
 from tokentax.ingest.dedupe import fullest_copies, unique_id
-from tokentax.ingest.fields import routed_name, text_or_none, timestamp
+from tokentax.ingest.fields import text_or_none, timestamp
 from tokentax.ingest.reader import Place, Reader, Record
 from tokentax.providers.fields import count
 from tokentax.providers.parse import tool_definitions
+from tokentax.providers.servers import routed_name
 from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
 
 _EVENT_FAMILIES = ("agent/", "assistant/", "compaction/", "request/", "session/", "system/", "tool/", "user/")

@@ -15,10 +15,11 @@ from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import with_blocks
 from tokentax.ingest.building.events import Reply, Reset, system_text, tool_output, user_role_text
 from tokentax.ingest.dedupe import unique_id
-from tokentax.ingest.fields import routed_name, text_or_none, timestamp
+from tokentax.ingest.fields import text_or_none, timestamp
 from tokentax.ingest.reader import Place, Reader, Record
 from tokentax.ingest.redaction import logged_id
 from tokentax.providers.fields import count, name_in, number
+from tokentax.providers.servers import routed_name
 from tokentax.table.records import Call, Run, Usage
 
 _SUMMARIES = ("compaction", "branch_summary")

@@ -10,7 +10,7 @@ from tokentax.ingest.building.builder import RunBuilder, wait_s
 from tokentax.ingest.building.estimates import tokens_by_length
 from tokentax.ingest.building.events import Reply, Reset, system_text
 from tokentax.ingest.building.totals import usage_since
-from tokentax.ingest.fields import routed_name, timestamp
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex.items import (
     REPLY_ITEMS,
@@ -24,6 +24,7 @@ from tokentax.ingest.redaction import is_redacted, logged_id
 from tokentax.providers import chat
 from tokentax.providers.fields import number, object_in
 from tokentax.providers.responses import tool_name
+from tokentax.providers.servers import routed_name
 from tokentax.providers.usage import service_tier
 from tokentax.table.records import Call, Run, ToolDefinition, Usage
 from tokentax.table.worktrees import repository_name

@@ -11,11 +11,12 @@ from tokentax.ingest.building.estimates import tokens_by_length
 from tokentax.ingest.building.events import Reply, Reset, harness_text, system_text, tool_output, user_role_text
 from tokentax.ingest.dedupe import unique_id
 from tokentax.ingest.errors import skip_if_malformed
-from tokentax.ingest.fields import duration_in, routed_name, text_or_none, timestamp, whole_number
+from tokentax.ingest.fields import duration_in, text_or_none, timestamp, whole_number
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.copilot.totals import Shutdown, parse_shutdown, parse_usage, settle, with_totals
 from tokentax.ingest.redaction import logged_id
 from tokentax.providers.fields import count, name_in, object_in
+from tokentax.providers.servers import routed_name
 from tokentax.table.records import Call, Diagnostic, Run, Usage
 
 _EXIT_CODE = re.compile(r"<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,10})>\s*\Z")

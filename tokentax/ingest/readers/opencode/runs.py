@@ -9,7 +9,6 @@ from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.events import Reply, Reset, ToolOutput, user_role_text
 from tokentax.ingest.building.totals import sum_usage, usage_beyond
 from tokentax.ingest.dedupe import fullest_copies
-from tokentax.ingest.fields import routed_name
 from tokentax.ingest.readers.opencode.items import (
     Item,
     LoggedUsage,
@@ -19,6 +18,7 @@ from tokentax.ingest.readers.opencode.items import (
     TextBlock,
     ToolBlock,
 )
+from tokentax.providers.servers import routed_name
 from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
 
 _ROUNDING_USD = 1e-9
