@@ -98,7 +98,7 @@ def test_the_switch_is_read_on_every_request(value, shadow, stats, tmp_path, mon
 def test_an_unreadable_history_or_a_raising_rule_leaves_the_turn_to_the_model(tmp_path, monkeypatch, caplog):
     runtime = runtime_of(tmp_path, BUILD_THEN_TEST)
     assert runtime.next_calls(None, TOOLS) == []
-    monkeypatch.setattr("tokentax.engine.rules.requests", lambda *_: 1 / 0)
+    monkeypatch.setattr("tokentax.engine.rules.wanted_requests", lambda *_: 1 / 0)
     assert runtime.next_calls(built().messages, TOOLS) == []
     assert [record.exc_info[0] for record in caplog.records] == [TypeError, ZeroDivisionError]
 
