@@ -89,7 +89,7 @@ def test_an_unknown_value_is_off_with_one_warning(start, monkeypatch, caplog):
     ("turns", "agreed"),
     [
         ([asked(("get_bill", 7), ("get_plan", 7))], 1),
-        ([asked(("get_plan", 7)), asked(("get_bill", 7))], 1),
+        ([asked(("get_plan", 7)), asked(("get_bill", 7))], 0),
         ([asked(("get_plan", 7))], 0),
         ([asked(("get_plan", 8), ("get_other", 7))], 0),
         ([asked(("get_other", 7)), asked(("get_plan", 7), ("get_bill", 7))], 0),

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from tokentax.engine.driver import ToolCall
@@ -18,11 +18,16 @@ class ShadowStats(NamedTuple):
     agreed: int
 
 
-class _Prediction(NamedTuple):
+class Firing(NamedTuple):
+    """What the back-test counts as one: a rule's calls of one turn, or one fetch of a prefetch."""
+
     rule: str
+    keys: frozenset[str]
     prefetch: bool
-    keys: set[str]
-    """The requests that the model has yet to make."""
+
+    def is_borne_out(self, asked: Set[str], turns_between: int = 0) -> bool:
+        """Return whether one turn of the model asks for all of it. Only a prefetch may wait for a later turn."""
+        return (self.prefetch or not turns_between) and self.keys <= asked
 
 
 class Shadow:
@@ -31,8 +36,7 @@ class Shadow:
     def __init__(self) -> None:
         self._predicted: Counter[str] = Counter()
         self._agreed: Counter[str] = Counter()
-        self._waiting: list[_Prediction] = []
-        self._this_turn: dict[str, _Prediction] = {}
+        self._waiting: list[Firing] = []
 
     def stats(self) -> dict[str, ShadowStats]:
         """Return the record of each rule that would have fired, by its id."""
@@ -41,27 +45,26 @@ class Shadow:
     def predict(self, rule: str, call: ToolCall) -> None:
         """Note a call that a rule would make now. One that still waits is not new."""
         key = request_key(call.tool, call.args)
-        if any(key in prediction.keys for prediction in self._waiting):
+        if any(key in firing.keys for firing in self._waiting):
             return
-        if rule in self._this_turn and not call.prefetch:
-            self._this_turn[rule].keys.add(key)
-            return
-        prediction = _Prediction(rule, call.prefetch, {key})
-        if not call.prefetch:
-            self._this_turn[rule] = prediction
-        self._waiting.append(prediction)
+        for index, firing in enumerate(self._waiting):
+            if firing.rule == rule and not (firing.prefetch or call.prefetch):
+                self._waiting[index] = firing._replace(keys=firing.keys | {key})
+                return
+        self._waiting.append(Firing(rule, frozenset([key]), call.prefetch))
         self._predicted[rule] += 1
         log.info("rule %s would have fired", rule)
 
     def confirm(self, steps: Sequence[Step]) -> None:
-        """Count the predictions that a new turn completes. Only a prefetch outlasts a turn that does something else."""
-        self._this_turn = {}
+        """Count the predictions that a new turn bears out. Of the others, only prefetches go on waiting."""
+        if not self._waiting:
+            return
+        asked = {step.key for step in steps}
         still_waiting = []
-        for prediction in self._waiting:
-            keys = prediction.keys - {step.key for step in steps}
-            if not keys:
-                self._agreed[prediction.rule] += 1
-                log.info("the model agreed with rule %s", prediction.rule)
-            elif prediction.prefetch or keys != prediction.keys:
-                still_waiting.append(prediction._replace(keys=keys))
+        for firing in self._waiting:
+            if firing.is_borne_out(asked):
+                self._agreed[firing.rule] += 1
+                log.info("the model agreed with rule %s", firing.rule)
+            elif firing.prefetch:
+                still_waiting.append(firing)
         self._waiting = still_waiting

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from threading import Lock
-from typing import NamedTuple
 
 from tokentax.engine.rules import Match
+from tokentax.engine.shadow import Firing
 from tokentax.engine.steps import USER, WINDOW, History, Turn
 from tokentax.runtime._history import ToolStep
 
@@ -34,14 +34,6 @@ class RuleStats:
     """How many of those calls the model went on to make."""
 
 
-class _Firing(NamedTuple):
-    """What the back-test counts as one: a rule's calls of one turn, or one fetch of a prefetch."""
-
-    rule: str
-    keys: frozenset[str]
-    prefetch: bool
-
-
 class StatsRecorder:
     """Keeps the `RuleStats` of a runtime's rules, for any number of threads."""
 
@@ -51,7 +43,7 @@ class StatsRecorder:
         self._fired: Counter[str] = Counter()
         self._predicted: Counter[str] = Counter()
         self._agreed: Counter[str] = Counter()
-        self._waiting: dict[int, Counter[_Firing]] = {}
+        self._waiting: dict[int, Counter[Firing]] = {}
         """Predictions, by the fingerprint of the turn that set them off, so that concurrent runs need no names."""
         self._lock = Lock()
 
@@ -85,20 +77,19 @@ class StatsRecorder:
         for firing in predicted:
             log.info("rule %s would have fired", firing.rule)
 
-    def _confirm(self, turn: Turn, earlier: list[int]) -> list[_Firing]:
-        """Count and return the waiting predictions that this turn makes. Only a prefetch may wait for several turns."""
+    def _confirm(self, turn: Turn, earlier: list[int]) -> list[Firing]:
+        """Count and return the waiting predictions that this turn bears out."""
         asked = {step.key for step in turn.steps}
-        agreed: list[_Firing] = []
+        agreed: list[Firing] = []
         for distance, fingerprint in enumerate(earlier):
             for firing in list(self._waiting.get(fingerprint, ())):
-                in_time = firing.prefetch or distance == 0
-                if in_time and firing.keys <= asked and firing not in agreed:
+                if firing.is_borne_out(asked, distance) and firing not in agreed:
                     agreed.append(firing)
                     self._agreed[firing.rule] += 1
                     self._waiting[fingerprint] -= Counter([firing])
         return agreed
 
-    def _predict(self, matches: list[Match], fingerprints: list[int]) -> list[_Firing]:
+    def _predict(self, matches: list[Match], fingerprints: list[int]) -> list[Firing]:
         """Count and return the new predictions, and keep them waiting. A fetch that still waits is not new."""
         fetched = set()
         for fingerprint in fingerprints[1:]:
@@ -119,15 +110,15 @@ class StatsRecorder:
         return predicted
 
 
-def _firings(matches: list[Match]) -> list[_Firing]:
+def _firings(matches: list[Match]) -> list[Firing]:
     keys_by_rule: dict[str, set[str]] = {}
     fetches = []
     for match in matches:
         if match.link.prefetch:
-            fetches.append(_Firing(match.rule.id, frozenset([match.request.key]), prefetch=True))
+            fetches.append(Firing(match.rule.id, frozenset([match.request.key]), prefetch=True))
         else:
             keys_by_rule.setdefault(match.rule.id, set()).add(match.request.key)
-    turns = [_Firing(rule, frozenset(keys), prefetch=False) for rule, keys in keys_by_rule.items()]
+    turns = [Firing(rule, frozenset(keys), prefetch=False) for rule, keys in keys_by_rule.items()]
     return turns + fetches
 
 
