@@ -5,6 +5,7 @@ import pytest
 
 from tests.export.rule_parts import after, do, result, rule, shell
 from tests.rules.strategies import random_history
+from tokentax.effects.exit_codes import runs_in_background
 from tokentax.engine.guards import (
     GUARDS,
     ArgIs,
@@ -124,3 +125,10 @@ def test_parts_of_different_kinds_differ_and_survive_pickling():
     copies = pickle.loads(pickle.dumps(parts))
     assert copies == parts
     assert list(map(repr, copies)) == list(map(repr, parts))
+
+
+@pytest.mark.parametrize("flag", ["run_in_background", "is_background"])
+@pytest.mark.parametrize(("value", "expected"), [(True, True), ("true", True), (False, False), ("false", False)])
+def test_rules_and_hooks_read_a_background_flag_alike(flag, value, expected):
+    args = {"command": "make", flag: value}
+    assert Step("bash", args, "Started.").running == runs_in_background(args, "make") == expected

@@ -8,13 +8,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from tokentax.engine.shell import command_name, shell_tokens
+from tokentax.engine.steps import asks_for_background
 
 _PIPEFAIL = re.compile(r"\bset +(?:-\w+ +)*-\w*o +pipefail\b")
 
 
 def runs_in_background(args: Mapping[str, Any], command: str) -> bool:
     """Return whether the call comes back before its command has finished."""
-    return bool(args.get("run_in_background")) or "&" in _tokens(command)
+    return asks_for_background(args) or "&" in _tokens(command)
 
 
 def hides_exit_code(command: str) -> bool:

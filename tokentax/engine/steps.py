@@ -30,6 +30,7 @@ RULE_ID_PREFIX = "tokentax_"
 """Tool-call ids made by a rule are `tokentax_<rule id>_<anything>`. Rule ids hold no underscore."""
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, default=str)
+_TRUE = (True, "true")
 _INCIDENTAL = frozenset(
     {"description", "justification", "explanation", "summary", "security_risk", "timeout", "timeout_ms"}
     | {"yield_time_ms", "max_output_tokens"}
@@ -57,6 +58,11 @@ def essential_args(tool: str, args: Mapping[str, Any]) -> dict[str, Any]:
         if value is not None and not (is_shell and name in _INCIDENTAL):
             essential[name] = value
     return essential
+
+
+def asks_for_background(args: Mapping[str, Any]) -> bool:
+    """Return whether a call's arguments tell the harness not to wait for it. Models also write the flag as text."""
+    return args.get("run_in_background") in _TRUE or args.get("is_background") in _TRUE
 
 
 def request_key(tool: str, args: Mapping[str, Any]) -> str:
@@ -122,7 +128,7 @@ class Step:
         """True if the call came back before its process had finished, which has then neither failed nor succeeded."""
         if self.tool == USER or self.failed:
             return False
-        if self.args.get("run_in_background") is True or self.args.get("is_background") is True:
+        if asks_for_background(self.args):
             return True
         return self.exit_code is None and reports_running(self.text)
 

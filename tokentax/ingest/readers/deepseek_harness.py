@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from tokentax.engine.output import text_of
+from tokentax.engine.steps import asks_for_background
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import with_blocks
 from tokentax.ingest.building.events import Reply, Reset, harness_text, system_text, tool_output, user_role_text
@@ -259,6 +260,6 @@ def _exit_code(action: Action, text: str, failed: bool) -> int | None:
     printed = _EXIT_CODE.search(tail)
     if printed:
         return int(printed[1])
-    if failed or action.args.get("run_in_background") or _DID_NOT_EXIT.search(tail):
+    if failed or asks_for_background(action.args) or _DID_NOT_EXIT.search(tail):
         return None
     return 0
