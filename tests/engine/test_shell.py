@@ -82,3 +82,13 @@ def test_captions_do_not_make_another_request():
     plain = request_key("Bash", {"command": "ls"})
     assert request_key("Bash", {"description": "List", "command": "ls", "cwd": None}) == plain
     assert request_key("open_ticket", {"description": "a"}) != request_key("open_ticket", {"description": "b"})
+
+
+@pytest.mark.parametrize(
+    ("program", "name"),
+    [("/bin/zsh", "$ ls && pwd"), ("pwsh.exe", "$ ls && pwd"), ("python", "$ python"), ("./deploy.sh", "$ deploy.sh")],
+)
+def test_only_a_shell_is_seen_through_except_in_the_first_releases_names(program, name):
+    args = {"command": [program, "-c", "ls; pwd"]}
+    assert step_name("shell", args) == name
+    assert step_name("shell", args, legacy_naming=True) == "$ ls && pwd"

@@ -5,7 +5,8 @@ classifier and the hooks use the same tokens.
 """
 
 import re
-from collections.abc import Container, Iterator, Mapping
+import shlex
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,7 @@ _SHELL_TOOL = re.compile(
     r"(?:[_-](?:tool|exec|call))?",
     re.IGNORECASE,
 )
+_SHELL_PROGRAM = re.compile(r"(?:.*[/\\])?(?:(?:a|ba|c|da|fi|k|mk|pw|tc|z)?sh|powershell)(?:\.exe)?", re.IGNORECASE)
 _HEREDOC = re.compile(
     r"<<-?[ \t]*(['\"]?)(\w{1,40})\1([^\n]{0,400})\n"
     r"[^\n]*(?:\n(?![ \t]*\2(?!\S))[^\n]*)*"  # The body, a line at a time.
@@ -152,8 +154,11 @@ def command_key(args: Container[str]) -> str:
     return "command" if "command" in args else "cmd"
 
 
-def command_of(tool: str, args: Mapping[str, Any]) -> str | None:
-    """Return the command line, if this is a call of a shell tool."""
+def command_of(tool: str, args: Mapping[str, Any], legacy_naming: bool = False) -> str | None:
+    """Return the command line, if this is a call of a shell tool.
+
+    With `legacy_naming`, any program that is given `-c` is taken for a shell, as in the first release.
+    """
     command = args.get("command", args.get("cmd"))
     if command is None or not _is_shell_tool(tool):
         return None
@@ -161,9 +166,21 @@ def command_of(tool: str, args: Mapping[str, Any]) -> str | None:
         return command
     if not isinstance(command, list) or not all(isinstance(word, str) for word in command):
         return None
-    if len(command) == 3 and command[1] in ("-c", "-lc"):
-        return str(command[2])
-    return " ".join(command)
+    if not _passes_script(command):
+        return " ".join(command)
+    script = str(command[2]) if legacy_naming else shell_script(command)
+    return shlex.join(command) if script is None else script
+
+
+def shell_script(words: Sequence[str]) -> str | None:
+    """Return the script, if these words only hand one to a shell, as `bash -lc SCRIPT` does."""
+    if _passes_script(words) and _SHELL_PROGRAM.fullmatch(words[0]):
+        return words[2]
+    return None
+
+
+def _passes_script(words: Sequence[str]) -> bool:
+    return len(words) == 3 and words[1] in ("-c", "-lc")
 
 
 @lru_cache(maxsize=1024)

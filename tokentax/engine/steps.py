@@ -72,7 +72,7 @@ def request_key(tool: str, args: Mapping[str, Any]) -> str:
 
 def step_name(tool: str, args: Mapping[str, Any], legacy_naming: bool = False) -> str:
     """Return what a trigger calls this step: the tool's name, or `$ make build` for a shell command."""
-    command = command_of(tool, args)
+    command = command_of(tool, args, legacy_naming)
     name = command and command_name(command, legacy_naming)
     return f"$ {name}" if name else tool
 

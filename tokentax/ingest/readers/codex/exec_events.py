@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from tokentax.engine.shell import shell_script
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import new_action
 from tokentax.ingest.building.estimates import tokens_by_length
@@ -122,9 +123,8 @@ def _unwrapped(command: str) -> str:
         words = shlex.split(command or "")  # Given None, it would wait for standard input.
     except ValueError:
         return command
-    if len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc"):
-        return words[2]
-    return command
+    script = shell_script(words)
+    return command if script is None else script
 
 
 def _output_of(item_id: str, item: Record) -> ToolOutput:
