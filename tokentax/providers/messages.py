@@ -145,3 +145,8 @@ def parse_arguments(arguments: Any) -> dict[str, Any]:
 def compact_json(value: Any) -> str:
     """Return JSON text as the providers write it, with no spaces and no escapes for non-ASCII text."""
     return _COMPACT_JSON.encode(value)
+
+
+def definition_chars(tool: Any) -> int:
+    """Return the size of a tool's definition, whatever the spacing and the escapes with which it was logged."""
+    return len(compact_json(tool))

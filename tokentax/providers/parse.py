@@ -17,7 +17,7 @@ from tokentax.engine.rules import Effect
 from tokentax.engine.steps import is_rule_turn
 from tokentax.providers import anthropic, bedrock, chat, gemini, langchain, price_terms, responses
 from tokentax.providers.fields import Fields, fields_of, first_of, listed, name_in, number, without_placeholders
-from tokentax.providers.messages import Message, Role, compact_json, merge_reply
+from tokentax.providers.messages import Message, Role, definition_chars, merge_reply
 from tokentax.providers.obstacles import sent_options
 from tokentax.providers.usage import Receipt, SideUsage
 from tokentax.table.records import ToolDefinition, Usage
@@ -166,7 +166,7 @@ def _tool_definition(tool: dict[str, Any]) -> ToolDefinition:
     name = str(body.get("name") or tool.get("server_label") or tool.get("type"))
     effect = _declared_effect(tool.get("annotations") or body.get("annotations"))
     built_in = tool.get("type") not in (None, "function", "custom") or not body.get("name")
-    return ToolDefinition(name, len(compact_json(tool)), effect, bool(tool.get("defer_loading")), built_in)
+    return ToolDefinition(name, definition_chars(tool), effect, bool(tool.get("defer_loading")), built_in)
 
 
 def _declared_effect(annotations: Any) -> Effect | None:

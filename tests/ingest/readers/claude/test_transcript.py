@@ -174,8 +174,8 @@ def test_each_agent_has_the_tools_of_its_first_request_and_those_that_were_defer
     subagent = transcript(reply("m2", usage(10, 1)), isSidechain=True, agentId="a1")
     table = read_logs(tmp_path, main=main, subagent=[shape({"name": "Read"}, agentId="a1"), *subagent])
     assert {run.id: [(tool.name, tool.chars, tool.deferred) for tool in run.tools] for run in table.runs} == {
-        "s": [("WebFetch", 0, True), ("Bash", 49, False), ("mcp__db__query", 0, True)],
-        "s/a1": [("Read", 16, False)],
+        "s": [("WebFetch", 0, True), ("Bash", 46, False), ("mcp__db__query", 0, True)],
+        "s/a1": [("Read", 15, False)],
     }
     assert {run.system for run in table.runs} == {"Be brief"}
 

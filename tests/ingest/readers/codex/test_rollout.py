@@ -237,8 +237,8 @@ def test_an_apps_tools_are_listed_one_by_one_under_the_names_of_their_actions(tm
     server = {"type": "namespace", "name": "mcp__db", "tools": [{"name": "query"}]}
     [run] = read_logs(tmp_path, log=rollout("t", *PARENT, dynamic_tools=[app, server, {"name": "ask"}])).runs
     assert [(tool.name, tool.chars, tool.deferred) for tool in run.tools] == [
-        ("open", 16, False),
-        ("pin", 37, True),
-        ("mcp__db__query", 17, False),
-        ("ask", 15, False),
+        ("open", 15, False),
+        ("pin", 34, True),
+        ("mcp__db__query", 16, False),
+        ("ask", 14, False),
     ]

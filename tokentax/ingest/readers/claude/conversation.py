@@ -1,6 +1,5 @@
 """Translate one agent's lines into events. Claude Code logs each content block of a reply on a line of its own."""
 
-import json
 import re
 import sys
 from collections import defaultdict
@@ -26,6 +25,7 @@ from tokentax.ingest.readers.claude.lines import Attachment, ContentBlock, Line,
 from tokentax.ingest.redaction import is_redacted, logged_id
 from tokentax.providers import anthropic
 from tokentax.providers.fields import count, number
+from tokentax.providers.messages import definition_chars
 from tokentax.providers.parse import FREE_REFUSAL, parse_usage
 from tokentax.table.records import Action, Call, Run, ToolDefinition, Usage
 from tokentax.tokens import CHARS_PER_TOKEN
@@ -347,7 +347,7 @@ def _command_in(text: str) -> str | None:
 def _tool_definition(tool: dict[str, Any]) -> ToolDefinition:
     definition = tool.get("schema") or tool
     deferred = isinstance(definition, dict) and bool(definition.get("defer_loading"))
-    return ToolDefinition(str(tool["name"]), len(json.dumps(definition)), deferred=deferred)
+    return ToolDefinition(str(tool["name"]), definition_chars(definition), deferred=deferred)
 
 
 def _take_usage(reply: ClaudeReply, usage: dict[str, Any] | None) -> None:

@@ -1,6 +1,5 @@
 """Read one thread from the lines of a Codex rollout, and match the usage that they log to its replies."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 
@@ -23,6 +22,7 @@ from tokentax.ingest.readers.codex.threads import CodexThread, TokenCount, sourc
 from tokentax.ingest.redaction import is_redacted, logged_id
 from tokentax.providers import chat
 from tokentax.providers.fields import number, object_in
+from tokentax.providers.messages import definition_chars
 from tokentax.providers.responses import tool_name
 from tokentax.providers.servers import routed_name
 from tokentax.providers.usage import service_tier
@@ -325,7 +325,7 @@ def _tool_definitions(tools: Iterable[Record], namespace: str = "") -> Iterator[
             yield from _tool_definitions(tool.get("tools") or (), name)
         else:
             deferred = bool(tool.get("deferLoading"))
-            yield ToolDefinition(tool_name(name, namespace), len(json.dumps(tool)), deferred=deferred)
+            yield ToolDefinition(tool_name(name, namespace), definition_chars(tool), deferred=deferred)
 
 
 def _size(usage: Usage) -> tuple[int, int]:
