@@ -106,17 +106,20 @@ def _shell_result(call_id: str, outputs: list[Any]) -> ToolResult:
     return ToolResult(call_id, "\n".join(texts), timed_out, exit_code)
 
 
+def has_search_fee(item: Fields) -> bool:
+    """Return whether a web search item is charged. Opening or reading a page is logged as one too, but is not."""
+    return object_in(item, "action").get("type") in (None, "search")
+
+
 def count_web_searches(response: Fields) -> int:
-    """Count the searches that have a fee. Opening or reading a page is logged as a search call too, but has none."""
+    """Count the searches that have a fee."""
     billable = object_in(object_in(response, "tool_usage"), "web_search").get("num_requests")
     if billable is not None:
         return count(billable)
     searches = 0
     for item in response.get("output") or ():
-        if isinstance(item, dict) and item.get("type") == "web_search_call":
-            action = item.get("action") or {}
-            if action.get("type") in (None, "search"):
-                searches += 1
+        if isinstance(item, dict) and item.get("type") == "web_search_call" and has_search_fee(item):
+            searches += 1
     return searches
 
 

@@ -69,3 +69,10 @@ def test_combining_twice_gives_the_same_runs_and_needs_no_tokenizer(monkeypatch)
     runs = CodexReader.combine(parts, [])
     assert [(run.id, len(run.calls)) for run in runs] == [("p", 1), ("c", 1), ("t", 2)]
     assert repr(runs) == first
+
+
+def test_opening_a_page_has_no_search_fee(tmp_path):
+    items = [{"type": "web_search", "action": action} for action in (None, {"type": "search"}, {"type": "open_page"})]
+    lines = events("t", *({"type": "item.completed", "item": item} for item in items), completed(tokens(900, 5)))
+    [call] = read_logs(tmp_path, log=lines).runs[0].calls
+    assert call.web_searches == 2

@@ -121,6 +121,7 @@ def test_kinds_of_tool_call(run_of):
         item("function_call", call_id="c", namespace="mcp__docs__", name="find", arguments="{}"),
         item("web_search_call", action={"type": "search"}),
         item("web_search_call", action={"type": "open_page"}),
+        item("web_search_call", action={"type": "other"}),
         PARENT[0],
     ).calls
     assert [action.name for action in call.actions] == ["$ git status", "apply_patch", "mcp__docs__find"]

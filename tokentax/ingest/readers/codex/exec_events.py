@@ -20,6 +20,7 @@ from tokentax.ingest.fields import whole_number
 from tokentax.ingest.reader import Record
 from tokentax.ingest.redaction import logged_id
 from tokentax.providers import chat
+from tokentax.providers.responses import has_search_fee
 from tokentax.table.records import Action, Call, Run, Usage
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call")
@@ -82,7 +83,7 @@ class ExecProcess:
             reply = self._reply_with(text, line)
             if kind in _MESSAGE_ITEMS:
                 reply.extend(text)
-            elif kind == "web_search":
+            elif kind == "web_search" and has_search_fee(item):
                 reply.update(web_searches=reply.call.web_searches + 1)
 
     def _add_tool_item(self, kind: str, item: Record, completed: bool, line: int | None) -> None:

@@ -13,7 +13,7 @@ from tokentax.ingest.building.events import Input, Reply, Reset, UserText, harne
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex.script import parse_script
 from tokentax.ingest.readers.codex.script_actions import ScriptActions
-from tokentax.providers.responses import tool_name
+from tokentax.providers.responses import has_search_fee, tool_name
 from tokentax.table.records import Action, Call, ResetKind
 
 TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
@@ -97,7 +97,7 @@ class ItemTranslator:
             reply.tokens += self._tokens(text)
         else:
             reply = self._open or self.begin()
-        if kind == "web_search_call" and _is_search(item):
+        if kind == "web_search_call" and has_search_fee(item):
             reply.update(web_searches=reply.call.web_searches + 1)
         if duration_s:
             reply.update(duration_s=(reply.call.duration_s or 0) + duration_s)
@@ -181,12 +181,6 @@ def _action_of(item: Record) -> Action:
     if kind == "custom_tool_call":
         return new_action(call_id, name, {"input": item.get("input")})
     return new_action(call_id, name, item.get("arguments"))
-
-
-def _is_search(item: Record) -> bool:
-    """Return whether a `web_search_call` is charged as a search. Opening a page that a search found is not."""
-    action = item.get("action")
-    return not isinstance(action, dict) or action.get("type") not in ("open_page", "find_in_page", "find")
 
 
 def _output_text(item: Record) -> str:
