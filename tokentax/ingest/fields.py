@@ -81,6 +81,11 @@ def duration_in(fields: dict[str, Any]) -> float | None:
     return seconds if seconds >= 0 else None
 
 
+def elapsed_s(start: float | None, end: float | None) -> float | None:
+    """Return the seconds between two logged times. None if one is missing, or if they show no time passing."""
+    return end - start if start and end and start < end else None
+
+
 def text_or_none(value: object) -> str | None:
     """Return a logged name, id or path as text, or None if it is absent or empty."""
     return str(value) if value else None

@@ -16,7 +16,7 @@ from tokentax.ingest.building.estimates import (
     text_tokens,
 )
 from tokentax.ingest.building.events import Event, Input, Reply, Reset, System, ToolOutput, UserText, answered
-from tokentax.ingest.fields import Labels, with_labels
+from tokentax.ingest.fields import Labels, elapsed_s, with_labels
 from tokentax.table.records import Action, Call, ResetKind, Run
 
 MAX_WAIT_S = 1800
@@ -174,9 +174,8 @@ class _SinceLastCall:
 
 def wait_s(start: float | None, end: float | None) -> float | None:
     """Return the seconds between two times, if a model can have taken that long."""
-    if start and end and 0 < end - start <= MAX_WAIT_S:
-        return end - start
-    return None
+    seconds = elapsed_s(start, end)
+    return seconds if seconds and seconds <= MAX_WAIT_S else None
 
 
 def _answered_actions(call: Call, outputs: dict[Action, ToolOutput]) -> tuple[Action, ...]:

@@ -17,7 +17,7 @@ from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import with_blocks
 from tokentax.ingest.building.events import Reply, Reset, harness_text, system_text, tool_output, user_role_text
 from tokentax.ingest.dedupe import fullest_copies, unique_id
-from tokentax.ingest.fields import text_or_none, timestamp
+from tokentax.ingest.fields import elapsed_s, text_or_none, timestamp
 from tokentax.ingest.reader import Place, Reader, Record
 from tokentax.providers.fields import count
 from tokentax.providers.parse import tool_definitions
@@ -191,8 +191,7 @@ class _DeepSeekSession:
         self._streamed = None
         if not blocks and call.usage == Usage():
             return
-        if call.time and self._step_started and self._step_started < call.time:
-            call = replace(call, duration_s=call.time - self._step_started)
+        call = replace(call, duration_s=elapsed_s(self._step_started, call.time))
         message_id = unique_id(message.get("id"))
         call_id = f"dsh:{message_id}" if message_id else self._id_by_position(f"call-{self._calls}")
         call = with_blocks(replace(call, id=call_id), blocks, "tool-call", self._diagnostics)

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokentax.ingest.fields import Labels, cost_in, labels_of, mapping, timestamp
+from tokentax.ingest.fields import Labels, cost_in, elapsed_s, labels_of, mapping, timestamp
 from tokentax.ingest.linking.exchange import Exchange, ExchangeReader
 from tokentax.ingest.linking.runs import runs_of
 from tokentax.ingest.reader import Place, Reader, Record
@@ -95,7 +95,7 @@ class LiteLlmReader(Reader[Exchange]):
             request = {name: value for name, value in request.items() if name not in PROMPT_FIELDS}
             response = {name: logged.get(name) for name in _PRICE_TERMS} | response
         start, end = timestamp(payload["startTime"]), timestamp(payload.get("endTime"))
-        duration = end - start if start and end and end >= start else None
+        duration = elapsed_s(start, end)
         exchange = self._exchange_reader.read(request, response, labels, line).with_tags(_tags(payload))
         call = replace(
             exchange.call, logged_cost_usd=cost or exchange.call.logged_cost_usd, time=end or start, duration_s=duration

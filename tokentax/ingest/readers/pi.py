@@ -15,7 +15,7 @@ from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import with_blocks
 from tokentax.ingest.building.events import Reply, Reset, system_text, tool_output, user_role_text
 from tokentax.ingest.dedupe import unique_id
-from tokentax.ingest.fields import text_or_none, timestamp
+from tokentax.ingest.fields import elapsed_s, text_or_none, timestamp
 from tokentax.ingest.reader import Place, Reader, Record
 from tokentax.ingest.redaction import logged_id
 from tokentax.providers.fields import count, name_in, number
@@ -119,9 +119,7 @@ class PiReader(Reader[Run]):
 
     def _reply(self, entry: Record, message: Record, line: int | None) -> None:
         bare = self._call(entry, message, line)
-        started = timestamp(message.get("timestamp"))
-        if bare.time and started and started < bare.time:
-            bare = replace(bare, duration_s=bare.time - started)
+        bare = replace(bare, duration_s=elapsed_s(timestamp(message.get("timestamp")), bare.time))
         call = with_blocks(bare, message.get("content"), "toolCall", self.diagnostics)
         self._model = call.model
         has_usage = call.usage != Usage()

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tokentax.engine.output import clip, text_of
 from tokentax.ingest.building.calls import actions_of, new_action
 from tokentax.ingest.building.events import MEDIA_CHARS, ToolOutput, shortened, tool_output
-from tokentax.ingest.fields import text_or_none
+from tokentax.ingest.fields import elapsed_s, text_or_none
 from tokentax.ingest.linking.exchange import Prompt, read_prompt
 from tokentax.ingest.linking.fingerprints import Messages, ReplyPrint, reply_print
 from tokentax.ingest.spans.payloads import LoggedRequest, LoggedResponse, tool_arguments, tool_result
@@ -83,7 +83,7 @@ class Span(Struct, eq=False, gc=False, array_like=True):
             model=text_or_none(model),
             cache_logged=False,
             time=self.start or None,
-            duration_s=self.end - self.start if 0 < self.start < self.end else None,
+            duration_s=elapsed_s(self.start, self.end),
             **fields,
         )
 

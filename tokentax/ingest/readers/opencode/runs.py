@@ -9,6 +9,7 @@ from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.events import Reply, Reset, ToolOutput, user_role_text
 from tokentax.ingest.building.totals import sum_usage, usage_beyond
 from tokentax.ingest.dedupe import fullest_copies
+from tokentax.ingest.fields import elapsed_s
 from tokentax.ingest.readers.opencode.items import (
     Item,
     LoggedUsage,
@@ -161,7 +162,7 @@ def _add_call(
         usage=blocks.logged.usage,
         logged_cost_usd=blocks.logged.cost_usd or None,
         time=message.created,
-        duration_s=_duration_s(message),
+        duration_s=elapsed_s(message.created, message.answered),
         text="\n".join(blocks.texts),
         actions=tuple(blocks.actions),
         requested_model=routed_name(provider, model),
@@ -181,12 +182,6 @@ def _call_id(message: MessageItem, blocks: _CallBlocks) -> str | None:
     logged = blocks.logged
     first_action = blocks.actions[0].id if blocks.actions else ""
     return f"opencode:{message.created:.3f}:{logged.usage.input_tokens}:{logged.output_as_logged}:{first_action}"
-
-
-def _duration_s(message: MessageItem) -> float | None:
-    if message.created and message.answered and message.answered > message.created:
-        return message.answered - message.created
-    return None
 
 
 def _unlogged_call(
