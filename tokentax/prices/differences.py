@@ -8,7 +8,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from tokentax.figures import counted
+from tokentax.figures import counted, dollars
 from tokentax.prices.bill import Bill
 from tokentax.prices.charges import Charge, calls_in, fit_rates, total_usd
 from tokentax.prices.notes import MAX_NAMED, shown
@@ -70,7 +70,7 @@ def difference_notes(charges: list[Charge], bill: Bill) -> list[str]:
     ours = math.fsum(map(bill.usd, calls_in(priced)))
     if _agree(ours, logged):
         return []
-    figures = f"The logs say {_dollars(logged)}; the same calls come to {_dollars(ours)}"
+    figures = f"The logs say {dollars(logged)}; the same calls come to {dollars(ours)}"
     if bill.model and _is_repriced(priced, bill.model, bill):
         return [f"{figures} repriced as {bill.model}."]
     return [" ".join([f"{figures} at list price.", *_causes(priced, bill)])]
@@ -226,11 +226,3 @@ def _common_factor(charges: Iterable[Charge], bill: Bill) -> float | None:
 
 def _agree(ours: float, logged: float) -> bool:
     return abs(ours - logged) <= _TOLERANCE * logged
-
-
-def _dollars(usd: float) -> str:
-    """Write dollars with enough digits to show a gap of 1%."""
-    decimals = 2
-    if 0 < usd < 1:
-        decimals -= math.floor(math.log10(usd))
-    return f"${usd:,.{decimals}f}"

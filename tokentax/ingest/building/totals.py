@@ -8,6 +8,11 @@ from msgspec.structs import astuple, replace
 from tokentax.ingest.building.events import UsageTotal
 from tokentax.table.records import Call, Usage
 
+ASSUMED_PROMPT_TOKENS = 50_000
+"""The prompt of a call that only a total shows: small enough to stay clear of long-context prices."""
+MOST_UNLOGGED_CALLS = 10_000
+"""How many calls one total may be split into, however large a damaged log makes it."""
+
 _LEAST_OPENING_SHARE = 0.25
 """An opening that the log hides is taken to be at least this share of the mean prompt."""
 

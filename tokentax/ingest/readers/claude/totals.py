@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokentax.ingest.building.totals import spread, sum_usage, usage_beyond
+from tokentax.ingest.building.totals import ASSUMED_PROMPT_TOKENS, MOST_UNLOGGED_CALLS, spread, sum_usage, usage_beyond
 from tokentax.ingest.reader import Record
 from tokentax.ingest.redaction import logged_id
 from tokentax.providers import anthropic
@@ -22,8 +22,6 @@ UNLOGGED = "unlogged"
 """The purpose of a call that only a total shows."""
 
 _FRAMING_CHARS = 100  # What a reply costs beyond its content.
-_ASSUMED_PROMPT_TOKENS = 50_000  # Where no prompt was seen: small enough to stay clear of long-context prices.
-_MOST_UNLOGGED_CALLS = 10_000
 
 
 class StreamedCall(NamedTuple):
@@ -189,7 +187,7 @@ class _Reconciler:
         missing = usage_beyond(total, sum_usage(usages))
         unlogged_count = 0
         if missing.input_tokens:
-            unlogged_count = min(logged_count or _count_prompts(missing.input_tokens, usages), _MOST_UNLOGGED_CALLS)
+            unlogged_count = min(logged_count or _count_prompts(missing.input_tokens, usages), MOST_UNLOGGED_CALLS)
         still_open = [streamed for streamed in seen if streamed.chars]
         if not (still_open or unlogged_count):
             still_open = list(seen)
@@ -236,7 +234,7 @@ def _last_time(run: Run) -> float | None:
 
 def _count_prompts(input_tokens: int, usages: list[Usage]) -> int:
     """Estimate how many calls like these it takes to make up so much input."""
-    mean_prompt: float = _ASSUMED_PROMPT_TOKENS
+    mean_prompt: float = ASSUMED_PROMPT_TOKENS
     seen_tokens = sum_usage(usages).input_tokens
     if seen_tokens:
         mean_prompt = seen_tokens / len(usages)

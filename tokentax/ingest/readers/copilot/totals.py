@@ -8,14 +8,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokentax.ingest.building.events import Reply, UsageTotal
-from tokentax.ingest.building.totals import fit_to_total, sum_usage, usage_beyond
+from tokentax.ingest.building.totals import (
+    MOST_UNLOGGED_CALLS,
+    fit_to_total,
+    sum_usage,
+    usage_beyond,
+)
 from tokentax.ingest.reader import Record
 from tokentax.providers.fields import count, count_in, number, object_in
 from tokentax.providers.usage import inclusive
 from tokentax.table.records import Call, Usage
 
 _USD_PER_NANO_CREDIT = 1e-11
-_MOST_UNLOGGED_CALLS = 10_000
 
 
 class _ModelTotal(NamedTuple):
@@ -144,7 +148,7 @@ def _settle_model(
         return
     waiting = [reply for reply in covered if not reply.call.usage.input_tokens]
     calls = [replace(estimates[reply], model=blank.model) for reply in waiting]
-    missing = min(max(requests - len(covered), 0 if calls else 1), _MOST_UNLOGGED_CALLS)
+    missing = min(max(requests - len(covered), 0 if calls else 1), MOST_UNLOGGED_CALLS)
     if missing:
         prompt = sum(call.usage.input_tokens for call in calls) // max(1, len(calls))
         output = max(0, rest.output_tokens - sum(call.usage.output_tokens for call in calls)) // missing

@@ -7,7 +7,13 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from tokentax.ingest.building.totals import share_total, sum_usage, usage_beyond
+from tokentax.ingest.building.totals import (
+    ASSUMED_PROMPT_TOKENS,
+    MOST_UNLOGGED_CALLS,
+    share_total,
+    sum_usage,
+    usage_beyond,
+)
 from tokentax.ingest.errors import MALFORMED
 from tokentax.ingest.fields import cost_in
 from tokentax.ingest.reader import Record
@@ -19,8 +25,6 @@ from tokentax.table.records import Call, Usage
 
 _IN_PROCESS = re.compile(r"^(?:hf|transformer_lens|nnterp|llama-cpp-python)/")
 """The providers that run a model on the same machine, under names that do not say so."""
-_ASSUMED_PROMPT_TOKENS = 50_000  # Small enough to stay clear of long-context prices.
-_MOST_UNLOGGED_CALLS = 10_000
 
 
 def parse_usage(usage: Record) -> Usage:
@@ -72,7 +76,7 @@ def unlogged_calls(totals: dict[str, Usage], calls: Iterable[Call], place: Call)
         name = requested_name(model)
         own = [call for call in calls if call.requested_model == name]
         rest = usage_beyond(total, sum_usage(call.usage for call in own))
-        pieces = min(math.ceil(rest.input_tokens / _ASSUMED_PROMPT_TOKENS), _MOST_UNLOGGED_CALLS)
+        pieces = min(math.ceil(rest.input_tokens / ASSUMED_PROMPT_TOKENS), MOST_UNLOGGED_CALLS)
         if pieces:
             blank = replace(place, model=own[0].model if own else model, requested_model=name, purpose="unlogged")
             unlogged += share_total(rest, [blank] * pieces, cache_logged=True)
