@@ -29,6 +29,10 @@ CACHE = {"cache_read_input_tokens": 700, "cache_creation_input_tokens": 100}
             (1000, 200, 700, 100, 40),
         ),
         (CHAT | CACHE | {"prompt_tokens": 703}, (803, 200, 700, 100)),
+        (CHAT | CACHE | {"prompt_tokens": 703, "total_tokens": 903}, (803, 200, 700, 100)),
+        (CHAT | CACHE | {"prompt_tokens": 703, "total_tokens": 1703}, (1503, 200, 700, 100)),
+        (CHAT | {"cached_tokens": 800, "total_tokens": 2000}, (1800, 200, 800)),
+        (CHAT | {"cached_tokens": 800, "reasoning_tokens": 150, "total_tokens": 2150}, (1800, 350, 800, 0, 0, 150)),
         (CHAT | CACHE | {"prompt_tokens": 3}, (803, 200, 700, 100)),
         ({"prompt_tokens": "1000", "completion_tokens": 200.0, "prompt_tokens_details": None}, (1000, 200)),
         (NAMED | {"input_tokens_details": {"cached_tokens": 700}}, (1000, 200, 700)),
@@ -46,6 +50,20 @@ CACHE = {"cache_read_input_tokens": 700, "cache_creation_input_tokens": 100}
 )
 def test_counts_are_inclusive_whatever_the_convention(logged, expected):
     assert parse_usage(logged) == Usage(*expected)
+
+
+@pytest.mark.parametrize(
+    ("details", "expected", "tier"),
+    [
+        ({"priority": 200, "priority_cache_read": 800}, (800,), "priority"),
+        ({"flex_cache_read": 800}, (800,), "flex"),
+        (LIFETIMES | {"cache_read": 700, "cache_creation": 0}, (700, 100, 40), None),
+        ({"cached_tokens": 800, "text_tokens": 1000}, (800,), None),
+    ],
+)
+def test_langchains_details_give_the_cache_and_the_tier(details, expected, tier):
+    receipt = parse_receipt(NAMED | {"input_token_details": details})
+    assert (receipt.usage, receipt.service_tier) == (Usage(1000, 200, *expected), tier)
 
 
 def test_a_negative_count_is_refused():

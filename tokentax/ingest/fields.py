@@ -81,14 +81,14 @@ def duration_in(fields: dict[str, Any]) -> float | None:
     return seconds if seconds >= 0 else None
 
 
+def elapsed_s(start: float | None, end: float | None) -> float | None:
+    """Return the seconds between two logged times. None if one is missing, or if they show no time passing."""
+    return end - start if start and end and start < end else None
+
+
 def text_or_none(value: object) -> str | None:
     """Return a logged name, id or path as text, or None if it is absent or empty."""
     return str(value) if value else None
-
-
-def routed_name(provider: object, model: str | None) -> str | None:
-    """Return a model's name after that of the provider which served it, if the log has both."""
-    return f"{provider}/{model}" if model and provider and isinstance(provider, str) else None
 
 
 def whole_number(value: object) -> int | None:

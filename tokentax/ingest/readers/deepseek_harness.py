@@ -12,14 +12,16 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from tokentax.engine.output import text_of
+from tokentax.engine.steps import asks_for_background
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import with_blocks
 from tokentax.ingest.building.events import Reply, Reset, harness_text, system_text, tool_output, user_role_text
 from tokentax.ingest.dedupe import fullest_copies, unique_id
-from tokentax.ingest.fields import routed_name, text_or_none, timestamp
+from tokentax.ingest.fields import elapsed_s, text_or_none, timestamp
 from tokentax.ingest.reader import Place, Reader, Record
 from tokentax.providers.fields import count
 from tokentax.providers.parse import tool_definitions
+from tokentax.providers.servers import routed_name
 from tokentax.table.records import Action, Call, Diagnostic, Run, Usage
 
 _EVENT_FAMILIES = ("agent/", "assistant/", "compaction/", "request/", "session/", "system/", "tool/", "user/")
@@ -189,8 +191,7 @@ class _DeepSeekSession:
         self._streamed = None
         if not blocks and call.usage == Usage():
             return
-        if call.time and self._step_started and self._step_started < call.time:
-            call = replace(call, duration_s=call.time - self._step_started)
+        call = replace(call, duration_s=elapsed_s(self._step_started, call.time))
         message_id = unique_id(message.get("id"))
         call_id = f"dsh:{message_id}" if message_id else self._id_by_position(f"call-{self._calls}")
         call = with_blocks(replace(call, id=call_id), blocks, "tool-call", self._diagnostics)
@@ -258,6 +259,6 @@ def _exit_code(action: Action, text: str, failed: bool) -> int | None:
     printed = _EXIT_CODE.search(tail)
     if printed:
         return int(printed[1])
-    if failed or action.args.get("run_in_background") or _DID_NOT_EXIT.search(tail):
+    if failed or asks_for_background(action.args) or _DID_NOT_EXIT.search(tail):
         return None
     return 0

@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from tokentax.engine.shell import shell_script
 from tokentax.ingest.building.builder import RunBuilder
 from tokentax.ingest.building.calls import new_action
 from tokentax.ingest.building.estimates import tokens_by_length
@@ -19,6 +20,7 @@ from tokentax.ingest.fields import whole_number
 from tokentax.ingest.reader import Record
 from tokentax.ingest.redaction import logged_id
 from tokentax.providers import chat
+from tokentax.providers.responses import has_search_fee
 from tokentax.table.records import Action, Call, Run, Usage
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call")
@@ -81,7 +83,7 @@ class ExecProcess:
             reply = self._reply_with(text, line)
             if kind in _MESSAGE_ITEMS:
                 reply.extend(text)
-            elif kind == "web_search":
+            elif kind == "web_search" and has_search_fee(item):
                 reply.update(web_searches=reply.call.web_searches + 1)
 
     def _add_tool_item(self, kind: str, item: Record, completed: bool, line: int | None) -> None:
@@ -122,9 +124,8 @@ def _unwrapped(command: str) -> str:
         words = shlex.split(command or "")  # Given None, it would wait for standard input.
     except ValueError:
         return command
-    if len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc"):
-        return words[2]
-    return command
+    script = shell_script(words)
+    return command if script is None else script
 
 
 def _output_of(item_id: str, item: Record) -> ToolOutput:

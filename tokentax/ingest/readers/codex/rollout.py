@@ -1,6 +1,5 @@
 """Read one thread from the lines of a Codex rollout, and match the usage that they log to its replies."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 
@@ -10,7 +9,7 @@ from tokentax.ingest.building.builder import RunBuilder, wait_s
 from tokentax.ingest.building.estimates import tokens_by_length
 from tokentax.ingest.building.events import Reply, Reset, system_text
 from tokentax.ingest.building.totals import usage_since
-from tokentax.ingest.fields import routed_name, timestamp
+from tokentax.ingest.fields import timestamp
 from tokentax.ingest.reader import Record
 from tokentax.ingest.readers.codex.items import (
     REPLY_ITEMS,
@@ -23,7 +22,9 @@ from tokentax.ingest.readers.codex.threads import CodexThread, TokenCount, sourc
 from tokentax.ingest.redaction import is_redacted, logged_id
 from tokentax.providers import chat
 from tokentax.providers.fields import number, object_in
+from tokentax.providers.messages import definition_chars
 from tokentax.providers.responses import tool_name
+from tokentax.providers.servers import routed_name
 from tokentax.providers.usage import service_tier
 from tokentax.table.records import Call, Run, ToolDefinition, Usage
 from tokentax.table.worktrees import repository_name
@@ -324,7 +325,7 @@ def _tool_definitions(tools: Iterable[Record], namespace: str = "") -> Iterator[
             yield from _tool_definitions(tool.get("tools") or (), name)
         else:
             deferred = bool(tool.get("deferLoading"))
-            yield ToolDefinition(tool_name(name, namespace), len(json.dumps(tool)), deferred=deferred)
+            yield ToolDefinition(tool_name(name, namespace), definition_chars(tool), deferred=deferred)
 
 
 def _size(usage: Usage) -> tuple[int, int]:
