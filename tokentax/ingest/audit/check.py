@@ -1,11 +1,11 @@
 """Report the sampled fields whose values no call has."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from itertools import chain
-from operator import add, attrgetter
+from operator import add
 from pathlib import PurePath
 
 from tokentax.ingest.audit.names import Kind
@@ -140,7 +140,9 @@ def _outgrown(groups: list[Group], runs: list[Run]) -> dict[str, int]:
 def _clear_whole_matches(searches: list[_Search], calls: Iterable[Call]) -> None:
     """Clear each group of several counts that are all those of one call."""
     waiting = [(search, group) for search in searches for group in search.open_groups() if len(group) > 1]
-    holding = _by_value([[max(group, key=attrgetter("value"))] for _, group in waiting])
+    # Each is looked up by its rarest value: thousands of subagents may open with prompts of one size.
+    uses = Counter(count.value for _, group in waiting for count in group)
+    holding = _by_value([[min(group, key=lambda count: (uses[count.value], -count.value))] for _, group in waiting])
     unsettled = {search for search, _ in waiting}
     for call in calls:
         if not unsettled:
@@ -148,7 +150,7 @@ def _clear_whole_matches(searches: list[_Search], calls: Iterable[Call]) -> None
         figures = _figures(_counts_of(call))
         for value in holding.keys() & figures[None]:
             for search, group in map(waiting.__getitem__, holding[value]):
-                if all(count.value in figures[count.kind] for count in group):
+                if search.untaken and all(count.value in figures[count.kind] for count in group):
                     search.clear(group)
                     if not search.untaken:
                         unsettled.discard(search)
