@@ -1,4 +1,7 @@
-"""Write a synthetic workload: `python -m benchmarks.generate KIND DIR [SIZE]`."""
+"""Write a synthetic workload: `python -m benchmarks.generate KIND DIR [SIZE]`.
+
+Source code in them comes from Python's standard library, so a seed gives the same bytes only on one version of Python.
+"""
 
 import argparse
 import json

@@ -1,4 +1,7 @@
-"""Time requests through the proxy against direct ones, and load it with concurrent streams."""
+"""Time requests through the proxy against direct ones, and load it with concurrent streams.
+
+The proxy logs each request and checks it against rules, none of which fires. A stream is 20 chunks, 10 ms apart.
+"""
 
 import asyncio
 import json
