@@ -6,6 +6,7 @@ uv=${UV:-uv}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+export TOKENTAX_CACHE=$scratch/cache
 
 check() {
   "$uv" venv --quiet --python "$root/.venv/bin/python" "$1"
