@@ -66,11 +66,14 @@ def _page(
     """Return the report in a format, and the verdicts of its gates."""
     from tokentax.report.build import build_report
     from tokentax.report.gates import with_gates
-    from tokentax.report.text import shows_ceiling
 
     groups = given.groups_by(by)
     by_run = form is ReportFormat.JSON or limits != Limits()
-    with_ceiling = form is not ReportFormat.TEXT or shows_ceiling(given.analyzer.totals, everything)
+    with_ceiling = True
+    if form is ReportFormat.TEXT:
+        from tokentax.report.text import shows_ceiling
+
+        with_ceiling = shows_ceiling(given.analyzer.totals, everything)
     report = with_gates(build_report(given.analyzer, groups, by_run, with_ceiling=with_ceiling), limits)
     if form is ReportFormat.JSON:
         from tokentax.report.as_json import to_json

@@ -87,12 +87,15 @@ def _read_side(name: str, path: str, settings: Settings, cache: Cache, output: P
 
     if not path:
         raise TokentaxError(f"{name} is empty; name traces or a saved report")
+    given = Input([path], settings, cache, output=output)
+
+    def analyzed() -> "Side":
+        return side_of(build_report(given.analyzer, with_plan=with_plan, with_ceiling=False))
+
     try:
         saved = read_saved(Path(path))
         if saved is None:
-            given = Input([path], settings, cache, output=output)
-            parts = {"with_plan": with_plan, "with_ceiling": False}
-            return given.answer(lambda: side_of(build_report(given.analyzer, None, **parts)), "diff", parts)
+            return given.answer(analyzed, "diff", with_plan)
     except TokentaxError as error:
         raise TokentaxError(f"{name}: {error}") from None
     refuse_to_overwrite(output, [path, *Path(path).rglob("*")], name)

@@ -92,17 +92,18 @@ def with_settings(*groups: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         parameters = inspect.signature(command).parameters
         added = [_keyword("config", _Config), *map(_parameter, names)]
-        if "cache" in parameters:
+        takes_cache = "cache" in parameters
+        if takes_cache:
             added.append(_keyword("no_cache", _NoCache))
 
         @wraps(command)
-        def run(config: Path | None, no_cache: bool | None = True, **given: Any) -> None:
+        def run(config: Path | None, no_cache: bool | None = None, **given: Any) -> None:
             flags = {name: given.pop(name) for name in names}
             file = config or find_settings(Path.cwd())
             settings, limits = _parse(_over_file(flags, file))
             option_files = list(filter(None, (file, settings.prices, *bundled("pricing").iterdir())))
             refuse_to_overwrite(given.get("output"), option_files, "the settings file or the price file")
-            cache = NO_CACHE if no_cache else open_cache()
+            cache = open_cache() if takes_cache and not no_cache else NO_CACHE
             supplied = settings, limits, _typed(flags, config), option_files, cache
             for name, value in zip(_SUPPLIED, supplied, strict=True):
                 if name in parameters:

@@ -66,7 +66,9 @@ class Payoffs:
         self._sizes = sizes
         self._bill = bill
         self._model_triggers = {timeline: _model_triggers(timeline) for timeline in timelines}
-        self._logged_triggers = {timeline: _logged_triggers(timeline) for timeline in self._model_triggers}
+        self._logged_triggers = {
+            timeline: names | _rule_triggers(timeline) for timeline, names in self._model_triggers.items()
+        }
         self._wanted: Wanted = defaultdict(dict)
         self._numbers: dict[Link, int] = {}
         self._known: dict[tuple[Link, ...], dict[Timeline, Payoff]] = defaultdict(dict)
@@ -138,13 +140,13 @@ def _model_triggers(timeline: Timeline) -> set[str]:
     return {USER, START} | _with_bare_names(names)
 
 
-def _logged_triggers(timeline: Timeline) -> set[str]:
-    """Return those, and the names of the steps that deployed rules made."""
+def _rule_triggers(timeline: Timeline) -> set[str]:
+    """Return every name that the steps of deployed rules answer to."""
     names: set[str] = set()
     for call in timeline.run.calls:
         for actions in call.rule_turns:
             names.update(action.name for action in actions)
-    return _model_triggers(timeline) | _with_bare_names(names)
+    return _with_bare_names(names)
 
 
 def _with_bare_names(names: set[str]) -> set[str]:

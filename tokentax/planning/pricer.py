@@ -22,7 +22,7 @@ Choice = Mapping[Lever, Any]
 
 CUTS: tuple[Lever, ...] = ("result_cap", "clearing")
 """The levers that cut results, which the agent may then fetch again."""
-_FOLDS: dict[Lever, BatchShape] = {"todo_tools": "to-do", "polls": "polls"}
+_DROPPED_SHAPES: dict[Lever, BatchShape] = {"todo_tools": "to-do", "polls": "polls"}
 """The levers that drop the calls of one shape."""
 NEAR_SHARE = 0.8
 """A prompt of this share of a threshold may reach it, by edits or by tokens that the log does not show."""
@@ -79,7 +79,7 @@ class Pricer:
         self.assumed = Assumed(setup, logged, given)
         self._rule_edits = rule_edits
         self._priced: dict[_Key, dict[Run, Priced]] = defaultdict(dict)
-        self._folded: dict[Run, dict[BatchShape, list[Edit]]] = {}
+        self._drops_by_shape: dict[Run, dict[BatchShape, list[Edit]]] = {}
 
     @cached_property
     def extremes(self) -> tuple[Scenario, Scenario]:
@@ -138,11 +138,11 @@ class Pricer:
         return True
 
     def _drops(self, run: Run, lever: Lever) -> list[Edit]:
-        if run not in self._folded:
-            self._folded[run] = defaultdict(list)
-            for shape, site in foldable(run, (), _FOLDS.values()):
-                self._folded[run][shape].append(DropCall(site.index))
-        return self._folded[run][_FOLDS[lever]]
+        if run not in self._drops_by_shape:
+            self._drops_by_shape[run] = defaultdict(list)
+            for shape, site in foldable(run, (), _DROPPED_SHAPES.values()):
+                self._drops_by_shape[run][shape].append(DropCall(site.index))
+        return self._drops_by_shape[run][_DROPPED_SHAPES[lever]]
 
     def _replay(self, run: Run, choice: Choice, scenario: Scenario) -> Priced:
         compactions = len(self.compactions[run])
